@@ -1,0 +1,25 @@
+file(GLOB kokkos_sources CONFIGURE_DEPENDS portable/*.cpp)
+file(GLOB front_sources CONFIGURE_DEPENDS *.cpp)
+proa_library(kernels SOURCES ${front_sources} ${kokkos_sources} cpu/vector_level.cpp)
+target_link_libraries(proa_kernels PRIVATE Kokkos::kokkos)
+
+# As far as Kokkos 3.4 goes; Kokkos 5 raises it by itself.
+set_target_properties(proa_kernels PROPERTIES CXX_STANDARD 17 CUDA_STANDARD 17)
+
+if(PROA_CUDA)
+  set_source_files_properties(${kokkos_sources} PROPERTIES LANGUAGE CUDA)
+  target_sources(proa_kernels PRIVATE cuda/matmul.cpp)
+  target_compile_definitions(proa_kernels PRIVATE PROA_CUDA)
+  target_compile_options(proa_kernels PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${PROA_NVCC_OPTIONS}>")
+  target_link_libraries(proa_kernels PRIVATE CUDA::cublasLt CUDA::cudart)
+else()
+  target_sources(proa_kernels PRIVATE cpu/attention.cpp cpu/small_product.cpp)
+  # These let loops vectorise and change no result.
+  target_compile_options(proa_kernels PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math
+                                              -ffp-contract=fast)
+  if(TARGET oneDNN::oneDNN)
+    target_sources(proa_kernels PRIVATE cpu/matmul.cpp)
+    target_compile_definitions(proa_kernels PRIVATE PROA_ONEDNN)
+    target_link_libraries(proa_kernels PRIVATE oneDNN::oneDNN)
+  endif()
+endif()

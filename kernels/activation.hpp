@@ -1,0 +1,30 @@
+#pragma once
+
+#include "kernels/device.hpp"
+#include "kernels/dropout.hpp"
+
+namespace proa {
+
+enum class Nonlinearity {
+  gelu_erf,      // x * Phi(x)
+  gelu_tanh,     // x / 2 * (1 + tanh(0.79788456 * x * (1 + 0.044715 * x^2)))
+  gelu_sigmoid,  // x * sigmoid(1.702 * x)
+  silu,          // x * sigmoid(x)
+  relu,
+  squared_relu,
+};
+
+struct Activation {
+  Nonlinearity function = Nonlinearity::gelu_tanh;
+  bool gated = false;
+};
+
+/// y = dropout(f(x)), with x and y [tokens, width]. If gated, x is [tokens, 2 * width] and
+/// y = dropout(f(left half) * right half).
+Tensor activate(const Device& device, Activation activation, const Tensor& x,
+                const Dropout& dropout);
+
+Tensor activate_backward(const Device& device, Activation activation, const Tensor& x,
+                         const Dropout& dropout, const Tensor& dy);
+
+}  // namespace proa

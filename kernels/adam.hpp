@@ -1,0 +1,38 @@
+#pragma once
+
+#include "kernels/device.hpp"
+
+namespace proa {
+
+/// With g = gradient_scale * gradient, the moments advance as
+///
+///     m = beta1 * m + (1 - beta1) * g        v = beta2 * v + (1 - beta2) * g^2
+///
+/// and the direction of update number k, from 1, is
+///
+///     (m / (1 - beta1^k)) / (sqrt(v / (1 - beta2^k)) + epsilon) + weight_decay * weight
+struct AdamStep {
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  float epsilon = 1e-8F;
+  float weight_decay = 0;
+  float gradient_scale = 1;
+  Index number = 1;
+};
+
+/// Contiguous fp32 tensors of one size.
+struct AdamTensors {
+  Tensor weight, gradient, first_moment, second_moment;
+};
+
+/// AdamW: weight -= rate * direction, in one pass.
+void adam_update(const Device& device, const AdamStep& step, float rate, const AdamTensors& state);
+
+/// For LAMB, which needs the direction's norm first: leaves the direction in `gradient`.
+void adam_direction(const Device& device, const AdamStep& step, const AdamTensors& state);
+
+/// weight = keep * weight - rate * direction.
+void descend(const Device& device, float keep, float rate, const Tensor& direction,
+             const Tensor& weight);
+
+}  // namespace proa

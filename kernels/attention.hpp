@@ -1,0 +1,46 @@
+#pragma once
+
+#include "kernels/device.hpp"
+#include "kernels/dropout.hpp"
+#include "kernels/sequences.hpp"
+
+namespace proa {
+
+/// For each sequence and head, with query position i and key position j:
+///
+///     score(i, j) = scale * q[i] . k[j] + bias[head, centre + j - i]
+///     output[i]   = sum over j of dropout(softmax of score(i, .))[j] * v[j]
+///
+/// No padding is stored or computed on, and no query x key matrix is kept.
+struct Attention {
+  /// [tokens, heads * head size]. They may be column ranges of one buffer.
+  Tensor q, k, v;
+  /// Sequence s of the queries attends to sequence s of the keys. Neither may be empty.
+  Sequences queries, keys;
+  Index heads = 1;
+  float scale = 1;
+  /// Allows only j <= i.
+  bool causal = false;
+  /// fp32 [heads, 2 * centre + 1], where centre is at least every position. May be absent.
+  Tensor bias;
+  Dropout dropout;
+
+  Index head_size() const { return q.columns() / heads; }
+};
+
+struct Attended {
+  Tensor output;    // shaped like q
+  Tensor log_sums;  // fp32 [query tokens, heads]: the log of the softmax's denominator
+};
+
+/// Shaped like the inputs. Backward overwrites them. d_bias is computed only if present.
+struct AttentionGradients {
+  Tensor dq, dk, dv, d_bias;
+};
+
+Attended attend(const Device& device, const Attention& attention);
+
+void attend_backward(const Device& device, const Attention& attention, const Attended& attended,
+                     const Tensor& d_output, const AttentionGradients& gradients);
+
+}  // namespace proa

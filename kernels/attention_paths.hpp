@@ -1,0 +1,20 @@
+// The implementations behind `attend` and `attend_backward`.
+#pragma once
+
+#include "kernels/attention.hpp"
+
+namespace proa {
+
+namespace portable {
+void attend(const Device& device, const Attention& attention, const Attended& attended);
+void attend_backward(const Device& device, const Attention& attention, const Attended& attended,
+                     const Tensor& d_output, const AttentionGradients& gradients);
+}  // namespace portable
+
+namespace cpu {
+void attend(const Device& device, const Attention& attention, const Attended& attended);
+void attend_backward(const Device& device, const Attention& attention, const Attended& attended,
+                     const Tensor& d_output, const AttentionGradients& gradients);
+}  // namespace cpu
+
+}  // namespace proa

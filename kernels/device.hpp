@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "kernels/pool.hpp"
+#include "kernels/tensor.hpp"
+
+namespace proa {
+
+/// Where kernels run and tensors live. A light handle; `Runtime` owns what is behind it.
+class Device {
+ public:
+  explicit Device(Pool& pool) : pool_(&pool) {}
+
+  /// The same device with every fast path off, for checking them against their portable twins.
+  Device portable() const;
+  bool fast_paths() const { return fast_paths_; }
+
+  /// Uninitialised, from the pool.
+  Tensor empty(Index rows, Index columns, Element type = Element::f32) const;
+  Tensor empty_like(const Tensor& other) const;
+  Tensor zeros(Index rows, Index columns, Element type = Element::f32) const;
+  /// Zeros of exactly this size, for what lives as long as the run.
+  Tensor reserve(Index rows, Index columns, Element type = Element::f32) const;
+
+  Tensor upload(const std::vector<float>& values, Index columns) const;
+  Tensor upload(const std::vector<std::int32_t>& values, Index columns) const;
+  /// The values of any floating tensor or view, row by row.
+  std::vector<float> download(const Tensor& tensor) const;
+  /// Raw copies of a contiguous tensor. Both have finished when they return.
+  void copy_to_host(const Tensor& from, void* to) const;
+  void copy_from_host(const void* from, const Tensor& to) const;
+
+  /// Waits for all queued work.
+  void synchronize() const;
+  /// The CUDA stream that orders all work; null on the CPU.
+  void* stream() const;
+  const MemoryUse& memory() const { return pool_->use(); }
+
+ private:
+  Pool* pool_;
+  bool fast_paths_ = true;
+};
+
+/// Starts and stops the back end. It outlives every tensor, and a process has at most one.
+class Runtime {
+ public:
+  /// `local_rank` is the process's number on its node, and picks the GPU.
+  Runtime(int threads, int local_rank);
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  ~Runtime();
+
+  Device device() const { return Device(*pool_); }
+
+  /// Whether this build computes on GPUs.
+  static bool uses_gpu();
+  static int visible_gpus();
+  /// The back end and its fast paths, such as "Kokkos OpenMP, oneDNN, AVX-512".
+  static std::string description();
+
+ private:
+  std::unique_ptr<Pool> pool_;
+};
+
+}  // namespace proa

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/device.hpp"
+
+namespace proa {
+
+/// A dropout mask, described rather than stored. Whether an entry is kept depends only on its
+/// token's key, the site and its global channel. Kept values are scaled by 1 / (1 - rate).
+struct Dropout {
+  float rate = 0;
+  std::uint64_t site = 0;
+  /// int32 [tokens, 2]: the low and high halves of each token's key.
+  Tensor token_keys;
+  /// The global channel of column 0; in attention, the global number of the first head.
+  Index first_channel = 0;
+};
+
+/// residual + dropout(x), or just dropout(x) if `residual` is absent. All are [tokens, width].
+/// The same call on a gradient is its backward.
+Tensor add_dropped(const Device& device, const Tensor& residual, const Tensor& x,
+                   const Dropout& dropout);
+
+inline Tensor dropped(const Device& device, const Tensor& x, const Dropout& dropout) {
+  return dropout.rate == 0 ? x : add_dropped(device, {}, x, dropout);
+}
+
+inline Tensor added(const Device& device, const Tensor& a, const Tensor& b) {
+  return add_dropped(device, a, b, {});
+}
+
+}  // namespace proa

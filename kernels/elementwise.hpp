@@ -1,0 +1,29 @@
+// Copies, sums and scalings. Tensors may be views, and of any floating type unless stated.
+#pragma once
+
+#include "kernels/device.hpp"
+
+namespace proa {
+
+/// x = value. x is contiguous.
+void fill(const Device& device, float value, const Tensor& x);
+
+/// to = from. The two have one type, or one of them is fp32.
+void copy(const Device& device, const Tensor& from, const Tensor& to);
+
+/// `x` as a contiguous tensor of `type`: itself if it already is one.
+Tensor converted(const Device& device, const Tensor& x, Element type);
+
+/// to[rows[i]] = from[i]. rows: int32 [from.rows].
+void scatter_rows(const Device& device, const Tensor& from, const Tensor& rows, const Tensor& to);
+
+/// x[r, c] += bias[c]. bias: fp32.
+void add_bias(const Device& device, const Tensor& bias, const Tensor& x);
+
+/// total[c] += the sum of x[r, c] over rows. total: fp32.
+void add_column_sums(const Device& device, const Tensor& x, const Tensor& total);
+
+/// Adds the squares of contiguous fp32 `x` to `parts`, whose sum is then the running total.
+void add_squares(const Device& device, const Tensor& x, const Tensor& parts);
+
+}  // namespace proa

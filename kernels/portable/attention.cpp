@@ -1,0 +1,156 @@
+// Attention one query and key at a time, with the lanes along the head. Backward recomputes each
+// pair for every gradient that needs it, so that each output has one writer.
+#include "kernels/attention_paths.hpp"
+#include "kernels/elementwise.hpp"
+#include "kernels/portable/attention_view.hpp"
+#include "kernels/portable/loops.hpp"
+
+namespace proa::portable {
+namespace {
+
+/// A query row and the key at position j of its sequence, for one head.
+struct Pair {
+  Index query, key, j, head;
+};
+
+template <class T>
+KOKKOS_INLINE_FUNCTION float score(const Row& row, const AttentionView<T>& a, const Pair& pair) {
+  const Index first = pair.head * a.head_size;
+  const float dot = row.sum(
+      a.head_size, [&](int c) { return a.q(pair.query, first + c) * a.k(pair.key, first + c); });
+  if (!a.bias) return a.scale * dot;
+  return a.scale * dot + a.bias(pair.head, a.centre + pair.j - a.positions[pair.query]);
+}
+
+template <class T>
+void forward(T /*storage*/, const Attention& attention, const Attended& attended,
+             const Tensor& totals) {
+  const AttentionView<T> a(attention, attended);
+  const Integers owners(attention.queries.owners);
+  const Floats total(totals);
+  for_each_row(
+      "attend", attention.q.rows() * a.heads, KOKKOS_LAMBDA(const Row& row) {
+        const Index query = row.index / a.heads, head = row.index % a.heads;
+        const Index sequence = owners[query], first = head * a.head_size;
+        const MaskRow keep = a.mask.attention(query, head);
+        float peak = lowest, sum = 0;
+        row.each(a.head_size, [&](int c) { total(query, first + c) = 0; });
+        for (Index j = 0; j < a.visible(sequence, query); ++j) {
+          const Index key = a.key_spans(sequence, 0) + j;
+          const float value = score(row, a, {query, key, j, head});
+          const float raised = larger(peak, value);
+          const float fade = exponential(peak - raised), weight = exponential(value - raised);
+          const float kept = weight * keep(static_cast<int>(j));
+          peak = raised;
+          sum = sum * fade + weight;
+          row.each(a.head_size, [&](int c) {
+            total(query, first + c) = total(query, first + c) * fade + kept * a.v(key, first + c);
+          });
+        }
+        row.each(a.head_size,
+                 [&](int c) { a.output(query, first + c) = total(query, first + c) / sum; });
+        row.once([&] { a.log_sums(query, head) = peak + logf(sum); });
+      });
+}
+
+struct PairGradient {
+  float weight;  // the probability after dropout
+  float d_score;
+};
+
+template <class T>
+KOKKOS_INLINE_FUNCTION PairGradient differentiate(const Row& row, const AttentionView<T>& a,
+                                                  const Matrix<T>& dy, const Pair& pair) {
+  const Index first = pair.head * a.head_size;
+  const float probability = exponential(score(row, a, pair) - a.log_sums(pair.query, pair.head));
+  const float keep = a.mask.attention(pair.query, pair.head)(static_cast<int>(pair.j));
+  const float pull = row.sum(a.head_size, [&](int c) {
+    return dy(pair.query, first + c) *
+           (keep * a.v(pair.key, first + c) - a.output(pair.query, first + c));
+  });
+  return {probability * keep, probability * pull};
+}
+
+template <class T>
+void query_gradient(const AttentionView<T>& a, const Matrix<T>& dy, const Sequences& queries,
+                    const Tensor& gradient) {
+  const Integers owners(queries.owners);
+  const Floats dq(gradient);
+  for_each_row(
+      "attend_dq", gradient.rows() * a.heads, KOKKOS_LAMBDA(const Row& row) {
+        const Index query = row.index / a.heads, head = row.index % a.heads;
+        const Index sequence = owners[query], first = head * a.head_size;
+        for (Index j = 0; j < a.visible(sequence, query); ++j) {
+          const Index key = a.key_spans(sequence, 0) + j;
+          const float factor = a.scale * differentiate(row, a, dy, {query, key, j, head}).d_score;
+          row.each(a.head_size,
+                   [&](int c) { dq(query, first + c) += factor * a.k(key, first + c); });
+        }
+      });
+}
+
+template <class T>
+void key_gradients(const AttentionView<T>& a, const Matrix<T>& dy, const Sequences& keys,
+                   const Tensor& d_keys, const Tensor& d_values) {
+  const Integers owners(keys.owners);
+  const Floats dk(d_keys), dv(d_values);
+  for_each_row(
+      "attend_dk_dv", d_keys.rows() * a.heads, KOKKOS_LAMBDA(const Row& row) {
+        const Index key = row.index / a.heads, head = row.index % a.heads;
+        const Index sequence = owners[key], first = head * a.head_size;
+        const Index j = key - a.key_spans(sequence, 0);
+        for (Index i = a.causal ? j : 0; i < a.query_spans(sequence, 1); ++i) {
+          const Index query = a.query_spans(sequence, 0) + i;
+          const PairGradient pair = differentiate(row, a, dy, {query, key, j, head});
+          row.each(a.head_size, [&](int c) {
+            dk(key, first + c) += a.scale * pair.d_score * a.q(query, first + c);
+            dv(key, first + c) += pair.weight * dy(query, first + c);
+          });
+        }
+      });
+}
+
+template <class T>
+void bias_gradient(const AttentionView<T>& a, const Matrix<T>& dy, const Sequences& queries,
+                   const Tensor& gradient) {
+  const Integers owners(queries.owners);
+  const Floats d_bias(gradient);
+  const Index offsets = gradient.columns(), tokens = queries.owners.size();
+  for_each_row(
+      "attend_d_bias", gradient.size(), KOKKOS_LAMBDA(const Row& row) {
+        const Index head = row.index / offsets, column = row.index % offsets;
+        float total = 0;
+        for (Index query = 0; query < tokens; ++query) {
+          const Index j = a.positions[query] + column - a.centre;
+          if (j < 0 || j >= a.visible(owners[query], query)) continue;
+          const Index key = a.key_spans(owners[query], 0) + j;
+          total += differentiate(row, a, dy, {query, key, j, head}).d_score;
+        }
+        row.once([&] { d_bias(head, column) = total; });
+      });
+}
+
+}  // namespace
+
+void attend(const Device& device, const Attention& attention, const Attended& attended) {
+  const Tensor totals = device.empty(attention.q.rows(), attention.q.columns());
+  with_storage(attention.q, [&](auto storage) { forward(storage, attention, attended, totals); });
+}
+
+void attend_backward(const Device& device, const Attention& attention, const Attended& attended,
+                     const Tensor& d_output, const AttentionGradients& gradients) {
+  const auto zeros = [&](const Tensor& like) { return device.zeros(like.rows(), like.columns()); };
+  const Tensor dq = zeros(attention.q), dk = zeros(attention.k), dv = zeros(attention.v);
+  with_storage(attention.q, [&](auto storage) {
+    const AttentionView<decltype(storage)> view(attention, attended);
+    const Matrix<decltype(storage)> dy(d_output);
+    query_gradient(view, dy, attention.queries, dq);
+    key_gradients(view, dy, attention.keys, dk, dv);
+    if (gradients.d_bias) bias_gradient(view, dy, attention.queries, gradients.d_bias);
+  });
+  copy(device, dq, gradients.dq);
+  copy(device, dk, gradients.dk);
+  copy(device, dv, gradients.dv);
+}
+
+}  // namespace proa::portable

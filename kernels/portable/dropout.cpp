@@ -1,0 +1,39 @@
+#include "kernels/dropout.hpp"
+
+#include "kernels/portable/loops.hpp"
+#include "kernels/portable/mask.hpp"
+
+namespace proa {
+
+using namespace portable;
+
+namespace {
+
+template <class T>
+void add_dropped_as(T /*storage*/, const Tensor& residual, const Tensor& input, const Mask mask,
+                    const Tensor& output) {
+  const Matrix<T> base(residual), x(input), y(output);
+  const Index columns = input.columns();
+  for_each_row(
+      "add_dropped", input.rows(), KOKKOS_LAMBDA(const Row& row) {
+        const Index r = row.index;
+        const MaskRow keep = mask.channels(r);
+        if (!base)
+          row.each(columns, [&](int c) { y(r, c) = x(r, c) * keep(c); });
+        else if (mask)
+          row.each(columns, [&](int c) { y(r, c) = base(r, c) + x(r, c) * keep(c); });
+        else
+          row.each(columns, [&](int c) { y(r, c) = base(r, c) + x(r, c); });
+      });
+}
+
+}  // namespace
+
+Tensor add_dropped(const Device& device, const Tensor& residual, const Tensor& x,
+                   const Dropout& dropout) {
+  Tensor y = device.empty_like(x);
+  with_storage(x, [&](auto storage) { add_dropped_as(storage, residual, x, Mask(dropout), y); });
+  return y;
+}
+
+}  // namespace proa

@@ -1,0 +1,120 @@
+#include "kernels/elementwise.hpp"
+
+#include "kernels/portable/loops.hpp"
+
+namespace proa {
+namespace portable {
+
+void add_bands(const Tensor& bands, const Tensor& total) {
+  constexpr Index width = 256;
+  const Floats parts(bands), sums(total);
+  const Index count = bands.rows(), columns = bands.columns();
+  for_each_row(
+      "add_bands", pieces(columns, width), KOKKOS_LAMBDA(const Row& strip) {
+        const Index first = strip.index * width;
+        for (Index band = 0; band < count; ++band)
+          strip.each(smaller(width, columns - first),
+                     [&](int c) { sums[first + c] += parts(band, first + c); });
+      });
+}
+
+namespace {
+
+template <class T>
+void fill_as(T /*storage*/, float value, const Tensor& tensor) {
+  const Matrix<T> x(tensor);
+  for_each_element(
+      "fill", tensor.size(), KOKKOS_LAMBDA(Index i) { x[i] = value; });
+}
+
+template <class From, class To>
+void copy_as(From /*storage*/, To /*storage*/, const Tensor& from, const Tensor& rows,
+             const Tensor& to) {
+  const Matrix<From> source(from);
+  const Matrix<To> target(to);
+  const Integers places(rows);
+  const Index columns = from.columns();
+  for_each_row(
+      "copy", from.rows(), KOKKOS_LAMBDA(const Row& row) {
+        const Index place = places ? places[row.index] : row.index;
+        row.each(columns,
+                 [&](int c) { target(place, c) = static_cast<float>(source(row.index, c)); });
+      });
+}
+
+template <class T>
+void add_bias_as(T /*storage*/, const Tensor& bias, const Tensor& tensor) {
+  const Floats shift(bias);
+  const Matrix<T> x(tensor);
+  const Index columns = tensor.columns();
+  for_each_row(
+      "add_bias", tensor.rows(), KOKKOS_LAMBDA(const Row& row) {
+        row.each(columns, [&](int c) { x(row.index, c) = x(row.index, c) + shift[c]; });
+      });
+}
+
+template <class T>
+void add_column_sums_as(T /*storage*/, const Device& device, const Tensor& tensor,
+                        const Tensor& total) {
+  const Matrix<T> x(tensor);
+  add_down_columns(
+      device, "column_sums", tensor.rows(), total,
+      KOKKOS_LAMBDA(Index r, int c) { return static_cast<float>(x(r, c)); });
+}
+
+}  // namespace
+}  // namespace portable
+
+using namespace portable;
+
+void fill(const Device& /*device*/, float value, const Tensor& x) {
+  require(x.contiguous(), "a filled tensor is contiguous");
+  with_storage(x, [&](auto storage) { fill_as(storage, value, x); });
+}
+
+void copy(const Device& /*device*/, const Tensor& from, const Tensor& to) {
+  require(from.rows() == to.rows() && from.columns() == to.columns(), "a copy keeps its shape");
+  if (from.type() == to.type())
+    with_storage(to, [&](auto storage) { copy_as(storage, storage, from, {}, to); });
+  else if (from.type() == Element::f32)
+    with_storage(to, [&](auto storage) { copy_as(float{}, storage, from, {}, to); });
+  else
+    with_storage(from, [&](auto storage) { copy_as(storage, float{}, from, {}, to); });
+}
+
+Tensor converted(const Device& device, const Tensor& x, Element type) {
+  if (x.type() == type && x.contiguous()) return x;
+  Tensor result = device.empty(x.rows(), x.columns(), type);
+  copy(device, x, result);
+  return result;
+}
+
+void scatter_rows(const Device& /*device*/, const Tensor& from, const Tensor& rows,
+                  const Tensor& to) {
+  with_storage(to, [&](auto storage) { copy_as(storage, storage, from, rows, to); });
+}
+
+void add_bias(const Device& /*device*/, const Tensor& bias, const Tensor& x) {
+  with_storage(x, [&](auto storage) { add_bias_as(storage, bias, x); });
+}
+
+void add_column_sums(const Device& device, const Tensor& x, const Tensor& total) {
+  with_storage(x, [&](auto storage) { add_column_sums_as(storage, device, x, total); });
+}
+
+void add_squares(const Device& /*device*/, const Tensor& x, const Tensor& parts) {
+  constexpr Index width = 4096;
+  const Floats values(x), sums(parts);
+  const Index count = x.size();
+  const Index used = smaller(parts.size(), pieces(count, width));
+  for_each_row(
+      "add_squares", used, KOKKOS_LAMBDA(const Row& row) {
+        float total = 0;
+        for (Index first = row.index * width; first < count; first += used * width)
+          total += row.sum(smaller(width, count - first),
+                           [&](int c) { return values[first + c] * values[first + c]; });
+        row.once([&] { sums[row.index] += total; });
+      });
+}
+
+}  // namespace proa

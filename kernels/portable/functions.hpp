@@ -1,0 +1,44 @@
+// Elementary functions without branches or library calls, so that CPU loops over them vectorise.
+#pragma once
+
+#include <cmath>
+
+#include "kernels/portable/storage.hpp"
+
+namespace proa::portable {
+
+constexpr float lowest = -3.0e38F;
+
+PROA_INLINE float larger(float a, float b) { return a > b ? a : b; }
+PROA_INLINE Index smaller(Index a, Index b) { return a < b ? a : b; }
+
+/// e^x within 2 units in the last place. Zero below -87, and saturating above 88.
+PROA_INLINE float exponential(float x) {
+#ifdef __CUDA_ARCH__
+  return expf(x > 88.0F ? 88.0F : x);
+#else
+  constexpr float rounder = 0x1.8p23F;  // adding it leaves the nearest integer in the low bits
+  const float clamped = x < -87.0F ? -87.0F : (x > 88.0F ? 88.0F : x);
+  const float shifted = clamped * 1.44269504F + rounder;
+  const float n = shifted - rounder;
+  const float r = clamped - n * 0.693359375F + n * 2.12194440e-4F;
+  float series = 1.0F / 5040 * r + 1.0F / 720;
+  series = (((series * r + 1.0F / 120) * r + 1.0F / 24) * r + 1.0F / 6) * r + 0.5F;
+  series = (series * r + 1.0F) * r + 1.0F;
+  const float power = as_float((as_bits(shifted) + 127U) << 23U);
+  return x < -87.0F ? 0.0F : series * power;
+#endif
+}
+
+PROA_INLINE float sigmoid(float x) { return 1.0F / (1.0F + exponential(-x)); }
+
+/// The standard normal distribution function within 3e-7 (Abramowitz and Stegun, 7.1.26).
+PROA_INLINE float normal_cdf(float x) {
+  const float t = 1.0F / (1.0F + 0.3275911F * 0.70710678F * fabsf(x));
+  float series = (1.061405429F * t - 1.453152027F) * t + 1.421413741F;
+  series = ((series * t - 0.284496736F) * t + 0.254829592F) * t;
+  const float tail = 0.5F * series * exponential(-0.5F * x * x);
+  return x < 0 ? tail : 1.0F - tail;
+}
+
+}  // namespace proa::portable

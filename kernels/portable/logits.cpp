@@ -1,0 +1,130 @@
+// Each shard summarises its columns into its own slot of a row of zeros. One sum over the shards
+// then gives every shard all the summaries.
+#include "kernels/logits.hpp"
+
+#include <algorithm>
+
+#include "kernels/portable/loops.hpp"
+
+namespace proa {
+
+using namespace portable;
+
+namespace {
+
+enum LossSlot { peak_slot, sum_slot, target_slot, loss_slots };
+enum BestSlot { value_slot, column_slot, best_slots };
+
+/// The target of a column is `floor`, plus `extra` for the label.
+struct Target {
+  explicit Target(const CrossEntropy& problem)
+      : floor(problem.smoothing /
+              static_cast<float>(std::max<Index>(problem.shards.width(problem.logits) - 1, 1))),
+        extra(1 - problem.smoothing - floor) {}
+
+  float floor, extra;
+};
+
+template <class T>
+void backward(T /*storage*/, const CrossEntropy& problem, const Tensor& log_sums, float scale,
+              const Tensor& d_logits) {
+  const Floats logits(problem.logits), log_sum(log_sums);
+  const Integers labels(problem.labels);
+  const Matrix<T> gradient(d_logits);
+  const Target target(problem);
+  const Index columns = d_logits.columns(), first = problem.shards.first_column;
+  for_each_row(
+      "cross_entropy_backward", d_logits.rows(), KOKKOS_LAMBDA(const Row& row) {
+        const Index r = row.index;
+        const auto label = static_cast<int>(labels[r] - first);
+        const float weight = labels[r] < 0 ? 0 : scale, level = log_sum[r];
+        row.each(columns, [&](int c) {
+          const float wanted = c == label ? target.floor + target.extra : target.floor;
+          gradient(r, c) = weight * (exponential(logits(r, c) - level) - wanted);
+        });
+      });
+}
+
+}  // namespace
+
+TokenLosses cross_entropy(const Device& device, const CrossEntropy& problem) {
+  const Index tokens = problem.logits.rows(), columns = problem.logits.columns();
+  const Index shards = problem.shards.count, first = problem.shards.first_column;
+  const Tensor summaries = device.zeros(tokens, shards * loss_slots);
+  const Floats logits(problem.logits), all(summaries);
+  const Floats own(summaries.column_range(Index{problem.shards.index} * loss_slots, loss_slots));
+  const Integers labels(problem.labels);
+  const Target target(problem);
+  for_each_row(
+      "cross_entropy", tokens, KOKKOS_LAMBDA(const Row& row) {
+        const Index r = row.index, label = labels[r] - first;
+        const auto logit = [&](int c) { return logits(r, c); };
+        const float peak = row.max(columns, logit);
+        const float sum = row.sum(columns, [&](int c) { return exponential(logit(c) - peak); });
+        float aimed = label >= 0 && label < columns ? target.extra * logits(r, label) : 0;
+        if (target.floor > 0) aimed += target.floor * row.sum(columns, logit);
+        row.once([&] {
+          own(r, peak_slot) = peak;
+          own(r, sum_slot) = sum;
+          own(r, target_slot) = aimed;
+        });
+      });
+  if (shards > 1) problem.shards.sum(summaries);
+
+  TokenLosses result{device.empty(tokens, 1), device.empty(tokens, 1)};
+  const Floats losses(result.losses), log_sums(result.log_sums);
+  for_each_element(
+      "cross_entropy_merge", tokens, KOKKOS_LAMBDA(Index r) {
+        float peak = lowest, sum = 0, aimed = 0;
+        for (Index s = 0; s < shards; ++s) peak = larger(peak, all(r, s * loss_slots + peak_slot));
+        for (Index slots = 0; slots < shards * loss_slots; slots += loss_slots) {
+          sum += all(r, slots + sum_slot) * exponential(all(r, slots + peak_slot) - peak);
+          aimed += all(r, slots + target_slot);
+        }
+        log_sums[r] = peak + logf(sum);
+        losses[r] = labels[r] < 0 ? 0 : log_sums[r] - aimed;
+      });
+  return result;
+}
+
+void cross_entropy_backward(const Device& /*device*/, const CrossEntropy& problem,
+                            const Tensor& log_sums, float scale, const Tensor& d_logits) {
+  with_storage(d_logits,
+               [&](auto storage) { backward(storage, problem, log_sums, scale, d_logits); });
+}
+
+std::vector<std::int32_t> likeliest_tokens(const Device& device, const Tensor& logits,
+                                           Index candidates, const Shards& shards) {
+  require(candidates <= Index{1} << 24, "token ids are exact in fp32");
+  const Index first = shards.first_column;
+  const Index columns = std::clamp<Index>(candidates - first, 0, logits.columns());
+  const Tensor summaries = device.zeros(logits.rows(), Index{shards.count} * best_slots);
+  const Floats values(logits);
+  const Floats own(summaries.column_range(Index{shards.index} * best_slots, best_slots));
+  for_each_row(
+      "likeliest_tokens", logits.rows(), KOKKOS_LAMBDA(const Row& row) {
+        const Index r = row.index;
+        const float best = row.max(columns, [&](int c) { return values(r, c); });
+        const float negated = row.max(
+            columns, [&](int c) { return values(r, c) == best ? -static_cast<float>(c) : lowest; });
+        row.once([&] {
+          const bool found = negated > lowest;  // not so if there is no column, or only NaN
+          own(r, value_slot) = found ? best : lowest;
+          own(r, column_slot) = found ? static_cast<float>(first) - negated : 0;
+        });
+      });
+  if (shards.count > 1) shards.sum(summaries);
+
+  const std::vector<float> all = device.download(summaries);
+  std::vector<std::int32_t> tokens(logits.rows());
+  for (Index r = 0; r < logits.rows(); ++r) {
+    const float* slots = &all[r * summaries.columns()];
+    const float* best = slots;
+    for (Index s = best_slots; s < summaries.columns(); s += best_slots)
+      if (slots[s + value_slot] > best[value_slot]) best = slots + s;
+    tokens[r] = static_cast<std::int32_t>(best[column_slot]);
+  }
+  return tokens;
+}
+
+}  // namespace proa

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "kernels/dropout.hpp"
+#include "kernels/portable/storage.hpp"
+
+namespace proa::portable {
+
+/// One row of a dropout mask.
+struct MaskRow {
+  std::uint64_t key;
+  std::uint32_t first;
+  std::uint32_t threshold;
+  float scale;
+
+  /// The factor of a column: zero or `scale`.
+  PROA_INLINE float operator()(int column) const {
+    return random_bits(key, first + static_cast<std::uint32_t>(column)) >= threshold ? scale : 0.0F;
+  }
+};
+
+/// A `Dropout` as kernels capture it. False if nothing is dropped.
+class Mask {
+ public:
+  explicit Mask(const Dropout& dropout)
+      : keys_(dropout.token_keys),
+        site_(dropout.site),
+        first_(static_cast<std::uint32_t>(dropout.first_channel)),
+        threshold_(static_cast<std::uint32_t>(static_cast<double>(dropout.rate) * 0x1p32)),
+        scale_(1 / (1 - dropout.rate)) {}
+
+  PROA_INLINE explicit operator bool() const { return threshold_ != 0; }
+
+  /// Over a token's channels.
+  PROA_INLINE MaskRow channels(Index token) const {
+    return {key(token), first_, threshold_, scale_};
+  }
+
+  /// Over the key positions that a token's head attends to.
+  PROA_INLINE MaskRow attention(Index token, Index head) const {
+    return {derive(key(token), first_ + head), 0, threshold_, scale_};
+  }
+
+ private:
+  PROA_INLINE std::uint64_t key(Index token) const {
+    if (threshold_ == 0) return 0;
+    const std::uint64_t low = static_cast<std::uint32_t>(keys_(token, 0));
+    const std::uint64_t high = static_cast<std::uint32_t>(keys_(token, 1));
+    return scramble(((high << 32U) | low) ^ site_);
+  }
+
+  Integers keys_;
+  std::uint64_t site_;
+  std::uint32_t first_;
+  std::uint32_t threshold_;
+  float scale_;
+};
+
+}  // namespace proa::portable

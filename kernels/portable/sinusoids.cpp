@@ -1,0 +1,59 @@
+#include "kernels/sinusoids.hpp"
+
+#include "kernels/portable/loops.hpp"
+
+namespace proa {
+
+using namespace portable;
+
+namespace {
+
+PROA_INLINE float angle_of(Index position, int pair, Index pairs) {
+  return static_cast<float>(position) *
+         powf(10000.0F, -static_cast<float>(pair) / static_cast<float>(pairs));
+}
+
+template <class T>
+void rotate_as(T /*storage*/, const Tensor& places, Index head_size, float direction,
+               const Tensor& tensor) {
+  const Matrix<T> x(tensor);
+  const Integers positions(places);
+  const Index pairs = head_size / 2, columns = tensor.columns();
+  for_each_row(
+      "rotate_heads", tensor.rows(), KOKKOS_LAMBDA(const Row& row) {
+        const Index r = row.index;
+        row.each(pairs, [&](int pair) {
+          const float angle = direction * angle_of(positions[r], pair, pairs);
+          const float cosine = cosf(angle), sine = sinf(angle);
+          for (Index c = pair; c < columns; c += head_size) {
+            const float first = x(r, c), second = x(r, c + pairs);
+            x(r, c) = first * cosine - second * sine;
+            x(r, c + pairs) = second * cosine + first * sine;
+          }
+        });
+      });
+}
+
+}  // namespace
+
+void add_sinusoids(const Device& /*device*/, const Tensor& positions, const Tensor& x) {
+  const Floats sums(x);
+  const Integers position(positions);
+  const Index pairs = x.columns() / 2;
+  for_each_row(
+      "add_sinusoids", x.rows(), KOKKOS_LAMBDA(const Row& row) {
+        row.each(pairs, [&](int pair) {
+          const float angle = angle_of(position[row.index], pair, pairs);
+          sums(row.index, pair) += sinf(angle);
+          sums(row.index, pairs + pair) += cosf(angle);
+        });
+      });
+}
+
+void rotate_heads(const Device& /*device*/, const Tensor& positions, Index head_size, Turn turn,
+                  const Tensor& x) {
+  const float direction = turn == Turn::forward ? 1 : -1;
+  with_storage(x, [&](auto storage) { rotate_as(storage, positions, head_size, direction, x); });
+}
+
+}  // namespace proa

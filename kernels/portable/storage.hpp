@@ -1,0 +1,105 @@
+// How kernels see tensors. The 16-bit types are our own because Kokkos's are plain floats on
+// the CPU. They are storage only: all arithmetic is fp32.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+#include "kernels/hash.hpp"
+#include "kernels/tensor.hpp"
+
+namespace proa::portable {
+
+PROA_INLINE float as_float(std::uint32_t bits) {
+  float value = 0;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+PROA_INLINE std::uint32_t as_bits(float value) {
+  std::uint32_t bits = 0;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+/// Both types round to nearest, ties to even, without branches so that loops vectorise.
+struct Bf16 {
+  std::uint16_t bits;
+
+  PROA_INLINE operator float() const { return as_float(std::uint32_t{bits} << 16U); }
+
+  PROA_INLINE Bf16& operator=(float value) {
+    const std::uint32_t wide = as_bits(value);
+    const std::uint32_t rounded = (wide + 0x7FFFU + ((wide >> 16U) & 1U)) >> 16U;
+    bits = static_cast<std::uint16_t>((wide & 0x7FFFFFFFU) > 0x7F800000U ? 0x7FC0U : rounded);
+    return *this;
+  }
+};
+
+struct F16 {
+  std::uint16_t bits;
+
+  static constexpr std::uint32_t rebias = (127U - 15U) << 23U;
+
+  PROA_INLINE operator float() const {
+    const std::uint32_t magnitude = bits & 0x7FFFU;
+    const float tiny = static_cast<float>(static_cast<int>(magnitude)) * 0x1p-24F;
+    std::uint32_t wide = (magnitude << 13U) + (magnitude >= 0x7C00U ? 2 * rebias : rebias);
+    wide = magnitude < 0x0400U ? as_bits(tiny) : wide;
+    return as_float(wide | ((bits & 0x8000U) << 16U));
+  }
+
+  PROA_INLINE F16& operator=(float value) {
+    const std::uint32_t wide = as_bits(value) & 0x7FFFFFFFU;
+    // Adding one half makes the hardware round to the spacing of subnormal halves.
+    const std::uint32_t tiny = as_bits(as_float(wide) + 0.5F) - as_bits(0.5F);
+    std::uint32_t narrow = (wide - rebias + 0xFFFU + ((wide >> 13U) & 1U)) >> 13U;
+    narrow = wide < as_bits(0x1p-14F) ? tiny : narrow;
+    narrow = wide >= as_bits(65536.0F) ? 0x7C00U : narrow;
+    narrow = wide > 0x7F800000U ? 0x7E00U : narrow;
+    bits = static_cast<std::uint16_t>(narrow | ((as_bits(value) >> 16U) & 0x8000U));
+    return *this;
+  }
+};
+
+constexpr Element element_of(float /*storage*/) { return Element::f32; }
+constexpr Element element_of(Bf16 /*storage*/) { return Element::bf16; }
+constexpr Element element_of(F16 /*storage*/) { return Element::f16; }
+constexpr Element element_of(std::int32_t /*storage*/) { return Element::i32; }
+
+/// A typed view that kernels capture by value. That of an absent tensor is false.
+template <class T>
+class Matrix {
+ public:
+  explicit Matrix(const Tensor& tensor)
+      : data_(static_cast<T*>(tensor.device_address())), stride_(tensor.stride()) {
+    require(!tensor || tensor.type() == element_of(T{}), "a tensor has its kernel's element type");
+  }
+
+  PROA_INLINE explicit operator bool() const { return data_ != nullptr; }
+  PROA_INLINE T& operator()(Index row, Index column) const { return data_[row * stride_ + column]; }
+  /// Indexes a contiguous tensor as one vector.
+  PROA_INLINE T& operator[](Index index) const { return data_[index]; }
+
+ private:
+  T* data_;
+  Index stride_;
+};
+
+using Floats = Matrix<float>;
+using Integers = Matrix<std::int32_t>;
+
+/// Calls `body` with a value of the tensor's floating type. nvcc allows no kernel inside a generic
+/// lambda, so `body` only forwards to a function template.
+template <class Body>
+void with_storage(const Tensor& tensor, const Body& body) {
+  require(tensor.type() != Element::i32, "a tensor holds floating values");
+  if (tensor.type() == Element::bf16)
+    body(Bf16{});
+  else if (tensor.type() == Element::f16)
+    body(F16{});
+  else
+    body(float{});
+}
+
+}  // namespace proa::portable
