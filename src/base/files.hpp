@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+namespace proa {
+
+/// Throws an InputError that says why, unless `path` can be read and is no folder.
+void require_readable(const std::string& path);
+
+/// A read-only file in memory, paged in as it is read.
+class MappedFile {
+ public:
+  explicit MappedFile(const std::string& path);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+
+  std::string_view bytes() const { return bytes_; }
+  std::int64_t size() const { return static_cast<std::int64_t>(bytes_.size()); }
+
+  /// The little-endian value at `offset`, which need not be aligned.
+  template <class Value>
+  Value at(std::int64_t offset) const {
+    Value value{};
+    std::memcpy(&value, bytes_.data() + offset, sizeof value);
+    return value;
+  }
+
+ private:
+  std::string_view bytes_;
+};
+
+/// The name under which `path` is written until it is whole.
+std::string partial_name(const std::string& path);
+/// Syncs `partial_name(path)`, renames it to `path`, and syncs the folder.
+void publish(const std::string& path);
+
+/// A file that appears under its name only when `commit` has written all of it. A device or pipe,
+/// which cannot be replaced, is written in place.
+class NewFile {
+ public:
+  explicit NewFile(std::string path);
+  NewFile(const NewFile&) = delete;
+  NewFile& operator=(const NewFile&) = delete;
+  ~NewFile();
+
+  void write(std::string_view bytes);
+  template <class Value>
+  void write_value(const Value& value) {
+    write({reinterpret_cast<const char*>(&value), sizeof value});
+  }
+  void commit();
+
+ private:
+  std::string path_;
+  bool in_place_ = false;
+  std::FILE* file_ = nullptr;
+};
+
+void write_file(const std::string& path, std::string_view bytes);
+void append_to_file(const std::string& path, std::string_view bytes);
+
+}  // namespace proa

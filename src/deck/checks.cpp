@@ -1,0 +1,155 @@
+#include "deck/checks.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/errors.hpp"
+#include "base/words.hpp"
+
+namespace proa {
+namespace {
+
+std::string divisors(Index number) {
+  std::vector<std::string> found;
+  for (Index divisor = 1; divisor <= number; ++divisor)
+    if (number % divisor == 0) found.push_back(std::to_string(divisor));
+  return join(found);
+}
+
+void check_stack(const StackConfig& stack) {
+  if (stack.head_size == 0)
+    throw InputError(
+        "model.{0}.num_attention_heads = {1} does not divide hidden_size = {2}; use "
+        "one of {3}, or set model.{0}.kv_channels",
+        stack.name, stack.heads, stack.hidden, divisors(stack.hidden));
+  if (stack.positions == Positions::rotary && stack.head_size % 2 != 0)
+    throw InputError("model.{}.kv_channels = {} must be even for rotary positions", stack.name,
+                     stack.head_size);
+  if (stack.positions == Positions::sinusoidal && stack.hidden % 2 != 0)
+    throw InputError("model.{}.hidden_size = {} must be even for sinusoidal positions", stack.name,
+                     stack.hidden);
+  if (stack.positions == Positions::relative && stack.max_distance <= stack.buckets / 2)
+    throw InputError(
+        "model.{}.relative_attention_max_distance = {} must be more than half of "
+        "relative_attention_num_buckets = {}",
+        stack.name, stack.max_distance, stack.buckets);
+  if (stack.architecture != Architecture::perceiver) return;
+  if (stack.name == "decoder")
+    throw InputError("model.decoder.arch = perceiver, but only the encoder can be one");
+  if (stack.has_position_bias() || stack.positions == Positions::rotary)
+    throw InputError(
+        "model.encoder.arch = perceiver has latents without positions; set "
+        "model.encoder.position_embedding_type to learned_absolute or sinusoidal");
+}
+
+void check_layout(const Config& config, Index ranks) {
+  const LayoutConfig& layout = config.layout;
+  const ModelConfig& model = config.model;
+  for (const StackConfig* stack : {&model.encoder, &model.decoder}) {
+    if (stack->heads % layout.tensor != 0)
+      throw InputError(
+          "model.{}.num_attention_heads = {} cannot be split over "
+          "tensor_model_parallel_size = {}; use one of {}",
+          stack->name, stack->heads, layout.tensor,
+          divisors(std::gcd(model.encoder.heads, model.decoder.heads)));
+    if (stack->feed_forward < layout.tensor)
+      throw InputError("model.{}.ffn_hidden_size = {} is less than tensor_model_parallel_size = {}",
+                       stack->name, stack->feed_forward, layout.tensor);
+  }
+  const Index replica = layout.tensor * layout.pipeline;
+  if (ranks % replica != 0)
+    throw InputError(
+        "{} cannot hold tensor_model_parallel_size = {} x "
+        "pipeline_model_parallel_size = {}; launch a multiple of {}, as with "
+        "mpirun -np {}, or change those keys",
+        counted(ranks, "rank"), layout.tensor, layout.pipeline, replica, replica);
+  if (layout.pipeline > 1 && layout.split_rank >= layout.pipeline)
+    throw InputError(
+        "model.pipeline_model_parallel_split_rank = {} must be below "
+        "pipeline_model_parallel_size = {}",
+        layout.split_rank, layout.pipeline);
+  if (layout.cuts.empty()) return;
+  if (std::ssize(layout.cuts) != layout.pipeline - 1 ||
+      std::ranges::adjacent_find(layout.cuts, std::greater_equal()) != layout.cuts.end())
+    throw InputError(
+        "model.pipeline_cuts must list {} in rising order, since "
+        "pipeline_model_parallel_size = {}",
+        counted(layout.pipeline - 1, "block number"), layout.pipeline);
+  if (layout.split_rank > 0)
+    throw InputError(
+        "model.pipeline_cuts and pipeline_model_parallel_split_rank both place the "
+        "cut; give only one");
+}
+
+void check_optimizer(const OptimizerConfig& optimizer) {
+  if (optimizer.betas.size() != 2)
+    throw InputError("model.optim.betas must be two numbers, as in [0.9, 0.999]");
+  if (optimizer.least_trust > optimizer.most_trust)
+    throw InputError("model.optim.min_coeff = {} is above max_coeff = {}", optimizer.least_trust,
+                     optimizer.most_trust);
+  const ScheduleConfig& schedule = optimizer.schedule;
+  for (const auto& [name, stretch] : {std::pair{"warmup", schedule.warmup},
+                                      {"constant", schedule.constant},
+                                      {"hold", schedule.hold}})
+    if (stretch.steps && stretch.ratio)
+      throw InputError("model.optim.sched has both {0}_steps and {0}_ratio; set one to null", name);
+}
+
+void check_translation(Deck& deck) {
+  const Config& config = deck.config;
+  const TranslationConfig& data = config.translation;
+  if (data.train_global_batch != config.trainer.global_batch)
+    throw InputError(
+        "model.train_ds.global_batch_size = {} differs from model.global_batch_size = "
+        "{}; give only the latter",
+        data.train_global_batch, config.trainer.global_batch);
+  const TokenizerConfig &source = config.tokenizer, &target = data.target_tokenizer;
+  if (source.model != target.model ||
+      (source.model.empty() &&
+       (source.vocabulary != target.vocabulary || source.coverage != target.coverage ||
+        source.sample_size != target.sample_size)))
+    deck.unsupported.emplace_back(
+        "model.decoder_tokenizer differs from model.encoder_tokenizer, "
+        "and proa cannot yet use two; give both the same settings");
+}
+
+void add_notes(const ModelConfig& model, std::vector<std::string>& notes) {
+  for (const StackConfig* stack : {&model.encoder, &model.decoder})
+    if (stack->layer_scaling && stack->architecture == Architecture::transformer &&
+        (stack->has_position_bias() || !stack->normalize_scores))
+      notes.push_back(fmt::format(
+          "As in NeMo, model.{}.apply_query_key_layer_scaling multiplies {} by the layer's number. "
+          "Set it to false unless you need NeMo's function.",
+          stack->name, stack->normalize_scores ? "the position bias" : "attention scores"));
+  if (model.tie_head && !model.share_embeddings && model.encoder.hidden == model.decoder.hidden)
+    notes.emplace_back(
+        "As in NeMo, the head is tied to the encoder's word table, although the "
+        "decoder has its own.");
+  const bool wants_table = model.decoder.positions == Positions::learned;
+  if (wants_table != model.learns_positions(model.decoder))
+    notes.push_back(fmt::format(
+        "As in NeMo, shared embeddings follow the encoder's position type, so the decoder {}. Set "
+        "model.share_token_embeddings to false to avoid it.",
+        wants_table ? "has no positions at all" : "also gets learned positions"));
+}
+
+}  // namespace
+
+void check_config(Deck& deck, Index ranks) {
+  const Config& config = deck.config;
+  const ModelConfig& model = config.model;
+  check_stack(model.encoder);
+  check_stack(model.decoder);
+  if (model.share_embeddings && model.encoder.hidden != model.decoder.hidden)
+    throw InputError(
+        "model.share_token_embeddings needs stacks of one hidden_size, not {} and {}; "
+        "set it to false",
+        model.encoder.hidden, model.decoder.hidden);
+  check_layout(config, ranks);
+  check_optimizer(config.optimizer);
+  config.trainer.time_limit();
+  if (config.translates()) check_translation(deck);
+  add_notes(model, deck.notes);
+}
+
+}  // namespace proa

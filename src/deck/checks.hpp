@@ -1,0 +1,11 @@
+#pragma once
+
+#include "deck/deck.hpp"
+
+namespace proa {
+
+/// Refuses settings that are each valid but do not go together, or with `ranks` ranks (0 for any).
+/// Adds to the deck's notes and to what it asks for in vain.
+void check_config(Deck& deck, Index ranks);
+
+}  // namespace proa

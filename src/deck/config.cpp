@@ -1,0 +1,51 @@
+#include "deck/config.hpp"
+
+#include <array>
+#include <limits>
+
+#include "base/errors.hpp"
+#include "base/share.hpp"
+#include "base/words.hpp"
+
+namespace proa {
+
+Activation StackConfig::activation() const {
+  // NeMo's fused kernel computes the tanh form, so the fusion switch changes the function.
+  const Nonlinearity gelu =
+      fused_activation || openai_gelu ? Nonlinearity::gelu_tanh : Nonlinearity::gelu_erf;
+  switch (activation_name) {
+    case ActivationName::gelu: return {gelu, false};
+    case ActivationName::geglu: return {gelu, true};
+    case ActivationName::relu: return {Nonlinearity::relu, false};
+    case ActivationName::reglu: return {Nonlinearity::relu, true};
+    case ActivationName::swiglu: return {Nonlinearity::silu, true};
+    case ActivationName::squared_relu: return {Nonlinearity::squared_relu, false};
+    case ActivationName::approx_gelu: break;
+  }
+  return {Nonlinearity::gelu_sigmoid, false};
+}
+
+Index ModelConfig::longest_sequence(const StackConfig& stack) const {
+  return learns_positions(stack) ? max_positions : std::numeric_limits<std::int32_t>::max();
+}
+
+Index ModelConfig::embedding_rows(Index tokens) const {
+  return divide_up(tokens, vocabulary_multiple) * vocabulary_multiple;
+}
+
+double TrainerConfig::time_limit() const {
+  if (max_time.empty()) return std::numeric_limits<double>::infinity();
+  constexpr std::array units{86400, 3600, 60, 1};
+  const std::vector<std::string> parts = split(max_time, ':');
+  double seconds = 0;
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    const auto part = parts.size() == units.size() ? to_number(parts[i]) : std::nullopt;
+    if (!part || *part < 0)
+      throw InputError("trainer.max_time = {} is not DD:HH:MM:SS; four hours is 00:04:00:00",
+                       max_time);
+    seconds += *part * units.at(i);
+  }
+  return seconds;
+}
+
+}  // namespace proa

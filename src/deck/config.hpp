@@ -1,0 +1,261 @@
+// The deck, typed. An initialiser here is its key's default; keys_*.cpp give each key's name,
+// meaning and limits.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernels/activation.hpp"
+#include "kernels/tensor.hpp"
+
+namespace proa {
+
+enum class Architecture { transformer, perceiver };
+enum class BlockType { pre_ln, post_ln, normformer };
+enum class Normalization { layernorm, rmsnorm, layernorm1p };
+enum class Positions { learned, relative, alibi, kerple, sinusoidal, rotary };
+enum class ActivationName { gelu, geglu, relu, reglu, swiglu, squared_relu, approx_gelu };
+
+struct StackConfig {
+  std::string name;
+  Architecture architecture = Architecture::transformer;
+  Index layers = 12;
+  Index hidden = 768;
+  Index feed_forward = 0;
+  Index heads = 12;
+  Index head_size = 0;
+  BlockType block_type = BlockType::pre_ln;
+  Normalization normalization = Normalization::layernorm;
+  double norm_epsilon = 1e-5;
+  bool bias = true;
+  bool head_scale = false;
+
+  ActivationName activation_name = ActivationName::gelu;
+  bool fused_activation = true;
+  bool openai_gelu = false;
+
+  Positions positions = Positions::learned;
+  Index buckets = 32;
+  Index max_distance = 128;
+  bool bias_self_attention_only = true;
+  bool layer_scaling = true;
+  bool normalize_scores = true;
+  bool legacy_row_order = false;
+
+  Index latents = 32;
+  Index self_layers_per_block = 1;
+
+  double init_deviation = 0.02;
+  double hidden_dropout = 0.1;
+  double attention_dropout = 0.1;
+  double activation_dropout = 0;
+
+  Activation activation() const;
+  bool has_position_bias() const {
+    return positions == Positions::relative || positions == Positions::alibi ||
+           positions == Positions::kerple;
+  }
+};
+
+struct ModelConfig {
+  StackConfig encoder{.name = "encoder"};
+  StackConfig decoder{.name = "decoder"};
+  Index sequence_length = 512;
+  Index max_positions = 0;
+  Index vocabulary_multiple = 128;
+  bool share_embeddings = true;
+  bool tie_head = true;
+  bool head_bias = true;
+  double embedding_deviation = 0;
+  double embedding_dropout = 0;
+  double label_smoothing = 0;
+  Element precision = Element::f32;
+  Index seed = 1234;
+
+  /// What a stack's embedding adds to its tokens. With shared embeddings NeMo lets the encoder's
+  /// type decide whether there is a learned table, and trained weights depend on that.
+  bool learns_positions(const StackConfig& stack) const {
+    return (share_embeddings ? encoder : stack).positions == Positions::learned;
+  }
+  /// The longest sequence that a stack has positions for.
+  Index longest_sequence(const StackConfig& stack) const;
+  Index embedding_rows(Index tokens) const;
+};
+
+struct LayoutConfig {
+  Index tensor = 1;
+  Index pipeline = 1;
+  Index split_rank = 0;
+  std::vector<Index> cuts;
+  Index micro_batch = 32;
+};
+
+enum class ScheduleName {
+  constant,
+  hold,
+  linear,
+  cosine,
+  inverse_root,
+  t5_inverse_root,
+  polynomial,
+  polynomial_hold,
+  square,
+  square_root,
+  noam,
+  noam_hold,
+};
+
+/// A stretch of a schedule, given in steps or as a share of the run.
+struct Stretch {
+  std::optional<Index> steps;
+  std::optional<double> ratio;
+
+  bool given() const { return steps || ratio; }
+};
+
+struct ScheduleConfig {
+  ScheduleName name = ScheduleName::constant;
+  double min_rate = 0;
+  Stretch warmup, constant, hold;
+  double power = 1;
+  double decay_rate = 0.5;
+  Index model_width = 0;
+};
+
+enum class OptimizerName { adamw, lamb, adafactor };
+
+struct OptimizerConfig {
+  OptimizerName name = OptimizerName::adamw;
+  double rate = 1e-4;
+  std::vector<double> betas{0.9, 0.999};
+  double epsilon = 1e-8;
+  double weight_decay = 0;
+  double least_trust = 0.01;
+  double most_trust = 10;
+  double clip_threshold = 1;
+  double decay_exponent = -0.8;
+  bool scale_by_parameter = true;
+  double gradient_limit = 1;
+  ScheduleConfig schedule;
+};
+
+struct LossScaleConfig {
+  double initial = 0x1p32;
+  Index growth_interval = 1000;
+  Index hysteresis = 2;
+};
+
+/// Lightning's way to give a size: 5 is a count, and 0.5 or 1.0 a fraction of the whole.
+struct Amount {
+  double value = 0;
+  bool fraction = false;
+};
+
+struct TrainerConfig {
+  Index max_steps = -1;
+  Index max_epochs = -1;
+  Index stop_at_step = 0;
+  std::string max_time;
+  Amount validation_interval{1000};
+  Amount validation_batches;
+  Index log_interval = 10;
+  Index accumulated_batches = 1;
+  Index global_batch = 32;
+
+  /// `max_time` in seconds; infinite if it is not set.
+  double time_limit() const;
+};
+
+struct RunConfig {
+  std::string name = "proa";
+  std::string folder_name;
+  std::string explicit_folder;
+  std::string parent_folder = "nemo_experiments";
+  bool resume = true;
+  bool may_start_afresh = true;
+  bool write_checkpoints = true;
+  std::string monitor = "val_loss";
+  bool higher_is_better = false;
+  Index best_kept = 10;
+};
+
+struct TokenizerConfig {
+  std::string model;
+  Index vocabulary = 8000;
+  Index sample_size = -1;
+  double coverage = 1;
+  Index sentinels = 100;
+};
+
+struct WeightedPrefix {
+  double weight = 1;
+  std::string prefix;
+};
+
+struct SpanConfig {
+  double rate = 0.15;
+  Index longest_span = 10;
+  std::optional<double> mean_span;
+  bool geometric = true;
+  bool favor_long = false;
+};
+
+struct PretrainingConfig {
+  std::vector<WeightedPrefix> blend;
+  std::string splits = "949,45,5";
+  Index source_length = 0;
+  Index target_length = 128;
+  SpanConfig spans;
+};
+
+struct AlignedFiles {
+  std::vector<std::string> sources, targets;
+  Index longest = 0;
+};
+
+struct TranslationConfig {
+  AlignedFiles train, validation;
+  bool shuffle = true;
+  bool reverse = false;
+  Index train_global_batch = 0;
+  std::string source_language, target_language;
+  TokenizerConfig target_tokenizer;
+};
+
+struct BenchConfig {
+  Index vocabulary = 32128;
+  Index steps = 5;
+  Index warmup_steps = 2;
+};
+
+enum class TaskKind { pretraining, translation };
+
+struct Config {
+  TaskKind task = TaskKind::pretraining;
+  /// Whether the deck lacks `model.encoder` or `model.decoder`, as before NeMo 1.11.
+  bool flat = false;
+  ModelConfig model;
+  LayoutConfig layout;
+  OptimizerConfig optimizer;
+  LossScaleConfig loss_scale;
+  TrainerConfig trainer;
+  RunConfig run;
+  TokenizerConfig tokenizer;
+  PretrainingConfig pretraining;
+  TranslationConfig translation;
+  Index generation_margin = 20;
+  BenchConfig bench;
+
+  bool translates() const { return task == TaskKind::translation; }
+  /// The longest source and target of a training sample.
+  Index source_length() const {
+    return translates() ? translation.train.longest : pretraining.source_length;
+  }
+  Index target_length() const {
+    return translates() ? translation.train.longest : pretraining.target_length;
+  }
+};
+
+}  // namespace proa

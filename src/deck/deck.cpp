@@ -1,0 +1,132 @@
+#include "deck/deck.hpp"
+
+#include <algorithm>
+
+#include "base/errors.hpp"
+#include "base/words.hpp"
+#include "deck/checks.hpp"
+#include "deck/interpolate.hpp"
+#include "deck/key_reader.hpp"
+#include "deck/overrides.hpp"
+#include "deck/schema.hpp"
+#include "deck/yaml.hpp"
+
+namespace proa {
+namespace {
+
+/// A .nemo archive's model_config.yaml is the content of `model`, without that key.
+Node with_model_section(Node file) {
+  const auto has = [&](const char* key) { return file.child(key) != nullptr; };
+  constexpr std::array model_keys{"encoder", "num_layers", "hidden_size", "micro_batch_size"};
+  if (has("model") || has("trainer") || std::ranges::none_of(model_keys, has)) return file;
+  Node deck = Node::map();
+  deck.entry("model") = std::move(file);
+  return deck;
+}
+
+bool is_section(const Node& deck, std::string_view path) {
+  const Node* node = deck.find(path);
+  return node && !node->is(Node::Kind::null);
+}
+
+TaskKind task_of(const Node& deck) {
+  const bool pairs = is_section(deck, "model.train_ds");
+  if (pairs && is_section(deck, "model.data.data_prefix"))
+    throw InputError(
+        "{}: model.train_ds asks for translation, and model.data.data_prefix for "
+        "pre-training; remove one",
+        deck.find("model.train_ds")->origin);
+  return pairs || is_section(deck, "model.encoder_tokenizer") ? TaskKind::translation
+                                                              : TaskKind::pretraining;
+}
+
+void derive_global_batch(const Node& tree, Index ranks, Deck& deck) {
+  TrainerConfig& trainer = deck.config.trainer;
+  const LayoutConfig& layout = deck.config.layout;
+  if (trainer.accumulated_batches == 1) return;
+  const Index replicas = std::max<Index>(ranks / (layout.tensor * layout.pipeline), 1);
+  const Index derived = layout.micro_batch * trainer.accumulated_batches * replicas;
+  deck.global_batch_derived = !is_section(tree, "model.global_batch_size");
+  if (!deck.global_batch_derived && trainer.global_batch != derived)
+    throw InputError(
+        "trainer.accumulate_grad_batches = {} makes a global batch of {} on {}, but "
+        "model.global_batch_size = {}; give only one of the two keys",
+        trainer.accumulated_batches, derived, counted(replicas, "data-parallel rank"),
+        trainer.global_batch);
+  trainer.global_batch = deck.config.translation.train_global_batch = derived;
+  trainer.accumulated_batches = 1;
+}
+
+}  // namespace
+
+void Deck::require_supported() const {
+  if (!unsupported.empty()) throw InputError("{}", join(unsupported, "\n             "));
+}
+
+Node compose_deck(Node file, const std::vector<std::string>& overrides) {
+  Node deck = with_model_section(std::move(file));
+  Config unused;
+  const std::deque<Key> keys = declare_keys(unused);
+  for (const std::string& argument : overrides) {
+    Override change(argument);
+    change.apply_to(deck);
+    // An override by a flat name must win over the sections that the deck has.
+    const std::string name = change.path;
+    for (const Key& key : keys) {
+      if (change.removes || std::ranges::count(key.aliases, name) == 0) continue;
+      std::vector<std::string> rivals = key.aliases;
+      rivals.push_back(key.path);
+      for (const std::string& rival : rivals)
+        if (Node* value = deck.find(rival)) *value = *change.value;
+    }
+  }
+  interpolate(deck);
+  return deck;
+}
+
+Deck read_deck(Node file, const std::vector<std::string>& overrides, Index ranks) {
+  Deck deck;
+  file = with_model_section(std::move(file));
+  deck.config.flat = !is_section(file, "model.encoder") || !is_section(file, "model.decoder");
+  const Node tree = compose_deck(std::move(file), overrides);
+  deck.config.task = task_of(tree);
+  read_keys(tree, declare_keys(deck.config), deck);
+  check_config(deck, ranks);
+  derive_global_batch(tree, ranks, deck);
+  return deck;
+}
+
+Node parse_deck(const std::string& text, const std::string& name) {
+  return parse_yaml(split(text, '\n'), name);
+}
+
+std::string resolved_deck(const Config& config, LayoutKeys layout) {
+  Config bound = config;
+  Node deck = Node::map();
+  for (const Key& key : declare_keys(bound)) {
+    if (!key.write || !key.applies()) continue;
+    if (key.role == Key::Role::layout && layout == LayoutKeys::left_out) continue;
+    deck.entry_at(key.path) = key.write();
+  }
+  // So that one override of the global batch, on this file too, leaves the two in step.
+  if (Node* pairs = deck.find("model.train_ds"); pairs && pairs->child("global_batch_size"))
+    pairs->erase("global_batch_size");
+  return to_yaml(deck);
+}
+
+void require_same_run(const Config& stored, const Config& wanted, const std::string& origin) {
+  constexpr const char* way_out = "or start a new run with another exp_manager.explicit_log_dir";
+  if (stored.task != wanted.task)
+    throw InputError("{} belongs to a run with another task; use its deck, {}", origin, way_out);
+  Config before = stored, after = wanted;
+  const std::deque<Key> old_keys = declare_keys(before), new_keys = declare_keys(after);
+  for (std::size_t i = 0; i < old_keys.size(); ++i) {
+    const Key &was = old_keys[i], &is = new_keys[i];
+    if (is.role != Key::Role::fixed || !was.applies() || !is.applies()) continue;
+    if (!was.write().same_value(is.write()))
+      throw InputError("{} = {}, but {} was trained with {}; set it back, {}", is.path,
+                       is.write().brief(), origin, was.write().brief(), way_out);
+  }
+}
+
+}  // namespace proa

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "deck/config.hpp"
+#include "deck/node.hpp"
+
+namespace proa {
+
+/// A deck that has been read and checked.
+struct Deck {
+  Config config;
+  /// The keys that it gives and that change nothing here.
+  std::vector<std::string> without_effect;
+  /// A message for each thing that it asks for and that is not built yet.
+  std::vector<std::string> unsupported;
+  /// Behaviours of NeMo's that it gets, and that its author may not expect.
+  std::vector<std::string> notes;
+  /// Whether the global batch comes from trainer.accumulate_grad_batches, and so from the ranks.
+  bool global_batch_derived = false;
+
+  /// Throws if `unsupported` is not empty.
+  void require_supported() const;
+};
+
+/// Applies the overrides to a parsed deck, and resolves its interpolations.
+Node compose_deck(Node file, const std::vector<std::string>& overrides);
+
+/// Composes and reads a parsed deck, for a job of `ranks` ranks; 0 means as few as will do.
+Deck read_deck(Node file, const std::vector<std::string>& overrides, Index ranks);
+
+/// Parses YAML text, as a checkpoint holds it.
+Node parse_deck(const std::string& text, const std::string& name);
+
+enum class LayoutKeys { kept, left_out };
+
+/// Every setting that has an effect, as a deck that reads back the same.
+std::string resolved_deck(const Config& config, LayoutKeys layout);
+
+/// Throws, naming the key, if `wanted` changes what the run in `origin` cannot change.
+void require_same_run(const Config& stored, const Config& wanted, const std::string& origin);
+
+}  // namespace proa

@@ -1,0 +1,202 @@
+// The keys that define the model's function.
+#include "deck/schema.hpp"
+
+namespace proa {
+namespace {
+
+void declare_shape(const Section& keys, StackConfig& stack) {
+  keys.choice("arch", stack.architecture,
+              {{"transformer", Architecture::transformer}, {"perceiver", Architecture::perceiver}},
+              "Only the encoder may be a perceiver")
+      .also("model." + stack.name + "_arch");
+  keys.key("num_layers", stack.layers, "Layers; for a perceiver, blocks").size().at_most(2000);
+  keys.key("hidden_size", stack.hidden, "Width of the residual stream").size();
+  keys.key("ffn_hidden_size", stack.feed_forward, "Width of the feed-forward layer")
+      .size()
+      .or_else("4 * hidden_size", [&] { return 4 * stack.hidden; });
+  keys.key("num_attention_heads", stack.heads, "Attention heads").size().at_most(4096);
+  keys.key("kv_channels", stack.head_size, "Width of a head")
+      .size()
+      .at_most(4096)
+      .or_else("hidden_size / num_attention_heads",
+               [&] { return stack.hidden % stack.heads == 0 ? stack.hidden / stack.heads : 0; });
+
+  const Section perceiver =
+      keys.only_if([&] { return stack.architecture == Architecture::perceiver; });
+  perceiver.key("hidden_steps", stack.latents, "Perceiver: latent vectors").size();
+  perceiver
+      .key("num_self_attention_per_cross_attention", stack.self_layers_per_block,
+           "Perceiver: self-attention layers in a block")
+      .size()
+      .at_most(100);
+}
+
+void declare_layer(const Section& keys, StackConfig& stack, const Config& config) {
+  keys.choice("transformer_block_type", stack.block_type,
+              {{"pre_ln", BlockType::pre_ln},
+               {"post_ln", BlockType::post_ln},
+               {"normformer", BlockType::normformer}},
+              "Where the norms stand");
+  keys.choice("normalization", stack.normalization,
+              {{"layernorm", Normalization::layernorm},
+               {"rmsnorm", Normalization::rmsnorm},
+               {"layernorm1p", Normalization::layernorm1p},
+               {"low_precision_layernorm", Normalization::layernorm}},
+              "Every norm sums in fp32");
+  keys.key("layernorm_epsilon", stack.norm_epsilon, "For every norm of the stack").above(0);
+  keys.key("bias", stack.bias, "Biases in the stack's linear layers");
+  keys.key("headscale", stack.head_scale, "A learned factor for each head");
+  keys.choice("activation", stack.activation_name,
+              {{"gelu", ActivationName::gelu},
+               {"geglu", ActivationName::geglu},
+               {"relu", ActivationName::relu},
+               {"reglu", ActivationName::reglu},
+               {"swiglu", ActivationName::swiglu},
+               {"squared-relu", ActivationName::squared_relu},
+               {"approx-gelu", ActivationName::approx_gelu},
+               {"fast-geglu", ActivationName::geglu},
+               {"fast-reglu", ActivationName::reglu},
+               {"fast-swiglu", ActivationName::swiglu}},
+              "Of the feed-forward layer");
+
+  const Section gelu = keys.only_if([&] {
+    return stack.activation_name == ActivationName::gelu ||
+           stack.activation_name == ActivationName::geglu;
+  });
+  gelu.key("bias_activation_fusion", stack.fused_activation,
+           "GELU in its tanh form if true, and the exact form if false")
+      .also("model.bias_gelu_fusion")
+      .or_else("true; in a flat deck, bias", [&] { return !config.flat || stack.bias; });
+  gelu.key("openai_gelu", stack.openai_gelu, "GELU in its tanh form, whatever the key above says");
+}
+
+void declare_attention(const Section& keys, StackConfig& stack) {
+  keys.choice("position_embedding_type", stack.positions,
+              {{"learned_absolute", Positions::learned},
+               {"relative", Positions::relative},
+               {"alibi", Positions::alibi},
+               {"kerple", Positions::kerple},
+               {"sinusoidal", Positions::sinusoidal},
+               {"rope", Positions::rotary},
+               {"rotary", Positions::rotary}},
+              "How the stack knows positions");
+  const Section relative = keys.only_if([&] { return stack.positions == Positions::relative; });
+  relative.key("relative_attention_num_buckets", stack.buckets, "Rows of the relative table")
+      .size()
+      .at_least(4);
+  relative
+      .key("relative_attention_max_distance", stack.max_distance,
+           "The distance from which all share a bucket")
+      .size()
+      .at_most(1 << 20);
+  relative
+      .key("relative_position_bias_self_attention_only", stack.bias_self_attention_only,
+           "Decoder: false adds a relative table for cross-attention")
+      .applies_if([&] { return stack.name == "decoder"; });
+  keys.key("normalize_attention_scores", stack.normalize_scores,
+           "Divide scores by the root of kv_channels");
+  keys.key("apply_query_key_layer_scaling", stack.layer_scaling,
+           "As in NeMo, multiplies a position bias, and unnormalised scores, by the layer's number")
+      .applies_if([&] { return stack.has_position_bias() || !stack.normalize_scores; });
+}
+
+void declare_stack(const Section& model, StackConfig& stack, const Config& config) {
+  // Before NeMo 1.11 these keys stood directly under `model`, and served both stacks.
+  const Section keys = (model / stack.name).with([](Key& key) {
+    key.also("model" + key.path.substr(key.path.rfind('.')));
+  });
+  const Section function = keys.with([](Key& key) { key.fixed(); });
+  declare_shape(function, stack);
+  declare_layer(function, stack, config);
+  declare_attention(function, stack);
+
+  keys.key("init_method_std", stack.init_deviation, "Deviation of the initial weights").above(0);
+  keys.key("hidden_dropout", stack.hidden_dropout, "On each residual branch").probability();
+  keys.key("attention_dropout", stack.attention_dropout, "On attention weights").probability();
+  keys.key("ffn_dropout", stack.activation_dropout, "After the activation").probability();
+  keys.key("megatron_legacy", stack.legacy_row_order,
+           "The older row order of fused projections, when reading NeMo's weights");
+
+  keys.lacking("num_moe_experts", {"1"}, "mixtures of experts");
+  keys.without_effect({"moe_frequency", "moe_dropout"}, "Belongs to mixtures of experts");
+  keys.planned("activations_checkpoint_method", {}, "recomputing activations");
+  keys.planned("activations_checkpoint_granularity", {}, "recomputing activations");
+  keys.without_effect({"activations_checkpoint_num_layers"}, "Belongs to recomputation");
+  keys.without_effect({"masked_softmax_fusion", "bias_dropout_add_fusion", "persist_layer_norm",
+                       "use_flash_attention", "onnx_safe", "grad_div_ar_fusion"},
+                      "A choice of kernel in NeMo");
+  keys.without_effect({"fp32_residual_connection"}, "NeMo ignores it for these models too");
+  keys.without_effect({"enable_megatron_timers"}, "NeMo's diagnostics");
+}
+
+void declare_embeddings(const Section& keys, Config& config) {
+  ModelConfig& model = config.model;
+  keys.key("seq_length", model.sequence_length, "The default of the lengths below").size();
+  keys.key("max_position_embeddings", model.max_positions, "Rows of a learned position table")
+      .size()
+      .fixed()
+      .or_else("seq_length", [&] { return model.sequence_length; })
+      .applies_if([&] {
+        return model.learns_positions(model.encoder) || model.learns_positions(model.decoder);
+      });
+  keys.key("make_vocab_size_divisible_by", model.vocabulary_multiple,
+           "The embedding's rows are the tokenizer's size, rounded up to a multiple of this")
+      .size()
+      .fixed();
+  const auto equal_widths = [&] { return model.encoder.hidden == model.decoder.hidden; };
+  keys.key("share_token_embeddings", model.share_embeddings,
+           "One word table and one position table for both stacks")
+      .fixed()
+      .or_else("true if the stacks have one width", equal_widths);
+  keys.key("share_decoder_tokens_head_embeddings", model.tie_head,
+           "The head reuses a word table: the encoder's as in NeMo, or the decoder's if the "
+           "stacks' widths differ")
+      .fixed();
+  keys.key("tokens_head_bias", model.head_bias, "A bias on the logits")
+      .fixed()
+      .or_else("true; in a flat deck, whether the head is tied",
+               [&] { return !config.flat || model.tie_head; });
+  keys.key("embedding_init_method_std", model.embedding_deviation,
+           "Deviation of the initial word, position and relative tables")
+      .above(0)
+      .or_else("the encoder's init_method_std", [&] { return model.encoder.init_deviation; });
+  keys.key("embedding_dropout", model.embedding_dropout, "On both stacks' inputs")
+      .probability()
+      .or_else("the encoder's hidden_dropout", [&] { return model.encoder.hidden_dropout; });
+}
+
+}  // namespace
+
+void declare_model_keys(const Section& top, Config& config) {
+  const Section keys = top / "model";
+  declare_stack(keys, config.model.encoder, config);
+  declare_stack(keys, config.model.decoder, config);
+  declare_embeddings(keys, config);
+  keys.key("label_smoothing", config.model.label_smoothing, "In training only").probability();
+  keys.key("seed", config.model.seed, "Decides initial weights, sample order, noise and dropout")
+      .at_least(0)
+      .fixed();
+  keys.key("max_generation_delta", config.generation_margin,
+           "An output may be this many tokens longer than its source")
+      .at_least(0)
+      .at_most(1 << 24);
+
+  keys.planned("resume_from_checkpoint", {}, "rolling back to an earlier checkpoint");
+  for (const char* name :
+       {"restore_from_path", "pretrained_model_path", "pretrained_checkpoint.checkpoint_dir"})
+    keys.planned(name, {}, "starting from a pretrained model");
+  keys.without_effect({"pretrained_model_type", "pretrained_checkpoint.checkpoint_name",
+                       "pretrained_checkpoint.hparams_file"},
+                      "Belongs to starting from a pretrained model");
+  keys.planned("sequence_parallel", {"false"}, "sequence parallelism");
+  keys.lacking("hiddens", {}, "latent-variable transforms");
+  keys.without_effect({"megatron_amp_O2", "fp16_lm_cross_entropy"},
+                      "Master weights, gradients and the loss are always fp32");
+  keys.without_effect(
+      {"gradient_as_bucket_view", "grad_allreduce_chunk_size_mb", "use_cpu_initialization",
+       "apex_transformer_log_level", "pre_process", "post_process"},
+      "NeMo's plumbing");
+  keys.without_effect({"target", "nemo_version"}, "NeMo's record of what saved the file");
+}
+
+}  // namespace proa

@@ -1,0 +1,126 @@
+// The keys of the run as a whole: its length, its layout and its folder.
+#include "deck/schema.hpp"
+
+namespace proa {
+namespace {
+
+void declare_trainer(const Section& keys, Config& config) {
+  TrainerConfig& trainer = config.trainer;
+  keys.key("max_steps", trainer.max_steps,
+           "Updates in the whole run, and the length of the schedule; -1 leaves it to max_epochs")
+      .at_least(-1)
+      .at_most(1e12)
+      .when_needed();
+  keys.key("max_epochs", trainer.max_epochs,
+           "Translation: passes over the training pairs; -1 for no limit")
+      .at_least(-1)
+      .at_most(1e6)
+      .applies_if([&] { return config.translates(); });
+  keys.key("stop_at_step", trainer.stop_at_step,
+           "Save and stop after this step, leaving the schedule as it is; 0 for never")
+      .at_least(0);
+  keys.key("max_time", trainer.max_time, "Save and exit with status 75 after DD:HH:MM:SS");
+  keys.key("val_check_interval", trainer.validation_interval,
+           "Steps between validations and checkpoints, or a fraction of an epoch")
+      .above(0)
+      .at_most(1e12);
+  keys.key("limit_val_batches", trainer.validation_batches,
+           "Global batches in a validation, or a fraction of the validation data; 0 for none")
+      .at_least(0)
+      .at_most(1e9)
+      .or_else("1.0 for translation, else 50", [&] {
+        return config.translates() ? Amount{1, true} : Amount{50};
+      });
+  keys.key("log_every_n_steps", trainer.log_interval, "Steps between entries of the metric log")
+      .at_least(1);
+  keys.key("gradient_clip_val", config.optimizer.gradient_limit,
+           "Limit on the gradient's 2-norm; null or 0 for none")
+      .null_means(0);
+  keys.key("accumulate_grad_batches", trainer.accumulated_batches,
+           "Above 1, sets the global batch to this many micro-batches on each data-parallel rank")
+      .size()
+      .layout();
+  keys.choice("precision", config.model.precision,
+              {{"32", Element::f32},
+               {"bf16", Element::bf16},
+               {"16", Element::f16},
+               {"32-true", Element::f32},
+               {"bf16-mixed", Element::bf16},
+               {"16-mixed", Element::f16}},
+              "Storage of activations and of the weights in matrix products")
+      .also("model.precision");
+  keys.without_effect({"devices", "num_nodes"}, "The MPI ranks decide");
+  keys.without_effect({"accelerator"}, "The build decides");
+  keys.without_effect({"limit_test_batches"}, "Training reads no test data");
+  keys.without_effect({"logger", "enable_checkpointing", "replace_sampler_ddp",
+                       "use_distributed_sampler", "benchmark", "num_sanity_val_steps"},
+                      "Lightning's plumbing");
+}
+
+void declare_experiment(const Section& keys, RunConfig& run) {
+  keys.key("explicit_log_dir", run.explicit_folder, "The run directory; otherwise exp_dir/name");
+  keys.key("exp_dir", run.parent_folder, "The folder of run directories");
+  keys.key("name", run.folder_name, "The run's folder in exp_dir").or_else("name", [&] {
+    return run.name;
+  });
+  keys.key("resume_if_exists", run.resume,
+           "Continue from the last checkpoint. If false, each launch gets a dated folder");
+  keys.key("resume_ignore_no_checkpoint", run.may_start_afresh,
+           "Start afresh if there is no checkpoint");
+  keys.key("create_checkpoint_callback", run.write_checkpoints, "Write checkpoints");
+  keys.lacking("create_wandb_logger", {"false"}, "logging to Weights & Biases");
+  keys.without_effect({"wandb_logger_kwargs", "create_tensorboard_logger"},
+                      "Metrics go to metrics.jsonl and metrics.h5");
+
+  const Section saving = keys / "checkpoint_callback_params";
+  saving.key("monitor", run.monitor, "The score that ranks checkpoints: val_loss or val_bleu");
+  saving.choice("mode", run.higher_is_better, {{"min", false}, {"max", true}}, "Which end is best")
+      .or_else("max for val_bleu, else min",
+               [&] { return std::string(run.monitor == "val_bleu" ? "max" : "min"); });
+  saving.key("save_top_k", run.best_kept, "Best checkpoints kept beside the last; -1 keeps all")
+      .at_least(-1);
+  saving.without_effect({"filename", "always_save_nemo", "save_nemo_on_train_end",
+                         "save_best_model", "model_parallel_size"},
+                        "A checkpoint is one HDF5 file, named by its step");
+}
+
+void declare_layout(const Section& keys, Config& config) {
+  LayoutConfig& layout = config.layout;
+  keys.key("global_batch_size", config.trainer.global_batch, "Samples in an update").size().fixed();
+  keys.key("micro_batch_size", layout.micro_batch,
+           "Most samples in one pass; it changes memory and speed, never the result")
+      .size()
+      .layout();
+  keys.key("tensor_model_parallel_size", layout.tensor, "Ranks that share each layer")
+      .size()
+      .layout();
+  keys.key("pipeline_model_parallel_size", layout.pipeline, "Pipeline stages").size().layout();
+  keys.key("pipeline_model_parallel_split_rank", layout.split_rank,
+           "The decoder's first stage; 0 lets the cut fall anywhere")
+      .at_least(0)
+      .layout()
+      .applies_if([&] { return layout.pipeline > 1; });
+  keys.key("pipeline_cuts", layout.cuts,
+           "The first block of each stage after the first; by default the cut balances the work")
+      .at_least(1)
+      .layout();
+}
+
+}  // namespace
+
+void declare_run_keys(const Section& top, Config& config) {
+  top.key("name", config.run.name, "The run's name");
+  top.without_effect({"restore_from_path"}, "NeMo never reads it either");
+  top.without_effect({"cluster_type", "hydra"}, "The launcher's business");
+  declare_trainer(top / "trainer", config);
+  declare_experiment(top / "exp_manager", config.run);
+  declare_layout(top / "model", config);
+
+  const Section bench = top / "bench";
+  bench.key("vocab_size", config.bench.vocabulary, "`proa bench`: rows of the embedding").size();
+  bench.key("steps", config.bench.steps, "`proa bench`: timed steps").size();
+  bench.key("warmup_steps", config.bench.warmup_steps, "`proa bench`: steps before those")
+      .at_least(0);
+}
+
+}  // namespace proa

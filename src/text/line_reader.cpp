@@ -1,0 +1,166 @@
+#include "text/line_reader.hpp"
+
+#include <unicode/unistr.h>
+#include <unicode/utf8.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "base/errors.hpp"
+#include "base/files.hpp"
+#include "base/words.hpp"
+
+namespace proa {
+namespace {
+
+using namespace std::string_view_literals;
+
+/// The offset of the first byte that is not UTF-8, or npos.
+std::size_t first_invalid_byte(const std::string& text) {
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(text.data());
+  const auto length = static_cast<std::int32_t>(text.size());
+  for (std::int32_t next = 0; next < length;) {
+    const std::int32_t start = next;
+    UChar32 character = 0;
+    U8_NEXT(bytes, next, length, character);
+    if (character < 0) return start;
+  }
+  return std::string::npos;
+}
+
+void refuse_other_formats(const std::string& name, std::string_view start) {
+  constexpr std::array<std::pair<std::string_view, const char*>, 5> formats{{
+      {"\x28\xB5\x2F\xFD"sv, "compressed with zstd"},
+      {"\xFD\x37\x7A\x58\x5A"sv, "compressed with xz"},
+      {"PK\x03\x04"sv, "a zip archive"},
+      {"\x89HDF"sv, "an HDF5 file"},
+      {"\xFF\xFE\0\0"sv, "UTF-32"},
+  }};
+  for (const auto& [magic, what] : formats)
+    if (start.starts_with(magic))
+      throw InputError("{} is {}; give UTF-8 text, plain or gzip", name, what);
+  if (start.size() >= 4 && start[0] != 0 && start[1] == 0 && start[2] != 0 && start[3] == 0)
+    throw InputError("{} looks like UTF-16 with no byte-order mark; save it as UTF-8", name);
+}
+
+}  // namespace
+
+/// The file's text as UTF-8, a block at a time.
+class LineReader::Source {
+ public:
+  Source(const std::string& path, std::string name) : name_(std::move(name)) {
+    if (path != "-") require_readable(path);
+    file_.reset(path == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rb"));
+    if (!file_) throw InputError("cannot read {}: {}", name_, std::strerror(errno));
+  }
+
+  /// Appends a block to `text`. False at the end.
+  bool append_to(std::string& text) {
+    std::string block = read_block();
+    if (block.empty()) {
+      if (!held_units_.isEmpty() || odd_length_)
+        throw InputError("{} ends in the middle of a UTF-16 character", name_);
+      return false;
+    }
+    if (!std::exchange(started_, true)) take_byte_order_mark(block);
+    if (encoding_ == Encoding::utf8)
+      text += block;
+    else
+      append_utf16(block, text);
+    return true;
+  }
+
+ private:
+  enum class Encoding { utf8, utf16_little, utf16_big };
+
+  std::string read_block() {
+    std::string block(std::size_t{1} << 16, '\0');
+    const int count = gzread(file_.get(), block.data(), static_cast<unsigned>(block.size()));
+    int status = Z_OK;
+    gzerror(file_.get(), &status);
+    if (status == Z_ERRNO) throw InputError("cannot read {}: {}", name_, std::strerror(errno));
+    if (status != Z_OK) throw InputError("{} is a damaged or truncated gzip file", name_);
+    block.resize(count);
+    return block;
+  }
+
+  void take_byte_order_mark(std::string& block) {
+    if (block.starts_with("\xFF\xFE")) encoding_ = Encoding::utf16_little;
+    if (block.starts_with("\xFE\xFF")) encoding_ = Encoding::utf16_big;
+    refuse_other_formats(name_, block);
+    if (encoding_ != Encoding::utf8) block.erase(0, 2);
+    if (encoding_ == Encoding::utf8 && block.starts_with("\xEF\xBB\xBF")) block.erase(0, 3);
+  }
+
+  void append_utf16(const std::string& block, std::string& text) {
+    odd_length_ = block.size() % 2 != 0;
+    icu::UnicodeString units = std::exchange(held_units_, {});
+    const std::size_t high = encoding_ == Encoding::utf16_little ? 1 : 0;
+    for (std::size_t i = 0; i + 1 < block.size(); i += 2)
+      units.append(static_cast<char16_t>(static_cast<std::uint8_t>(block[i + high]) * 256 +
+                                         static_cast<std::uint8_t>(block[i + 1 - high])));
+    const std::int32_t last = units.length() - 1;
+    if (last >= 0 && U16_IS_LEAD(units[last])) {
+      held_units_.append(units[last]);
+      units.truncate(last);
+    }
+    units.toUTF8String(text);
+  }
+
+  std::string name_;
+  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_{nullptr, gzclose};
+  Encoding encoding_ = Encoding::utf8;
+  icu::UnicodeString held_units_;  // half a surrogate pair, cut off by the end of a block
+  bool odd_length_ = false;
+  bool started_ = false;
+};
+
+LineReader::LineReader(const std::string& path)
+    : name_(path == "-" ? "standard input" : path),
+      source_(std::make_unique<Source>(path, name_)) {}
+
+LineReader::~LineReader() = default;
+
+bool LineReader::next(std::string& line) {
+  std::size_t end = buffer_.find('\n', consumed_);
+  while (end == std::string::npos) {
+    buffer_.erase(0, std::exchange(consumed_, 0));
+    const std::size_t searched = buffer_.size();
+    if (searched > longest_line)
+      throw InputError("{}:{}: the line is longer than the limit of {}", name_, line_number_ + 1,
+                       readable_bytes(longest_line));
+    if (source_->append_to(buffer_))
+      end = buffer_.find('\n', searched);
+    else if (buffer_.empty())
+      return false;
+    else
+      end = buffer_.size();
+  }
+  const bool unterminated = end == buffer_.size();
+  line.assign(buffer_, consumed_, end - consumed_);
+  consumed_ = std::min(end + 1, buffer_.size());
+  ++line_number_;
+
+  if (line_number_ == 1 && unterminated && trimmed(line).find('\r') != std::string::npos)
+    throw InputError("{} ends its lines with CR alone; convert it with tr '\\r' '\\n'", name_);
+  while (line.ends_with('\r')) line.pop_back();
+  if (const std::size_t bad = first_invalid_byte(line); bad != std::string::npos)
+    throw InputError(
+        "{}: byte {} (0x{:02X}) is not UTF-8; convert the file, as with iconv -t UTF-8", place(),
+        bad + 1, static_cast<unsigned char>(line[bad]));
+  return true;
+}
+
+std::string LineReader::place() const { return fmt::format("{}:{}", name_, line_number_); }
+
+std::vector<std::string> read_lines(const std::string& path) {
+  LineReader reader(path);
+  std::vector<std::string> lines;
+  for (std::string line; reader.next(line);) lines.push_back(line);
+  return lines;
+}
+
+}  // namespace proa

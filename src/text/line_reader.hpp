@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace proa {
+
+/// Reads text as people save it: plain or gzip, UTF-8 or UTF-16 with a byte-order mark, LF or
+/// CRLF, with or without a last newline. Only LF ends a line, so parallel files stay aligned.
+class LineReader {
+ public:
+  static constexpr std::size_t longest_line = std::size_t{256} << 20;
+
+  /// The path "-" is standard input.
+  explicit LineReader(const std::string& path);
+  LineReader(const LineReader&) = delete;
+  LineReader& operator=(const LineReader&) = delete;
+  ~LineReader();
+
+  /// Gives the next line as valid UTF-8, without its ending. False at the end of the file.
+  bool next(std::string& line);
+  /// "file:line" of the line last given.
+  std::string place() const;
+
+ private:
+  class Source;
+
+  std::string name_;
+  std::unique_ptr<Source> source_;
+  std::string buffer_;
+  std::size_t consumed_ = 0;
+  std::int64_t line_number_ = 0;
+};
+
+std::vector<std::string> read_lines(const std::string& path);
+
+}  // namespace proa
