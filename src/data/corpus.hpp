@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "data/sample.hpp"
+#include "kernels/tensor.hpp"
+
+namespace proa {
+
+/// Samples in numbered slots. Some slots may be empty, which lets a corpus number its samples
+/// without reading all of its index.
+class Corpus {
+ public:
+  Corpus() = default;
+  Corpus(const Corpus&) = delete;
+  Corpus& operator=(const Corpus&) = delete;
+  virtual ~Corpus() = default;
+
+  virtual std::string name() const = 0;
+  /// Follows the content and not the path, so a corpus that moves keeps its order and its cursor.
+  virtual std::uint64_t fingerprint() const = 0;
+
+  virtual Index slots() const = 0;
+  virtual bool filled(Index slot) const = 0;
+  /// The number of samples, counted no further than `enough`.
+  virtual Index count_samples(Index enough) const = 0;
+  /// `noise` is the key of whatever is random in the sample.
+  virtual Sample sample(Index slot, std::uint64_t noise) const = 0;
+};
+
+}  // namespace proa

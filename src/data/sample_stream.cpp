@@ -1,0 +1,88 @@
+#include "data/sample_stream.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "data/random.hpp"
+
+namespace proa {
+
+SampleStream::SampleStream(const std::vector<WeightedCorpus>& blend, std::uint64_t key, Order order)
+    : key_(key), order_(order) {
+  double total = 0;
+  for (const WeightedCorpus& part : blend) total += part.weight;
+  std::set<std::uint64_t> taken;
+  for (const auto& [corpus, weight] : blend) {
+    std::uint64_t identity = corpus->fingerprint();
+    while (!taken.insert(identity).second) identity = derive(identity, "listed again");
+    corpora_.push_back(corpus);
+    state_.cursors.push_back(
+        {.identity = identity, .name = corpus->name(), .share = weight / total});
+  }
+}
+
+// The corpus that is furthest behind its share; the first of a tie.
+std::size_t SampleStream::next_corpus() const {
+  const auto blend = std::span(state_.cursors).first(corpora_.size());
+  Index drawn = 0;
+  for (const Cursor& cursor : blend) drawn += cursor.drawn;
+  const auto due = static_cast<double>(std::max<Index>(drawn, 1));
+  const auto arrears = [due](const Cursor& cursor) {
+    return cursor.share * due - static_cast<double>(cursor.drawn);
+  };
+  return std::ranges::max_element(blend, {}, arrears) - blend.begin();
+}
+
+Index SampleStream::next_slot(std::size_t corpus) {
+  Cursor& cursor = state_.cursors[corpus];
+  const Index slots = corpora_[corpus]->slots();
+  ++cursor.drawn;
+  while (true) {
+    const Index epoch = cursor.position / slots;
+    Index slot = cursor.position++ % slots;
+    if (order_ == Order::shuffled)
+      slot = permuted(derive(derive(derive(key_, "order"), cursor.identity), epoch), slots, slot);
+    if (corpora_[corpus]->filled(slot)) return slot;
+  }
+}
+
+std::vector<Sample> SampleStream::take(Index count, Range wanted) {
+  std::vector<Sample> samples;
+  for (Index i = 0; i < count; ++i, ++state_.place) {
+    const std::size_t corpus = next_corpus();
+    const Index slot = next_slot(corpus);
+    if (!wanted.holds(i)) continue;
+    const std::uint64_t key = derive(key_, state_.place);
+    samples.push_back(corpora_[corpus]->sample(slot, derive(key, "noise")));
+    samples.back().key = key;
+  }
+  return samples;
+}
+
+std::vector<std::string> SampleStream::restore(const StreamState& stored) {
+  std::vector<Cursor>& cursors = state_.cursors;
+  std::vector<Cursor> unclaimed = stored.cursors;
+  std::vector<std::string> unknown;
+  bool same_shares = true;
+  cursors.resize(corpora_.size());
+  for (Cursor& cursor : cursors) {
+    const auto old = std::ranges::find(unclaimed, cursor.identity, &Cursor::identity);
+    same_shares = same_shares && old != unclaimed.end() && old->share == cursor.share;
+    if (old == unclaimed.end()) {
+      unknown.push_back(cursor.name);
+      continue;
+    }
+    cursor.position = old->position;
+    cursor.drawn = old->drawn;
+    unclaimed.erase(old);
+  }
+  for (Cursor& absent : unclaimed) absent.share = 0;
+  cursors.insert(cursors.end(), unclaimed.begin(), unclaimed.end());
+  // New shares hold from here on, with no catching up.
+  if (!same_shares)
+    for (Cursor& cursor : cursors) cursor.drawn = 0;
+  state_.place = stored.place;
+  return unknown;
+}
+
+}  // namespace proa

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "base/share.hpp"
+#include "data/sample.hpp"
+#include "deck/config.hpp"
+#include "kernels/device.hpp"
+#include "kernels/embedding.hpp"
+#include "kernels/sequences.hpp"
+
+namespace proa {
+
+/// Whose tokens a tensor's rows are. `latent` is a perceiver's.
+enum class Side { source, latent, target };
+
+template <class Value>
+struct BySide {
+  Value source{}, latent{}, target{};
+
+  const Value& operator[](Side side) const {
+    return side == Side::source ? source : (side == Side::latent ? latent : target);
+  }
+};
+
+/// One side's sequences, packed end to end.
+struct Packed {
+  Index tokens = 0;
+  /// One more than the greatest position.
+  Index reach = 0;
+  Sequences sequences;
+  Lookup words, positions;
+  Tensor dropout_keys;
+};
+
+/// Where a decoding step finds and puts self-attention's keys and values.
+struct CachePlan {
+  Index rows = 0;
+  Sequences sequences;
+  Tensor new_rows;
+};
+
+/// A micro-batch on the device.
+struct Batch : BySide<Packed> {
+  Tensor labels;
+  CachePlan cache;
+};
+
+/// Packs the sources, and the targets if the samples have any.
+Batch pack_batch(const Device& device, const ModelConfig& model, std::span<const Sample> samples);
+
+/// Packs sequences that all start at position `first_position`. `keys` gives each one's dropout
+/// key.
+Packed pack_sequences(const Device& device, const std::vector<const Tokens*>& sequences,
+                      const std::vector<std::uint64_t>& keys, Index first_position = 0);
+
+/// Sequences that are only attended to, and so need no more than their spans.
+Sequences key_sequences(const Device& device, const std::vector<Range>& spans);
+
+}  // namespace proa

@@ -1,0 +1,92 @@
+#include "model/linear.hpp"
+
+#include "kernels/elementwise.hpp"
+#include "kernels/matmul.hpp"
+
+namespace proa {
+namespace {
+
+const ParameterBuffer* for_products(ParameterBuffer& weight) {
+  weight.multiplies = true;
+  return &weight;
+}
+
+const ParameterBuffer* declare_weights(ParameterSet& parameters,
+                                       const std::vector<std::string>& names,
+                                       const LinearSpec& spec, Split split) {
+  std::vector<ParameterSpec> parts;
+  for (const std::string& name : names)
+    parts.push_back({name + "/weight", {spec.outputs, spec.inputs}, split, {spec.deviation}});
+  return for_products(parameters.declare(parts));
+}
+
+const ParameterBuffer* declare_biases(ParameterSet& parameters,
+                                      const std::vector<std::string>& names, const LinearSpec& spec,
+                                      Split split) {
+  if (!spec.bias) return nullptr;
+  std::vector<ParameterSpec> parts;
+  for (const std::string& name : names)
+    parts.push_back(
+        {.name = name + "/bias", .shape = {spec.outputs}, .split = split, .decays = false});
+  return &parameters.declare(parts);
+}
+
+/// x w, summed over the tensor ranks in fp32.
+Tensor summed_product(const Pass& pass, const Tensor& x, const Factor& w) {
+  const bool alone = pass.tensor_ranks.size() == 1;
+  const Tensor y = pass.device.empty(x.rows(), w.columns(), alone ? x.type() : Element::f32);
+  matmul(pass.device, as_stored(x), w, y);
+  if (!alone) pass.tensor_ranks.sum(y).wait();
+  return converted(pass.device, y, x.type());
+}
+
+void add_gradients(const Pass& pass, const Tensor& dy, const Tensor& x,
+                   const ParameterBuffer& weight, const ParameterBuffer* bias) {
+  pass.add_weight_gradient(dy, x, weight.gradient);
+  if (bias) add_column_sums(pass.device, dy, bias->gradient);
+}
+
+}  // namespace
+
+ColumnLinear::ColumnLinear(ParameterSet& parameters, const std::vector<std::string>& names,
+                           const LinearSpec& spec)
+    : weight_(declare_weights(parameters, names, spec, Split::rows)),
+      bias_(declare_biases(parameters, names, spec, Split::columns)) {}
+
+ColumnLinear::ColumnLinear(ParameterBuffer& weight, const ParameterBuffer* bias)
+    : weight_(for_products(weight)), bias_(bias) {}
+
+Tensor ColumnLinear::forward(const Pass& pass, const Tensor& x, Element result_type) const {
+  Tensor y = pass.device.empty(x.rows(), weight_->working.rows(), result_type);
+  matmul(pass.device, as_stored(x), transposed(weight_->working), y);
+  if (bias_) add_bias(pass.device, bias_->value, y);
+  return y;
+}
+
+Tensor ColumnLinear::backward(const Pass& pass, const Tensor& dy, const Tensor& x) const {
+  add_gradients(pass, dy, x, *weight_, bias_);
+  return summed_product(pass, dy, as_stored(weight_->working));
+}
+
+void ColumnLinear::discard_bias_gradient(const Pass& pass, std::size_t part) const {
+  if (bias_) fill(pass.device, 0, bias_->parts[part].gradient);
+}
+
+RowLinear::RowLinear(ParameterSet& parameters, const std::string& name, const LinearSpec& spec)
+    : weight_(declare_weights(parameters, {name}, spec, Split::columns)),
+      bias_(declare_biases(parameters, {name}, spec, Split::none)) {}
+
+Tensor RowLinear::forward(const Pass& pass, const Tensor& x) const {
+  Tensor y = summed_product(pass, x, transposed(weight_->working));
+  if (bias_) add_bias(pass.device, bias_->value, y);
+  return y;
+}
+
+Tensor RowLinear::backward(const Pass& pass, const Tensor& dy, const Tensor& x) const {
+  add_gradients(pass, dy, x, *weight_, bias_);
+  Tensor dx = pass.device.empty_like(x);
+  matmul(pass.device, as_stored(dy), as_stored(weight_->working), dx);
+  return dx;
+}
+
+}  // namespace proa

@@ -1,0 +1,60 @@
+// y = x transpose(W) + b, with W stored as [outputs, inputs] and cut over the tensor ranks. A
+// column layer feeds a row layer, so the pair needs one sum forward and one backward.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/pass.hpp"
+#include "parallel/parameters.hpp"
+
+namespace proa {
+
+struct LinearSpec {
+  Index inputs = 0;
+  Index outputs = 0;
+  double deviation = 0;
+  bool bias = true;
+};
+
+/// Takes a whole input, and gives this rank's share of the outputs.
+class ColumnLinear {
+ public:
+  /// Several names make several layers that run as one, with their outputs side by side.
+  ColumnLinear(ParameterSet& parameters, const std::vector<std::string>& names,
+               const LinearSpec& spec);
+  /// The same around a weight that something else declared. `bias` may be null.
+  ColumnLinear(ParameterBuffer& weight, const ParameterBuffer* bias);
+
+  Tensor forward(const Pass& pass, const Tensor& x) const { return forward(pass, x, x.type()); }
+  Tensor forward(const Pass& pass, const Tensor& x, Element result_type) const;
+  Tensor backward(const Pass& pass, const Tensor& dy, const Tensor& x) const;
+
+  /// Sets a part's bias gradient to zero, for a bias that cannot change the loss.
+  void discard_bias_gradient(const Pass& pass, std::size_t part) const;
+
+  /// This rank's outputs of each part.
+  Range outputs() const { return weight_->slice().rows; }
+  double multiply_adds() const { return static_cast<double>(weight_->whole_size()); }
+
+ private:
+  const ParameterBuffer* weight_;
+  const ParameterBuffer* bias_ = nullptr;
+};
+
+/// Takes this rank's share of the inputs, and gives the whole output.
+class RowLinear {
+ public:
+  RowLinear(ParameterSet& parameters, const std::string& name, const LinearSpec& spec);
+
+  Tensor forward(const Pass& pass, const Tensor& x) const;
+  Tensor backward(const Pass& pass, const Tensor& dy, const Tensor& x) const;
+
+  double multiply_adds() const { return static_cast<double>(weight_->whole_size()); }
+
+ private:
+  const ParameterBuffer* weight_;
+  const ParameterBuffer* bias_ = nullptr;
+};
+
+}  // namespace proa

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+
+#include "model/layer_site.hpp"
+#include "model/norm_layer.hpp"
+
+namespace proa {
+
+/// The feed-forward branch: down(dropout(activation(up(x)))), with NormFormer's norm before `down`.
+class Mlp {
+ public:
+  struct Saved {
+    Tensor x, before_activation, before_down;
+    NormLayer::Saved norm;
+  };
+
+  Mlp(ParameterSet& parameters, const LayerSite& site);
+
+  Cost cost(const Lengths& lengths) const;
+  Tensor forward(const Pass& pass, const Tensor& x, const Tensor& memory, Saved& saved) const;
+  Tensor backward(const Pass& pass, const Tensor& dy, Tensor& d_memory, const Saved& saved) const;
+  Tensor step(const Pass& pass, const Tensor& x, const Tensor& memory, Tensor& cache) const;
+
+ private:
+  Dropout dropout(const Pass& pass) const { return pass.dropout(dropout_, up_.outputs().first); }
+
+  Activation activation_;
+  DropoutSite dropout_;
+  ColumnLinear up_;
+  RowLinear down_;
+  std::optional<NormLayer> norm_;
+};
+
+}  // namespace proa

@@ -1,0 +1,90 @@
+#include "model/model.hpp"
+
+#include <fmt/core.h>
+
+#include "base/errors.hpp"
+#include "model/attention_layer.hpp"
+#include "model/perceiver.hpp"
+#include "model/sublayer.hpp"
+#include "model/vocabulary.hpp"
+
+namespace proa {
+
+template <class Kind, class... Arguments>
+void Model::add(Arguments&&... arguments) {
+  parameters_.enter_block(size());
+  boundaries_.push_back(crossing_);
+  blocks_.push_back(std::make_unique<Kind>(std::forward<Arguments>(arguments)...));
+}
+
+Model::Model(ModelConfig config, Index vocabulary, Position tensor)
+    : config_(std::move(config)), vocabulary_(vocabulary), parameters_(tensor) {
+  const StackConfig &encoder = config_.encoder, &decoder = config_.decoder;
+  if (vocabulary < tensor.size || vocabulary > (Index{1} << 24))
+    throw InputError(
+        "the embedding has {} rows; it needs one for each tensor rank, and at most "
+        "16,777,216",
+        vocabulary);
+
+  add<Embedding>(parameters_, config_, encoder, vocabulary, Side::source);
+  crossing_.hidden = {Side::source, encoder.hidden};
+  if (encoder.architecture == Architecture::perceiver)
+    add_perceiver(encoder);
+  else
+    add_transformer(encoder, Side::source);
+
+  decoder_start_ = size();
+  add<Embedding>(parameters_, config_, decoder, vocabulary, Side::target);
+  crossing_ = {.hidden = {{Side::target, decoder.hidden}}, .memory = crossing_.hidden};
+  add_transformer(decoder, Side::target);
+  add<Head>(parameters_, config_, vocabulary);
+  boundaries_.emplace_back();
+}
+
+void Model::add_layer(const LayerSite& layer, bool reads_memory, bool last_reader) {
+  const auto site = [&](const char* part) {
+    LayerSite inner = layer;
+    inner.name += part;
+    return inner;
+  };
+  add<Sublayer<AttentionLayer>>(parameters_, site("/self_attention"),
+                                layer.side == Side::target ? Attends::earlier : Attends::all);
+  if (reads_memory)
+    add<Sublayer<AttentionLayer>>(parameters_, site("/cross_attention"), Attends::memory,
+                                  crossing_.memory.value());
+  if (last_reader) crossing_.memory.reset();
+  add<Sublayer<Mlp>>(parameters_, site("/mlp"));
+}
+
+void Model::add_transformer(const StackConfig& stack, Side side) {
+  for (Index layer = 0; layer < stack.layers; ++layer)
+    add_layer({config_, stack, fmt::format("{}/layers/{}", stack.name, layer), layer + 1, side},
+              side == Side::target, layer + 1 == stack.layers);
+  if (stack.block_type != BlockType::post_ln) add<FinalNorm>(parameters_, stack, side);
+}
+
+void Model::add_perceiver(const StackConfig& stack) {
+  add<Latents>(parameters_, stack);
+  const StreamShape latents{Side::latent, stack.hidden};
+  crossing_ = {.hidden = latents, .memory = crossing_.hidden, .shortcut = latents};
+  for (Index block = 0; block < stack.layers; ++block) {
+    const std::string name = fmt::format("{}/blocks/{}", stack.name, block);
+    add_layer({config_, stack, name + "/cross_layer", 1, Side::latent}, true,
+              block + 1 == stack.layers);
+    for (Index layer = 0; layer < stack.self_layers_per_block; ++layer)
+      add_layer({config_, stack, fmt::format("{}/layers/{}", name, layer), 1, Side::latent}, false,
+                false);
+    add<Shortcut>(name + "/shortcut");
+  }
+  crossing_.shortcut.reset();
+  add<FinalNorm>(parameters_, stack, Side::latent);
+}
+
+Cost Model::cost(Range blocks, const Lengths& lengths) const {
+  Cost total;
+  for (Index index = blocks.first; index < blocks.end(); ++index)
+    total = total + block(index).cost(lengths);
+  return total;
+}
+
+}  // namespace proa

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "model/block.hpp"
+#include "model/layer_site.hpp"
+#include "parallel/parameters.hpp"
+
+namespace proa {
+
+/// The whole model as a flat list of blocks. Building it allocates no tensor, so every rank builds
+/// all of it, and so does `proa plan`.
+class Model {
+ public:
+  /// `vocabulary` is the embedding's rows.
+  Model(ModelConfig config, Index vocabulary, Position tensor = {});
+
+  const ModelConfig& config() const { return config_; }
+  Index vocabulary() const { return vocabulary_; }
+  ParameterSet& parameters() { return parameters_; }
+  const ParameterSet& parameters() const { return parameters_; }
+
+  Index size() const { return std::ssize(blocks_); }
+  const Block& block(Index index) const { return *blocks_[index]; }
+  /// What enters a block. Nothing enters the first, or leaves the last: `index` may be `size()`.
+  const Boundary& boundary(Index index) const { return boundaries_[index]; }
+  /// The decoder's first block.
+  Index decoder_start() const { return decoder_start_; }
+
+  Lengths lengths(Index source, Index target) const {
+    return {source, config_.encoder.latents, target};
+  }
+  Cost cost(Range blocks, const Lengths& lengths) const;
+  /// Of forward and backward for one sample: six times the forward multiply-adds.
+  double flops(const Lengths& lengths) const {
+    return 6 * cost({0, size()}, lengths).multiply_adds;
+  }
+
+ private:
+  template <class Kind, class... Arguments>
+  void add(Arguments&&... arguments);
+  void add_layer(const LayerSite& layer, bool reads_memory, bool last_reader);
+  void add_transformer(const StackConfig& stack, Side side);
+  void add_perceiver(const StackConfig& stack);
+
+  ModelConfig config_;
+  Index vocabulary_;
+  ParameterSet parameters_;
+  std::vector<std::unique_ptr<Block>> blocks_;
+  std::vector<Boundary> boundaries_;
+  /// While building: what leaves the blocks so far.
+  Boundary crossing_;
+  Index decoder_start_ = 0;
+};
+
+}  // namespace proa

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+#include "kernels/norm.hpp"
+#include "model/pass.hpp"
+#include "parallel/parameters.hpp"
+
+namespace proa {
+
+/// A stack's kind of norm. With `Split::columns` its rows are cut over the tensor ranks, and its
+/// statistics are still those of the whole row.
+class NormLayer {
+ public:
+  struct Saved {
+    Tensor x, moments;
+  };
+
+  NormLayer(ParameterSet& parameters, const std::string& name, const StackConfig& stack,
+            Index width, Split split = Split::none);
+
+  Tensor forward(const Pass& pass, const Tensor& x, Saved& saved) const;
+  /// `d_bypass`, if present, is added to the result: the gradient that went round the norm.
+  Tensor backward(const Pass& pass, const Tensor& dy, const Saved& saved,
+                  const Tensor& d_bypass = {}) const;
+
+ private:
+  Norm describe(const Pass& pass) const;
+
+  float epsilon_;
+  float gain_offset_;
+  const ParameterBuffer* gain_;
+  const ParameterBuffer* shift_ = nullptr;
+};
+
+}  // namespace proa

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "kernels/dropout.hpp"
+#include "kernels/hash.hpp"
+#include "kernels/shards.hpp"
+#include "model/batch.hpp"
+#include "parallel/communicator.hpp"
+
+namespace proa {
+
+/// A place in the model where values are dropped. Its name decides its masks.
+struct DropoutSite {
+  DropoutSite(std::string_view name, double dropout_rate, Side tokens)
+      : key(derive(0, name)), rate(static_cast<float>(dropout_rate)), side(tokens) {}
+
+  std::uint64_t key;
+  float rate;
+  Side side;
+};
+
+/// One micro-batch on its way through this rank's layers, and what they need to know of it.
+struct Pass {
+  Device device;
+  Communicator tensor_ranks;
+  Element precision = Element::f32;
+  Batch batch;
+  /// Turns on dropout and label smoothing.
+  bool training = false;
+  /// The factor of each token's loss in backward.
+  float loss_weight = 1;
+  /// If set, is shown "encoder_output" and "logits" as they are computed.
+  std::function<void(std::string_view, const Tensor&)> observer;
+
+  /// Left by the head: each token's loss, or in a decoding step its logits and their place.
+  Tensor token_losses, logits;
+  Shards logit_shards;
+
+  Dropout dropout(const DropoutSite& site, Index first_channel = 0) const;
+  /// Describes rows of `whole` columns, of which this rank has `own`.
+  Shards shards(Range own, Index whole) const;
+
+  /// gradient += transpose(dy) x. Callers leave both unchanged afterwards, so it may be deferred.
+  void add_weight_gradient(const Tensor& dy, const Tensor& x, const Tensor& gradient) const;
+};
+
+}  // namespace proa

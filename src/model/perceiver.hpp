@@ -1,0 +1,32 @@
+// The two blocks that a perceiver encoder has beside ordinary sublayers.
+#pragma once
+
+#include "model/block.hpp"
+#include "parallel/parameters.hpp"
+
+namespace proa {
+
+/// Makes the embedded input the memory, and starts the residual stream from the learned latents.
+class Latents : public Block {
+ public:
+  Latents(ParameterSet& parameters, const StackConfig& stack);
+
+  Cost cost(const Lengths& /*lengths*/) const override { return {}; }
+  void forward(Pass& pass, Activations& x, std::any& saved) const override;
+  void backward(Pass& pass, Activations& d, const std::any& saved) const override;
+
+ private:
+  const ParameterBuffer& latents_;
+};
+
+/// Ends a perceiver block by adding the latents that entered it.
+class Shortcut : public Block {
+ public:
+  using Block::Block;
+
+  Cost cost(const Lengths& /*lengths*/) const override { return {}; }
+  void forward(Pass& pass, Activations& x, std::any& saved) const override;
+  void backward(Pass& pass, Activations& d, const std::any& saved) const override;
+};
+
+}  // namespace proa

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <any>
+#include <span>
+#include <vector>
+
+#include "model/model.hpp"
+#include "parallel/machine.hpp"
+
+namespace proa {
+
+/// This rank's part of the model: the blocks of its pipeline stage, and its shards of their
+/// weights.
+class Stage {
+ public:
+  /// What each block keeps for backward, or from one decoding step to the next.
+  using Tape = std::vector<std::any>;
+
+  /// Collective. The weights start as zeros.
+  Stage(const Config& config, Index vocabulary, Grid grid);
+
+  const Grid& grid() const { return grid_; }
+  const Model& model() const { return model_; }
+  ParameterSet& parameters() { return model_.parameters(); }
+  const std::vector<Range>& all_stages() const { return stages_; }
+  Range blocks() const { return stages_[grid_.pipeline.rank()]; }
+
+  /// With dropout off.
+  Pass new_pass(std::span<const Sample> samples) const;
+
+  /// Runs those of `blocks` that this stage holds. With no tape, nothing is kept.
+  void forward(Pass& pass, Range blocks, Activations& x, Tape* tape) const;
+  /// Empties the tape as it goes.
+  void backward(Pass& pass, Activations& d, Tape& tape) const;
+  /// One decoding step through the decoder's blocks on this stage.
+  void step(Pass& pass, Activations& x, Tape& caches) const;
+
+  /// Fresh tensors in which to receive what crosses a boundary.
+  Activations allocate(const Pass& pass, const Boundary& boundary) const;
+
+ private:
+  Range held(Range blocks) const;
+
+  Grid grid_;
+  Model model_;
+  std::vector<Range> stages_;
+};
+
+/// Adds a message for each stream that is present.
+void add_messages(const Activations& streams, int peer, std::vector<Message>& messages);
+
+}  // namespace proa

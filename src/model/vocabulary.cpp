@@ -1,0 +1,118 @@
+#include "model/vocabulary.hpp"
+
+#include "kernels/elementwise.hpp"
+#include "kernels/logits.hpp"
+#include "kernels/sinusoids.hpp"
+
+namespace proa {
+namespace {
+
+ParameterSpec table_spec(const ModelConfig& model, const StackConfig& stack, const char* kind,
+                         Index rows, Split split) {
+  const std::string owner = model.share_embeddings ? "" : stack.name + "/";
+  return {owner + "embedding/" + kind + "/weight",
+          {rows, stack.hidden},
+          split,
+          {model.embedding_deviation}};
+}
+
+ParameterSpec word_table(const ModelConfig& model, const StackConfig& stack, Index vocabulary) {
+  return table_spec(model, stack, "words", vocabulary, Split::rows);
+}
+
+ColumnLinear head_linear(ParameterSet& parameters, const ModelConfig& model, Index vocabulary) {
+  const StackConfig& decoder = model.decoder;
+  // NeMo ties the head to the encoder's table, which is possible only if the widths agree.
+  const StackConfig& lender = model.encoder.hidden == decoder.hidden ? model.encoder : decoder;
+  const ParameterSpec own{
+      "head/weight", {vocabulary, decoder.hidden}, Split::rows, {decoder.init_deviation}};
+  ParameterBuffer& weight =
+      parameters.declare(model.tie_head ? word_table(model, lender, vocabulary) : own);
+  const ParameterSpec bias{"head/bias", {vocabulary}, Split::columns, {}, false};
+  return {weight, model.head_bias ? &parameters.declare(bias) : nullptr};
+}
+
+struct HeadSaved {
+  Tensor x, log_sums;
+  CrossEntropy loss;
+};
+
+}  // namespace
+
+Embedding::Embedding(ParameterSet& parameters, const ModelConfig& model, const StackConfig& stack,
+                     Index vocabulary, Side side)
+    : Block(stack.name + "/embedding"),
+      dropout_(name(), model.embedding_dropout, side),
+      sinusoidal_(stack.positions == Positions::sinusoidal),
+      words_(parameters.declare(word_table(model, stack, vocabulary))) {
+  if (model.learns_positions(stack))
+    positions_ = &parameters.declare(
+        table_spec(model, stack, "positions", model.max_positions, Split::none));
+}
+
+void Embedding::forward(Pass& pass, Activations& x, std::any& /*saved*/) const {
+  const Device& device = pass.device;
+  const Packed& tokens = pass.batch[dropout_.side];
+  const Tensor sum = device.zeros(tokens.tokens, words_.value.columns());
+  add_table_rows(device, words_.value, words_.slice().rows.first, tokens.words, sum);
+  pass.tensor_ranks.sum(sum).wait();
+  if (positions_) {
+    require(tokens.reach <= positions_->value.rows(), "every position has a row of the table");
+    add_table_rows(device, positions_->value, 0, tokens.positions, sum);
+  }
+  if (sinusoidal_) add_sinusoids(device, tokens.positions.ids, sum);
+  if (x.hidden && pass.observer) pass.observer("encoder_output", x.hidden);
+  x.memory = x.hidden;
+  x.hidden = converted(device, dropped(device, sum, pass.dropout(dropout_)), pass.precision);
+}
+
+void Embedding::backward(Pass& pass, Activations& d, const std::any& /*saved*/) const {
+  const Device& device = pass.device;
+  const Packed& tokens = pass.batch[dropout_.side];
+  const Tensor d_sum =
+      dropped(device, converted(device, d.hidden, Element::f32), pass.dropout(dropout_));
+  add_table_rows_backward(device, d_sum, words_.slice().rows.first, tokens.words, words_.gradient);
+  if (positions_) add_table_rows_backward(device, d_sum, 0, tokens.positions, positions_->gradient);
+  d = {.hidden = d.memory};
+}
+
+Head::Head(ParameterSet& parameters, const ModelConfig& model, Index vocabulary)
+    : Block("head"),
+      vocabulary_(vocabulary),
+      width_(model.decoder.hidden),
+      smoothing_(static_cast<float>(model.label_smoothing)),
+      linear_(head_linear(parameters, model, vocabulary)) {}
+
+Cost Head::cost(const Lengths& lengths) const {
+  const auto tokens = static_cast<double>(lengths.target);
+  return {tokens * linear_.multiply_adds(), tokens * static_cast<double>(width_),
+          tokens * static_cast<double>(linear_.outputs().count)};
+}
+
+void Head::forward(Pass& pass, Activations& x, std::any& storage) const {
+  auto& saved = storage.emplace<HeadSaved>();
+  saved.x = x.hidden;
+  saved.loss = {linear_.forward(pass, x.hidden, Element::f32), pass.batch.labels,
+                pass.training ? smoothing_ : 0, pass.shards(linear_.outputs(), vocabulary_)};
+  if (pass.observer) pass.observer("logits", saved.loss.logits);
+  const TokenLosses result = cross_entropy(pass.device, saved.loss);
+  saved.log_sums = result.log_sums;
+  pass.token_losses = result.losses;
+}
+
+void Head::backward(Pass& pass, Activations& d, const std::any& storage) const {
+  const auto& saved = std::any_cast<const HeadSaved&>(storage);
+  const Tensor& logits = saved.loss.logits;
+  const Tensor d_logits = pass.precision == Element::f32
+                              ? logits
+                              : pass.device.empty(logits.rows(), logits.columns(), pass.precision);
+  cross_entropy_backward(pass.device, saved.loss, saved.log_sums, pass.loss_weight, d_logits);
+  d.hidden = linear_.backward(pass, d_logits, saved.x);
+}
+
+void Head::step(Pass& pass, Activations& x, std::any& /*cache*/) const {
+  pass.logits = linear_.forward(pass, x.hidden, Element::f32);
+  pass.logit_shards = pass.shards(linear_.outputs(), vocabulary_);
+}
+
+}  // namespace proa

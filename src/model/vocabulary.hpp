@@ -1,0 +1,44 @@
+// The two ends of the model. Their tables are cut by rows over the tensor ranks, unevenly if need
+// be.
+#pragma once
+
+#include "model/block.hpp"
+#include "model/linear.hpp"
+
+namespace proa {
+
+/// dropout(word + position). The decoder's also takes the encoder's output as its memory.
+class Embedding : public Block {
+ public:
+  Embedding(ParameterSet& parameters, const ModelConfig& model, const StackConfig& stack,
+            Index vocabulary, Side side);
+
+  Cost cost(const Lengths& /*lengths*/) const override { return {}; }
+  void forward(Pass& pass, Activations& x, std::any& saved) const override;
+  void backward(Pass& pass, Activations& d, const std::any& saved) const override;
+
+ private:
+  DropoutSite dropout_;
+  bool sinusoidal_;
+  const ParameterBuffer& words_;
+  const ParameterBuffer* positions_ = nullptr;
+};
+
+/// Logits and the loss. No rank ever holds a whole row of logits.
+class Head : public Block {
+ public:
+  Head(ParameterSet& parameters, const ModelConfig& model, Index vocabulary);
+
+  Cost cost(const Lengths& lengths) const override;
+  void forward(Pass& pass, Activations& x, std::any& saved) const override;
+  void backward(Pass& pass, Activations& d, const std::any& saved) const override;
+  void step(Pass& pass, Activations& x, std::any& cache) const override;
+
+ private:
+  Index vocabulary_;
+  Index width_;
+  float smoothing_;
+  ColumnLinear linear_;
+};
+
+}  // namespace proa

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "parallel/transport.hpp"
+
+namespace proa {
+
+/// A rank's place in a group.
+struct Position {
+  int rank = 0;
+  int size = 1;
+
+  bool first() const { return rank == 0; }
+  bool last() const { return rank == size - 1; }
+};
+
+/// A group of ranks. Host values go by MPI, and tensors by the group's transport. A group of one,
+/// which is the default, needs neither.
+class Communicator {
+ public:
+  Communicator() = default;
+  /// `handle` is an MPI communicator in its Fortran form, which keeps mpi.h out of this header.
+  explicit Communicator(int handle);
+
+  int rank() const { return position_.rank; }
+  int size() const { return position_.size; }
+  Position position() const { return position_; }
+  int handle() const { return handle_; }
+
+  /// The ranks with this colour, in their present order. It inherits the kind of transport.
+  Communicator split(int colour) const;
+  /// The ranks on this node.
+  Communicator node() const;
+
+  using Connector = std::function<std::unique_ptr<Transport>(const Communicator&)>;
+  /// Says how the groups split from this one move tensors.
+  void connect_groups_by(Connector connector) { connector_ = std::move(connector); }
+
+  void sum(std::span<double> values) const;
+  /// Modulo 2^64.
+  void sum(std::span<std::uint64_t> values) const;
+  double max(double value) const;
+  void broadcast(std::string& bytes, int root = 0) const;
+  void broadcast(std::span<std::int32_t> values, int root) const;
+  std::vector<std::string> all_gather(const std::string& bytes) const;
+
+  /// Runs `work`, which must not communicate. If it throws on any rank, all throw the error of the
+  /// first such rank.
+  void agree(const std::function<void()>& work) const;
+  /// The same, with rank 0 alone doing the work.
+  void on_first_rank(const std::function<void()>& work) const;
+
+  Request sum(const Tensor& tensor) const;
+  Request broadcast(const Tensor& tensor, int root) const;
+  Request exchange(const std::vector<Message>& sends, const std::vector<Message>& receives) const;
+
+ private:
+  int handle_ = 0;
+  Position position_;
+  Connector connector_;
+  std::shared_ptr<Transport> transport_;
+};
+
+}  // namespace proa

@@ -1,0 +1,73 @@
+#include "parallel/job.hpp"
+
+#include <array>
+#include <chrono>
+#include <cstdlib>
+#include <thread>
+
+#include "base/console.hpp"
+#include "base/errors.hpp"
+#include "parallel/mpi_calls.hpp"
+
+namespace proa {
+namespace {
+
+constexpr double seconds_for_all_to_fail = 5;
+
+long slurm_tasks() {
+  const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");
+  return tasks ? std::strtol(tasks, nullptr, 10) : 1;
+}
+
+bool launched() {
+  constexpr std::array marks{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK",  "PMI_RANK", "PMI_SIZE",
+                             "PALS_RANKID",          "ALPS_APP_PE"};
+  return slurm_tasks() > 1 ||
+         std::ranges::any_of(marks, [](const char* name) { return std::getenv(name) != nullptr; });
+}
+
+}  // namespace
+
+Job::Job() : uses_mpi_(launched()) {
+  if (!uses_mpi_) return;
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  world_ = Communicator(MPI_Comm_c2f(MPI_COMM_WORLD));
+  failures_ = world_.split(0);
+  if (world_.rank() != 0) console::mute();
+}
+
+Job::~Job() {
+  if (uses_mpi_) MPI_Finalize();
+}
+
+void Job::require_joined() const {
+  if (world_.size() == 1 && slurm_tasks() > 1 && !std::getenv("OMPI_COMM_WORLD_SIZE"))
+    throw InputError(
+        "srun started {} tasks, but MPI sees each as a job of its own; launch with "
+        "mpirun, or with srun --mpi=pmix",
+        slurm_tasks());
+}
+
+void Job::fail(int status, std::string_view message) const {
+  if (world_.size() == 1) return console::write_error(message);
+
+  // Lower ranks give up sooner, so that the abort of one cuts off the same news from the others.
+  const double patience = seconds_for_all_to_fail + std::min(0.25 * world_.rank(), 20.0);
+  MPI_Request everyone = MPI_REQUEST_NULL;
+  MPI_Ibarrier(mpi_of(failures_), &everyone);
+  int all_failed = 0;
+  for (const Stopwatch clock; all_failed == 0 && clock.seconds() < patience;) {
+    MPI_Test(&everyone, &all_failed, MPI_STATUS_IGNORE);
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  if (all_failed == 0) {
+    console::write_error(fmt::format("on rank {}: {}", world_.rank(), message));
+    MPI_Abort(MPI_COMM_WORLD, status);
+  }
+  if (world_.rank() == 0) console::write_error(message);
+  // The launcher kills every rank as soon as one exits, so none may leave before the message.
+  MPI_Barrier(mpi_of(failures_));
+}
+
+}  // namespace proa

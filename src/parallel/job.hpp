@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string_view>
+
+#include "parallel/communicator.hpp"
+
+namespace proa {
+
+/// The ranks that were launched together. With no launcher, MPI is never started, so the program
+/// also runs on login nodes that forbid it.
+class Job {
+ public:
+  Job();
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  ~Job();
+
+  const Communicator& world() const { return world_; }
+
+  /// Throws if Slurm started several tasks that MPI does not join into one job.
+  void require_joined() const;
+
+  /// Prints the error once. Returns if every rank has failed; if the others go on without this one,
+  /// it ends the whole job with `status`.
+  void fail(int status, std::string_view message) const;
+
+ private:
+  bool uses_mpi_;
+  Communicator world_;
+  Communicator failures_;
+};
+
+}  // namespace proa

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "deck/config.hpp"
+#include "kernels/device.hpp"
+#include "parallel/communicator.hpp"
+
+namespace proa {
+
+/// The process grid, and the device of this rank. As in Megatron, the global rank is
+/// (stage * data size + data rank) * tensor size + tensor rank.
+struct Grid {
+  Device device;
+  Communicator world, tensor, pipeline, data;
+};
+
+/// What the job computes on: the kernels' runtime, its threads, and the transport between ranks.
+class Machine {
+ public:
+  explicit Machine(const Communicator& world);
+
+  /// The layout must fit the number of ranks. The grid must not outlive the machine.
+  Grid grid(const LayoutConfig& layout) const;
+  Device device() const { return runtime_->device(); }
+  /// Such as "2 threads a rank; Kokkos OpenMP, oneDNN, AVX2; MPI".
+  std::string description() const;
+
+ private:
+  Communicator world_;
+  std::unique_ptr<Runtime> runtime_;
+  int threads_ = 1;
+  std::string transport_ = "MPI";
+};
+
+}  // namespace proa

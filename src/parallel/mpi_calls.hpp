@@ -1,0 +1,22 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "parallel/communicator.hpp"
+
+namespace proa {
+
+inline MPI_Comm mpi_of(const Communicator& ranks) { return MPI_Comm_f2c(ranks.handle()); }
+
+/// Calls `transfer(first, count)` on pieces of `total` items, since MPI counts in an int.
+template <class Transfer>
+void in_pieces(std::int64_t total, const Transfer& transfer) {
+  constexpr std::int64_t piece = std::int64_t{1} << 27;
+  for (std::int64_t first = 0; first < total; first += piece)
+    transfer(first, static_cast<int>(std::min(piece, total - first)));
+}
+
+}  // namespace proa

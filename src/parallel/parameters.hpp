@@ -1,0 +1,110 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "parallel/machine.hpp"
+#include "parallel/sharded_tensor.hpp"
+
+namespace proa {
+
+/// Which axis is cut over the tensor ranks. With `none`, each has a copy.
+enum class Split { none, rows, columns };
+
+struct Initial {
+  /// Normal if above zero; otherwise `values` if there are any; otherwise `constant`.
+  double deviation = 0;
+  float constant = 0;
+  std::vector<float> values;
+};
+
+struct ParameterSpec {
+  std::string name;
+  /// Two sizes, or one for a vector, which counts as one row.
+  std::vector<Index> shape;
+  Split split = Split::none;
+  Initial initial;
+  bool decays = true;
+};
+
+struct Parameter {
+  ParameterSpec spec;
+  ShardedTensor weight;
+  Tensor gradient;
+};
+
+/// Parameters that lie one after another and are used as one: query, key and value, or the halves
+/// of a gate. Most buffers hold a single parameter. The tensors are absent on other stages.
+struct ParameterBuffer {
+  std::vector<Parameter> parts;
+  Tensor value, gradient;
+  /// The value in the precision of matrix products, if `multiplies`.
+  Tensor working;
+  bool multiplies = false;
+  /// The blocks that use it. On several stages, its gradient is summed over them.
+  std::set<Index> blocks;
+
+  const ShardedTensor& slice() const { return parts.front().weight; }
+  Index slice_size() const { return slice().slice_size() * std::ssize(parts); }
+  Index whole_size() const { return slice().whole_size() * std::ssize(parts); }
+};
+
+/// Every parameter of the model. All ranks declare all of them, which costs no memory, and each
+/// then allocates those of its stage.
+class ParameterSet {
+ public:
+  explicit ParameterSet(Position tensor) : tensor_(tensor) {}
+  ParameterSet(const ParameterSet&) = delete;
+  ParameterSet& operator=(const ParameterSet&) = delete;
+
+  /// What is declared from now on belongs to this block.
+  void enter_block(Index block) { block_ = block; }
+  /// The parts have one shape. Declaring a name again ties the two uses to one buffer.
+  ParameterBuffer& declare(const std::vector<ParameterSpec>& parts);
+  ParameterBuffer& declare(const ParameterSpec& spec) { return declare(std::vector{spec}); }
+  /// This tensor rank's share of `count` things.
+  Range share(Index count) const { return even_share(count, tensor_.size, tensor_.rank); }
+
+  /// `stages` gives the blocks of each stage.
+  void allocate(const Grid& grid, const std::vector<Range>& stages, Element precision);
+  void initialize(const Device& device, Index seed);
+  /// Brings the working copies up to date after the weights have changed.
+  void refresh(const Device& device);
+
+  void clear_gradients(const Device& device);
+  /// Completes the gradients. All the copies of one then hold the same bits.
+  void reduce_gradients(const Grid& grid);
+
+  const std::deque<ParameterBuffer>& buffers() const { return buffers_; }
+  /// In the order of declaration, those of other stages included.
+  const std::vector<Parameter*>& all() const { return all_; }
+  /// Those that this rank holds.
+  std::vector<Parameter*> held() const;
+  std::vector<ShardedTensor> weights() const;
+  Index whole_size() const;
+
+ private:
+  struct Tie {
+    Tensor gradient;
+    Communicator stages;
+  };
+
+  void place(const Grid& grid, const std::vector<ParameterBuffer*>& held, Element precision);
+
+  Position tensor_;
+  Index block_ = 0;
+  std::deque<ParameterBuffer> buffers_;
+  std::map<std::string, ParameterBuffer*> by_name_;
+  std::vector<Parameter*> all_;
+  /// One allocation for all gradients, and its start, where the unsplit ones lie.
+  Tensor gradients_, unsplit_gradients_;
+  std::vector<Tie> ties_;
+};
+
+/// The sum of the squares of each tensor's elements.
+std::vector<double> square_sums(const Device& device, const std::vector<Tensor>& tensors);
+
+}  // namespace proa

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "parallel/communicator.hpp"
+
+namespace proa {
+
+struct ThreadPlan {
+  int threads = 1;
+  /// Says how the launcher's binding wastes cores. Empty if it does not.
+  std::string warning;
+};
+
+/// OMP_NUM_THREADS, or else this rank's share of the cores that it may run on. `node` holds the
+/// ranks on this node.
+ThreadPlan plan_threads(const Communicator& node);
+
+}  // namespace proa

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kernels/device.hpp"
+
+namespace proa {
+
+class Communicator;
+
+/// A transfer that has started. Work queued after `wait` sees its result.
+class [[nodiscard]] Request {
+ public:
+  Request() = default;
+  explicit Request(std::function<void()> finish) : finish_(std::move(finish)) {}
+
+  void wait() {
+    if (finish_) std::exchange(finish_, nullptr)();
+  }
+
+ private:
+  std::function<void()> finish_;
+};
+
+struct Message {
+  Tensor tensor;
+  int peer = 0;
+};
+
+/// Moves contiguous tensors between the ranks of one communicator.
+class Transport {
+ public:
+  Transport() = default;
+  Transport(const Transport&) = delete;
+  Transport& operator=(const Transport&) = delete;
+  virtual ~Transport() = default;
+
+  /// In place, and of fp32 only.
+  virtual Request sum(const Tensor& tensor) = 0;
+  virtual Request broadcast(const Tensor& tensor, int root) = 0;
+  /// All the messages progress together, so their order cannot deadlock.
+  virtual Request exchange(const std::vector<Message>& sends,
+                           const std::vector<Message>& receives) = 0;
+};
+
+/// `staged` goes through host buffers, as device memory must.
+std::unique_ptr<Transport> make_mpi_transport(const Communicator& ranks, const Device& device,
+                                              bool staged);
+
+/// These two exist in the CUDA build only.
+std::unique_ptr<Transport> make_nccl_transport(const Communicator& ranks, const Device& device);
+std::string current_gpu_address();
+
+}  // namespace proa
