@@ -1,0 +1,44 @@
+proa_library(base)
+target_link_libraries(proa_base PUBLIC fmt::fmt)
+
+proa_library(text USES base kernels)
+target_link_libraries(proa_text PRIVATE ICU::uc nlohmann_json::nlohmann_json
+                                        PkgConfig::sentencepiece ZLIB::ZLIB)
+
+proa_library(deck USES text)
+target_link_libraries(proa_deck PRIVATE PkgConfig::yaml-cpp)
+
+proa_library(parallel USES deck)
+target_link_libraries(proa_parallel PRIVATE MPI::MPI_C)
+if(PROA_CUDA)
+  target_sources(proa_parallel PRIVATE parallel/cuda/nccl_transport.cpp)
+  target_compile_definitions(proa_parallel PRIVATE PROA_CUDA)
+  target_link_libraries(proa_parallel PRIVATE NCCL::NCCL CUDA::cudart)
+endif()
+
+proa_library(data USES deck)
+# Ties in a blend are decided by rounding, which a fused multiply-add would change.
+target_compile_options(proa_data PRIVATE -ffp-contract=off)
+
+proa_library(model USES data parallel)
+
+proa_library(store USES data parallel)
+target_link_libraries(proa_store PRIVATE HDF5::HDF5 MPI::MPI_C nlohmann_json::nlohmann_json)
+
+proa_library(convert USES model)
+target_link_libraries(proa_convert PRIVATE nlohmann_json::nlohmann_json)
+
+proa_library(decode USES model)
+target_link_libraries(proa_decode PRIVATE ICU::uc)
+
+proa_library(train USES convert decode store)
+
+file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
+list(FILTER commands EXCLUDE REGEX "/main.cpp$")
+proa_library(cli SOURCES ${commands} USES train)
+target_link_libraries(proa_cli PRIVATE Boost::program_options nlohmann_json::nlohmann_json)
+
+add_executable(proa cli/main.cpp)
+target_compile_definitions(proa PRIVATE PROA_VERSION="${PROJECT_VERSION}")
+target_link_libraries(proa PRIVATE proa_cli)
+install(TARGETS proa)

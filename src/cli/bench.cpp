@@ -1,0 +1,59 @@
+#include "base/errors.hpp"
+#include "base/words.hpp"
+#include "cli/deck_arguments.hpp"
+#include "cli/json_output.hpp"
+#include "train/benchmark.hpp"
+#include "train/summary.hpp"
+
+namespace proa {
+namespace {
+
+int run(const Arguments& arguments, const Communicator& world) {
+  const Deck deck = DeckArguments(arguments).read(world);
+  const Machine machine(world);
+  note_deck_remarks(deck);
+  for (const std::string& message : deck.unsupported) note("Left out of the timing: {}", message);
+  const Benchmark result = run_benchmark(deck.config, machine);
+  const double seconds = result.median_seconds(), rate = result.flops_per_step / seconds;
+  if (arguments.has("json")) {
+    print_json({{"step_s", seconds},
+                {"steps_s", result.step_seconds},
+                {"flops_per_step", result.flops_per_step},
+                {"roof_flops", result.roof_flops},
+                {"peak_bytes", result.peak_bytes},
+                {"tokens_per_s", result.tokens_per_step / seconds},
+                {"parameters", result.parameters},
+                {"allocations", result.allocations},
+                {"ranks", world.size()},
+                {"compute", machine.description()}});
+    return exit_status::done;
+  }
+  const std::vector<std::string> rows{
+      summary_row("compute", counted(world.size(), "rank") + ", " + machine.description()),
+      summary_row("step",
+                  fmt::format("{:.3f} s, the median of {}; {:.0f} tokens/s", seconds,
+                              result.step_seconds.size(), result.tokens_per_step / seconds)),
+      summary_row("rate", fmt::format("{:.0f} GFLOP/s, {:.2f} of the roof of {:.0f}", rate / 1e9,
+                                      rate / result.roof_flops, result.roof_flops / 1e9)),
+      summary_row("memory", readable_bytes(result.peak_bytes) + " at the peak")};
+  print_result("{}: {} parameters\n{}", deck.config.run.name, with_commas(result.parameters),
+               join(rows, "\n"));
+  return exit_status::done;
+}
+
+}  // namespace
+
+Command bench_command() {
+  return {"bench",
+          "DECK [key=value ...] [--json]",
+          "Times whole training steps on random tokens",
+          R"(
+It needs no data. The embedding has bench.vocab_size rows, and every sample has the deck's longest
+lengths. The roof is the rate of a 2048 x 2048 x 2048 matrix product on the same ranks.
+
+  proa bench inputs/t5.yaml model.global_batch_size=2 bench.steps=10)",
+          with_deck_options({{"json", "", "print JSON"}}),
+          run};
+}
+
+}  // namespace proa

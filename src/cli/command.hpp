@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "parallel/communicator.hpp"
+
+namespace proa {
+
+struct Option {
+  /// The long name, or "long,s".
+  std::string name;
+  /// Such as "FILE". Empty for a switch; ending in "..." for one that takes several values.
+  std::string value;
+  std::string help;
+};
+
+/// A parsed command line. Options go by their long names.
+struct Arguments {
+  std::vector<std::string> positional;
+  std::map<std::string, std::vector<std::string>> options;
+
+  bool has(const std::string& name) const { return options.contains(name); }
+  /// These throw if the option is absent and has no fallback.
+  const std::vector<std::string>& list(const std::string& name) const;
+  std::string text(const std::string& name, const std::optional<std::string>& fallback = {}) const;
+  /// A whole number from 1 up.
+  std::int64_t count(const std::string& name, std::optional<std::int64_t> fallback = {}) const;
+
+  /// The first positional argument, which `what` names if it is missing, and the rest.
+  const std::string& subject(std::string_view what) const;
+  std::vector<std::string> overrides() const;
+};
+
+struct Command {
+  std::string name;
+  /// What follows the name in the usage line. It starts with a capital if it takes positionals.
+  std::string usage;
+  std::string summary;
+  std::string details;
+  std::vector<Option> options;
+  /// Returns the exit status.
+  int (*run)(const Arguments& arguments, const Communicator& world) = nullptr;
+};
+
+Arguments parse_arguments(const Command& command, std::vector<std::string> words);
+std::string help_text(const Command& command);
+
+Command train_command();
+Command plan_command();
+Command keys_command();
+Command tokenizer_command();
+Command prepare_command();
+Command translate_command();
+Command score_command();
+Command inspect_command();
+Command compare_command();
+Command bench_command();
+
+}  // namespace proa

@@ -1,0 +1,48 @@
+#include "base/console.hpp"
+#include "base/errors.hpp"
+#include "cli/command.hpp"
+#include "deck/compose.hpp"
+#include "deck/deck.hpp"
+#include "train/comparison.hpp"
+
+namespace proa {
+namespace {
+
+int run(const Arguments& arguments, const Communicator& world) {
+  const std::string folder = arguments.subject("the folder of a case");
+  const Config config =
+      read_deck(compose_file(folder + "/config.yaml"), arguments.overrides(), world.size()).config;
+  const Machine machine(world);
+  int beyond = 0;
+  print_result("{:<15} {:>9} {:>9}", "measure", "error", "limit");
+  for (const auto& [measure, error, limit, where] : compare_with_dump(folder, config, machine)) {
+    const bool passes = error <= limit;
+    beyond += passes ? 0 : 1;
+    print_result("{:<15} {:9.2e} {:9.2e}  {}{}{}", measure, error, limit, passes ? "ok" : "FAILED",
+                 where.empty() ? "" : "  ", where);
+  }
+  if (beyond > 0)
+    throw Failure("{} is not reproduced: {} of the errors pass their limit", folder, beyond);
+  return exit_status::done;
+}
+
+}  // namespace
+
+Command compare_command() {
+  return {"compare",
+          "CASE_DIR [key=value ...]",
+          "Checks forward and backward against a dump from NeMo",
+          R"(
+The folder holds config.yaml, with no dropout, and three .safetensors files under NeMo's names:
+  weights    fp32 and unsplit
+  batch      int64 enc_ids, enc_mask, dec_ids, dec_mask, labels, loss_mask, padded on the right
+  expected   fp32 encoder_output, logits, token_loss, loss, and grad.NAME for each weight
+Errors of outputs are absolute. That of a gradient is relative to the tensor's largest entry, and
+that of all gradients to their 2-norm. The exit status is 1 if any passes its limit.
+
+  mpirun -np 2 proa compare tests/data/model/mt5_flat model.tensor_model_parallel_size=2)",
+          {},
+          run};
+}
+
+}  // namespace proa

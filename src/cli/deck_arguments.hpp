@@ -1,0 +1,24 @@
+// For the commands that take DECK [key=value ...], or Hydra's --config-path and --config-name.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "deck/deck.hpp"
+
+namespace proa {
+
+struct DeckArguments {
+  explicit DeckArguments(const Arguments& arguments);
+
+  /// Collective.
+  Deck read(const Communicator& world) const;
+
+  std::string path;
+  std::vector<std::string> overrides;
+};
+
+std::vector<Option> with_deck_options(std::vector<Option> options);
+
+}  // namespace proa

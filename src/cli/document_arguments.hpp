@@ -1,0 +1,32 @@
+// For the commands that read documents.
+#pragma once
+
+#include <vector>
+
+#include "base/errors.hpp"
+#include "cli/command.hpp"
+#include "text/documents.hpp"
+
+namespace proa {
+
+inline std::vector<Option> with_document_options(std::vector<Option> options) {
+  options.insert(
+      options.begin(),
+      {{"input,i", "FILE...", "text or JSON Lines, plain or gzip, with a document on each line"},
+       {"format", "KIND", "text or jsonl; by default .jsonl, .json and .ndjson are jsonl"},
+       {"json-key", "KEY", "the field that holds the text (default text)"}});
+  return options;
+}
+
+inline DocumentFiles document_files(const Arguments& arguments) {
+  DocumentFiles files{.paths = arguments.list("input"),
+                      .json_key = arguments.text("json-key", "text")};
+  if (!arguments.has("format")) return files;
+  const std::string format = arguments.text("format");
+  if (format != "text" && format != "jsonl")
+    throw InputError("--format {} must be text or jsonl", format);
+  files.format = format == "text" ? DocumentFormat::text : DocumentFormat::json_lines;
+  return files;
+}
+
+}  // namespace proa

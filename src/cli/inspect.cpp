@@ -1,0 +1,87 @@
+#include <fmt/ranges.h>
+
+#include "base/errors.hpp"
+#include "base/words.hpp"
+#include "cli/command.hpp"
+#include "cli/json_output.hpp"
+#include "train/run_inputs.hpp"
+#include "train/summary.hpp"
+
+namespace proa {
+namespace {
+
+void print_as_json(const Checkpoint& checkpoint, const Model& model, bool verified) {
+  const RunRecord& record = checkpoint.record();
+  Json tensors = Json::object(), metrics = Json::object(), corpora = Json::array();
+  for (const auto& [name, dataset] : checkpoint.datasets())
+    if (dataset.type == Stored::floats) tensors[name] = dataset.shape;
+  for (const auto& [name, points] : record.history.series)
+    if (!points.empty()) metrics[name] = points.back().value;
+  for (const Cursor& cursor : record.state.stream.cursors)
+    corpora.push_back({{"name", cursor.name}, {"share", cursor.share}});
+  print_json({{"path", checkpoint.path()},
+              {"format_version", checkpoint.format_version()},
+              {"step", record.step},
+              {"parameters", model.parameters().whole_size()},
+              {"embedding_rows", record.embedding_rows},
+              {"tokenizer_size", stored_tokenizer(checkpoint).size()},
+              {"consumed_samples", record.state.stream.place},
+              {"corpora", corpora},
+              {"metrics", metrics},
+              {"verified", verified},
+              {"deck", record.deck},
+              {"tensors", tensors}});
+}
+
+void print_as_text(const Checkpoint& checkpoint, const Model& model, bool verified) {
+  const RunRecord& record = checkpoint.record();
+  const auto row = [](std::string_view label, const std::string& text) {
+    print_result("{}", summary_row(label, text));
+  };
+  print_result("{}: step {}, format version {}\n{}", checkpoint.path(), record.step,
+               checkpoint.format_version(), join(describe_model(model), "\n"));
+  row("tokenizer", "SentencePiece, " + counted(stored_tokenizer(checkpoint).size(), "id"));
+  row("trained on",
+      counted(record.state.stream.place, "sample") + ", " + counted(record.state.tokens, "token"));
+  for (const Cursor& cursor : record.state.stream.cursors)
+    row("", fmt::format("{:5.1f}%  {}", 100 * cursor.share, cursor.name));
+  for (const auto& [name, points] : record.history.series)
+    if (!points.empty() && (name == "loss" || name.starts_with("val_")))
+      row(name, fmt::format("{:.4f} at step {}", points.back().value, points.back().step));
+  if (verified) row("checksums", fmt::format("all {} match", checkpoint.datasets().size()));
+}
+
+void inspect(const Arguments& arguments) {
+  const Checkpoint checkpoint(
+      find_checkpoint(arguments.subject("a checkpoint or a run directory")));
+  if (!arguments.overrides().empty())
+    throw InputError("unexpected argument '{}'; inspect takes one checkpoint",
+                     arguments.positional[1]);
+  const bool verify = arguments.has("verify");
+  if (verify) checkpoint.verify();
+  const Model model(stored_deck(checkpoint, {}, 0).config.model,
+                    checkpoint.record().embedding_rows);
+  if (arguments.has("json")) return print_as_json(checkpoint, model, verify);
+  print_as_text(checkpoint, model, verify);
+  for (const auto& [name, dataset] : checkpoint.datasets())
+    if (arguments.has("tensors") && dataset.type == Stored::floats)
+      print_result("/{}  {}", name, dataset.shape);
+}
+
+}  // namespace
+
+Command inspect_command() {
+  return {"inspect",
+          "CHECKPOINT [--verify] [--json]",
+          "Shows what a checkpoint holds",
+          "\n  proa inspect runs/demo/checkpoints/last.h5 --verify",
+          {{"verify", "", "read everything and check every checksum"},
+           {"tensors", "", "also list the tensors"},
+           {"json", "", "print JSON, with the deck and the tensors"}},
+          [](const Arguments& arguments, const Communicator& world) {
+            world.on_first_rank([&] { inspect(arguments); });
+            return exit_status::done;
+          }};
+}
+
+}  // namespace proa

@@ -1,0 +1,72 @@
+#include <algorithm>
+#include <new>
+
+#include "base/console.hpp"
+#include "base/errors.hpp"
+#include "base/words.hpp"
+#include "cli/command.hpp"
+#include "parallel/job.hpp"
+
+namespace proa {
+namespace {
+
+std::vector<Command> all_commands() {
+  return {train_command(),   plan_command(),      keys_command(),  tokenizer_command(),
+          prepare_command(), translate_command(), score_command(), inspect_command(),
+          compare_command(), bench_command()};
+}
+
+std::string overview(const std::vector<Command>& commands) {
+  std::string text =
+      "proa trains transformers whose encoder and decoder differ.\n\n"
+      "Usage: [mpirun -np N] proa COMMAND [arguments]\n\n";
+  for (const Command& command : commands)
+    text += fmt::format("  {:<10} {}\n", command.name, command.summary);
+  return text +
+         "\n`proa COMMAND --help` says more.\n"
+         "Exit status: 0 done, 1 failure, 2 bad input, 75 stopped and saved, so run it again.";
+}
+
+int dispatch(std::vector<std::string> words, const Communicator& world) {
+  const std::vector<Command> commands = all_commands();
+  if (words.empty()) throw InputError("name a command\n\n{}", overview(commands));
+  if (words.front() == "help" && words.size() > 1) words = {words[1], "--help"};
+  const std::string name = words.front() == "generate" ? "translate" : words.front();
+  if (name == "--help" || name == "-h" || name == "help" || name == "--version") {
+    print_result("{}", name == "--version" ? "proa " PROA_VERSION : overview(commands));
+    return exit_status::done;
+  }
+  const auto command = std::ranges::find(commands, name, &Command::name);
+  if (command == commands.end()) {
+    std::vector<std::string> names;
+    for (const Command& known : commands) names.push_back(known.name);
+    throw InputError("there is no command '{}'; did you mean {}? `proa --help` lists them", name,
+                     nearest(name, names));
+  }
+  const Arguments arguments = parse_arguments(*command, {words.begin() + 1, words.end()});
+  if (!arguments.has("help")) return command->run(arguments, world);
+  console::write_result(help_text(*command));
+  return exit_status::done;
+}
+
+}  // namespace
+}  // namespace proa
+
+int main(int count, char** words) {
+  using namespace proa;
+  const Job job;
+  const auto failed = [&](int status, const char* message) {
+    job.fail(status, message);
+    return status;
+  };
+  try {
+    job.require_joined();
+    return dispatch({words + 1, words + count}, job.world());
+  } catch (const InputError& error) {
+    return failed(exit_status::bad_input, error.what());
+  } catch (const std::bad_alloc&) {
+    return failed(exit_status::failure, "out of memory");
+  } catch (const std::exception& error) {
+    return failed(exit_status::failure, error.what());
+  }
+}

@@ -1,0 +1,126 @@
+#include "train/plan.hpp"
+
+#include <algorithm>
+
+#include "base/errors.hpp"
+#include "base/words.hpp"
+#include "cli/deck_arguments.hpp"
+#include "cli/json_output.hpp"
+#include "deck/compose.hpp"
+#include "deck/yaml.hpp"
+#include "train/run_inputs.hpp"
+#include "train/summary.hpp"
+
+namespace proa {
+namespace {
+
+Index embedding_rows(const Arguments& arguments, const Config& config) {
+  if (arguments.has("vocab-size")) return arguments.count("vocab-size");
+  if (!config.tokenizer.model.empty()) {
+    try {
+      return config.model.embedding_rows(named_tokenizer(config).size());
+    } catch (const InputError& error) {
+      throw InputError("{}; pass --vocab-size to plan without it", error.what());
+    }
+  }
+  if (config.translates()) return config.model.embedding_rows(config.tokenizer.vocabulary);
+  note(
+      "Note: the deck names no tokenizer, so the embedding has bench.vocab_size = {} rows; "
+      "--vocab-size gives the real number.",
+      config.bench.vocabulary);
+  return config.bench.vocabulary;
+}
+
+Index peak_bytes(const Plan& plan) {
+  return std::ranges::max(plan.stages, {}, &StagePlan::peak_bytes).peak_bytes();
+}
+
+void print_as_json(const Plan& plan, const Model& model, const Deck& deck, Index ranks) {
+  Json stages = Json::array(), parts;
+  for (const auto& [name, size] : plan.parts) parts[name] = size;
+  for (const StagePlan& stage : plan.stages)
+    stages.push_back({{"first_block", stage.blocks.first},
+                      {"blocks", stage.blocks.count},
+                      {"parameters_per_rank", stage.parameters},
+                      {"share_of_flops", stage.work},
+                      {"state_bytes", stage.state_bytes},
+                      {"activation_bytes", stage.activation_bytes},
+                      {"peak_bytes", stage.peak_bytes()}});
+  print_json({{"parameters", model.parameters().whole_size()},
+              {"parameters_by_part", parts},
+              {"embedding_rows", model.vocabulary()},
+              {"ranks", ranks},
+              {"global_batch_size", deck.config.trainer.global_batch},
+              {"flops_per_step", plan.flops_per_step},
+              {"stages", stages},
+              {"peak_bytes_per_rank", peak_bytes(plan)},
+              {"unsupported", deck.unsupported},
+              {"without_effect", deck.without_effect}});
+}
+
+void print_as_text(const Plan& plan, const Model& model, const Config& config, Index ranks) {
+  const auto row = [](std::string_view label, const std::string& text) {
+    print_result("{}", summary_row(label, text));
+  };
+  print_result("Plan for {}\n{}", config.run.name, join(describe_model(model), "\n"));
+  for (const auto& [name, size] : plan.parts)
+    row("", fmt::format("{:>15}  {}", with_commas(size), name));
+  print_result("{}", join(describe_layout(config, ranks), "\n"));
+  row("work", fmt::format("{:.3g} FLOP a step, at {} source and {} target tokens",
+                          plan.flops_per_step, config.source_length(), config.target_length()));
+  for (const StagePlan& stage : plan.stages) {
+    row(fmt::format("stage {}", &stage - plan.stages.data()), describe_stage(model, stage.blocks));
+    row("", fmt::format("{:.0f}% of the work; a rank holds {} of state and {} of activations",
+                        100 * stage.work, readable_bytes(stage.state_bytes),
+                        readable_bytes(stage.activation_bytes)));
+  }
+  row("memory", fmt::format("about {} on the largest rank", readable_bytes(peak_bytes(plan))));
+}
+
+int run(const Arguments& arguments, const Communicator& /*world*/) {
+  const DeckArguments source(arguments);
+  if (arguments.has("composed")) {
+    console::write_result(to_yaml(compose_deck(compose_file(source.path), source.overrides)));
+    return exit_status::done;
+  }
+  const Deck deck =
+      read_deck(compose_file(source.path), source.overrides, arguments.count("ranks", 0));
+  const Config& config = deck.config;
+  const Index ranks = arguments.count("ranks", config.layout.tensor * config.layout.pipeline);
+  const Model model(config.model, embedding_rows(arguments, config),
+                    {0, static_cast<int>(config.layout.tensor)});
+  const Plan plan = make_plan(model, config, ranks);
+
+  note_deck_remarks(deck);
+  for (const std::string& message : deck.unsupported) note("`train` would refuse: {}", message);
+  if (arguments.has("json"))
+    print_as_json(plan, model, deck, ranks);
+  else
+    print_as_text(plan, model, config, ranks);
+  for (Index block = 0; arguments.has("blocks") && !arguments.has("json") && block < model.size();
+       ++block)
+    print_result("{:>5}  {}", block, model.block(block).name());
+  return exit_status::done;
+}
+
+}  // namespace
+
+Command plan_command() {
+  return {
+      "plan",
+      "DECK [key=value ...] [--ranks N] [--vocab-size V] [--json]",
+      "Checks a deck and shows its parameters, work, stages and memory",
+      R"(
+It allocates nothing and reads no data. Work and memory are those of the deck's longest samples.
+
+  proa plan inputs/mt5-3b.yaml --ranks 160 --vocab-size 250112)",
+      with_deck_options(
+          {{"ranks", "N", "ranks of the job; by default, those of one replica"},
+           {"vocab-size", "V", "the embedding's rows, so that no tokenizer is needed"},
+           {"json", "", "print JSON"},
+           {"blocks", "", "also list the blocks, as model.pipeline_cuts numbers them"},
+           {"composed", "", "only print the deck after defaults, overrides and interpolation"}}),
+      run};
+}
+
+}  // namespace proa

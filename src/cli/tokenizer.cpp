@@ -1,0 +1,51 @@
+#include "base/console.hpp"
+#include "base/files.hpp"
+#include "base/words.hpp"
+#include "cli/document_arguments.hpp"
+#include "parallel/threads.hpp"
+#include "text/tokenizer_training.hpp"
+
+namespace proa {
+namespace {
+
+int run(const Arguments& arguments, const Communicator& world) {
+  const TokenizerRecipe recipe{
+      .vocabulary = arguments.count("vocab-size"),
+      .algorithm = arguments.text("algorithm", "bpe"),
+      .coverage = to_number(arguments.text("coverage", "1")).value_or(0),
+      .sample_size = arguments.count("sample-size", TokenizerRecipe::usual_sample_size),
+      .threads = std::min(plan_threads(world.node()).threads, 128)};
+  if (recipe.algorithm != "bpe" && recipe.algorithm != "unigram")
+    throw InputError("--algorithm {} must be bpe or unigram", recipe.algorithm);
+  if (recipe.coverage < 0.98 || recipe.coverage > 1)
+    throw InputError("--coverage {} must be from 0.98 to 1", arguments.text("coverage"));
+  world.on_first_rank([&] {
+    const DocumentFiles files = document_files(arguments);
+    NewFile output(arguments.text("output"));
+    output.write(train_tokenizer(files, recipe));
+    output.commit();
+  });
+  note("Wrote {}, with {} pieces.", arguments.text("output"), with_commas(recipe.vocabulary));
+  return exit_status::done;
+}
+
+}  // namespace
+
+Command tokenizer_command() {
+  return {"tokenizer",
+          "--input FILE... --vocab-size V -o MODEL",
+          "Trains a SentencePiece model",
+          R"(
+Its ids are unk 0, bos 1, eos 2 and pad 3. Sentinels are added when a run starts.
+
+  proa tokenizer --input en.txt de.txt --vocab-size 8000 -o en-de.model)",
+          with_document_options(
+              {{"vocab-size", "V", "the number of pieces"},
+               {"output,o", "MODEL", "the file to write"},
+               {"algorithm", "NAME", "bpe (default) or unigram"},
+               {"coverage", "SHARE", "characters that get a piece (default 1; try 0.9995 for CJK)"},
+               {"sample-size", "N", "train on at most this many sentences (default 5000000)"}}),
+          run};
+}
+
+}  // namespace proa

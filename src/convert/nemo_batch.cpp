@@ -1,0 +1,62 @@
+#include "convert/nemo_batch.hpp"
+
+#include <algorithm>
+
+#include "base/errors.hpp"
+
+namespace proa {
+namespace {
+
+using Row = std::vector<std::int64_t>;
+
+std::vector<Row> rows_of(const Safetensors& batch, const std::string& name,
+                         const std::string& like) {
+  const Row values = batch.integers(name), &shape = batch.shape(name);
+  if (shape.size() != 2 || shape != batch.shape(like) || shape[0] != batch.shape("enc_ids")[0])
+    throw InputError("{}: {} must be [samples, length], like {}", batch.path(), name, like);
+  std::vector<Row> rows;
+  for (auto first = values.begin(); first != values.end(); first += shape[1])
+    rows.emplace_back(first, first + shape[1]);
+  return rows;
+}
+
+/// The real tokens of each row. Those that `counts_name` clears become uncounted.
+std::vector<Tokens> unpadded(const Safetensors& batch, const std::string& name,
+                             const std::string& mask_name, const std::string& counts_name,
+                             Index longest, Index vocabulary) {
+  const auto ids = rows_of(batch, name, name), masks = rows_of(batch, mask_name, name);
+  const auto counts = rows_of(batch, counts_name, name);
+  std::vector<Tokens> rows(ids.size());
+  for (std::size_t row = 0; row < ids.size(); ++row) {
+    const Index length = std::ranges::find(masks[row], 0) - masks[row].begin();
+    if (length == 0 || length > longest ||
+        std::ranges::count(masks[row], 0) != std::ssize(masks[row]) - length)
+      throw InputError("{}: row {} of {} must have from 1 to {} ones, and then only zeros",
+                       batch.path(), row, mask_name, longest);
+    for (Index i = 0; i < length; ++i) {
+      const std::int64_t id = ids[row][i];
+      if (counts[row][i] != 0 && (id < 0 || id >= vocabulary))
+        throw InputError("{}: row {} of {} has the id {}, but the embedding has {} rows",
+                         batch.path(), row, name, id, vocabulary);
+      rows[row].push_back(counts[row][i] != 0 ? static_cast<Token>(id) : Sample::uncounted);
+    }
+  }
+  return rows;
+}
+
+}  // namespace
+
+std::vector<Sample> read_nemo_batch(const Safetensors& batch, const Model& model) {
+  const ModelConfig& config = model.config();
+  const Index source = config.longest_sequence(config.encoder);
+  const Index target = config.longest_sequence(config.decoder), rows = model.vocabulary();
+  const auto sources = unpadded(batch, "enc_ids", "enc_mask", "enc_mask", source, rows);
+  const auto inputs = unpadded(batch, "dec_ids", "dec_mask", "dec_mask", target, rows);
+  const auto labels = unpadded(batch, "labels", "dec_mask", "loss_mask", target, rows);
+  std::vector<Sample> samples;
+  for (std::size_t i = 0; i < sources.size(); ++i)
+    samples.push_back({sources[i], inputs[i], labels[i], i});
+  return samples;
+}
+
+}  // namespace proa

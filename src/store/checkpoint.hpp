@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "parallel/machine.hpp"
+#include "parallel/sharded_tensor.hpp"
+#include "store/hdf5_file.hpp"
+#include "store/run_record.hpp"
+
+namespace proa {
+
+/// The same tensors, named as a checkpoint names those of `group`, such as "model".
+std::vector<ShardedTensor> in_group(const std::string& group, std::vector<ShardedTensor> tensors);
+
+/// Collective: each rank writes the slices that it owns, and rank 0 the record. Throws, leaving no
+/// file, if a value is not finite or the copies of a tensor differ.
+void save_checkpoint(const std::string& path, const Grid& grid, const RunRecord& record,
+                     const std::vector<ShardedTensor>& tensors);
+
+/// An open checkpoint. Whatever is read from it is checked against its checksum.
+class Checkpoint {
+ public:
+  explicit Checkpoint(const std::string& path);
+
+  const std::string& path() const { return file_.path(); }
+  Index format_version() const { return version_; }
+  const RunRecord& record() const { return record_; }
+  const std::map<std::string, DatasetInfo>& datasets() const { return datasets_; }
+
+  /// Collective: each rank reads the slices that it holds, in any layout.
+  void load(const Grid& grid, const std::vector<ShardedTensor>& tensors) const;
+  /// Reads and checks everything, a band at a time.
+  void verify() const;
+
+ private:
+  const DatasetInfo& find(const std::string& name, Stored type) const;
+  void require_checksum(const std::string& name, std::uint64_t sum) const;
+  template <class Container>
+  Container read_whole(const std::string& name, Stored type) const;
+  void read_record();
+  std::uint64_t read_slice(const Device& device, const ShardedTensor& tensor) const;
+
+  Hdf5File file_;
+  Index version_ = 0;
+  std::map<std::string, DatasetInfo> datasets_;
+  RunRecord record_;
+};
+
+}  // namespace proa

@@ -1,0 +1,44 @@
+#include "store/checkpoint_format.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "kernels/hash.hpp"
+
+namespace proa::checkpoint_format {
+namespace {
+
+template <class Word>
+std::uint64_t sum_words(const DatasetInfo& dataset, const Slab& slab, const void* data) {
+  const Index words = bytes_of(dataset.type) / Index{sizeof(Word)};
+  const auto* next = static_cast<const std::byte*>(data);
+  std::uint64_t sum = 0;
+  for (Index row = slab.rows.first; row < slab.rows.end(); ++row) {
+    const Index first = (row * dataset.columns() + slab.columns.first) * words;
+    for (Index i = 0; i < slab.columns.count * words; ++i, next += sizeof(Word)) {
+      Word bits = 0;
+      std::memcpy(&bits, next, sizeof bits);
+      sum += derive(bits, first + i);
+    }
+  }
+  return sum;
+}
+
+}  // namespace
+
+std::uint64_t checksum(const DatasetInfo& dataset, const Slab& slab, const void* data) {
+  if (dataset.type == Stored::floats) return sum_words<std::uint32_t>(dataset, slab, data);
+  if (dataset.type == Stored::bytes) return sum_words<std::uint8_t>(dataset, slab, data);
+  return sum_words<std::uint64_t>(dataset, slab, data);
+}
+
+std::vector<Slab> bands_of(const Slab& slab) {
+  constexpr Index most_elements = Index{1} << 23;
+  const Index height = std::max<Index>(most_elements / std::max<Index>(slab.columns.count, 1), 1);
+  std::vector<Slab> bands;
+  for (Index first = slab.rows.first; first < slab.rows.end(); first += height)
+    bands.push_back({{first, std::min(height, slab.rows.end() - first)}, slab.columns});
+  return bands;
+}
+
+}  // namespace proa::checkpoint_format

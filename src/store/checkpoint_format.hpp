@@ -1,0 +1,41 @@
+// What the checkpoint's writer and reader share. docs/files.md describes the format.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "parallel/sharded_tensor.hpp"
+#include "store/hdf5_file.hpp"
+
+namespace proa::checkpoint_format {
+
+constexpr const char* name = "proa-checkpoint";
+constexpr std::int64_t version = 1;
+
+constexpr const char* deck = "deck";
+constexpr const char* tokenizer_model = "tokenizer/model";
+constexpr const char* tokenizer_ids = "tokenizer/ids";
+constexpr const char* state = "state";
+constexpr std::string_view metrics = "metrics/";
+
+/// The sum, modulo 2^64, of a hash of each word's index in the whole dataset and its bits. So the
+/// checksums of slabs add up to that of the whole. A word is an element, or a field of a point.
+std::uint64_t checksum(const DatasetInfo& dataset, const Slab& slab, const void* data);
+
+/// Bands of rows that cover `slab`, each small enough to stage on the host and for MPI-IO.
+std::vector<Slab> bands_of(const Slab& slab);
+
+inline Slab whole(const DatasetInfo& dataset) {
+  return {{0, dataset.rows()}, {0, dataset.columns()}};
+}
+
+inline DatasetInfo dataset_of(const ShardedTensor& tensor) {
+  return {tensor.name, Stored::floats, tensor.shape()};
+}
+
+/// The rows of this rank's slice that lie in `band`.
+inline Tensor local_band(const ShardedTensor& tensor, const Slab& band) {
+  return tensor.local.row_range(band.rows.first - tensor.rows.first, band.rows.count);
+}
+
+}  // namespace proa::checkpoint_format

@@ -1,0 +1,104 @@
+#include <fmt/ranges.h>
+
+#include "base/errors.hpp"
+#include "store/checkpoint.hpp"
+#include "store/checkpoint_format.hpp"
+
+namespace proa {
+
+namespace format = checkpoint_format;
+
+Checkpoint::Checkpoint(const std::string& path) : file_(path) {
+  if (!file_.has_attribute("/", "format") || file_.text_attribute("/", "format") != format::name)
+    throw InputError("{} is not a proa checkpoint; a run keeps those in checkpoints/", path);
+  version_ = file_.signed_attribute("/", "format_version");
+  if (version_ > format::version)
+    throw InputError("{} has format version {}, and this proa reads up to {}; use a newer proa",
+                     path, version_, format::version);
+  for (const DatasetInfo& dataset : file_.list()) datasets_[dataset.name] = dataset;
+  read_record();
+}
+
+const DatasetInfo& Checkpoint::find(const std::string& name, Stored type) const {
+  const auto found = datasets_.find(name);
+  if (found == datasets_.end() || found->second.type != type)
+    throw InputError("{} lacks /{}", path(), name);
+  return found->second;
+}
+
+void Checkpoint::require_checksum(const std::string& name, std::uint64_t sum) const {
+  if (sum != file_.unsigned_attribute(name, "checksum"))
+    throw InputError(
+        "{} is damaged: /{} does not match its checksum; move the file aside to fall "
+        "back on an earlier one",
+        path(), name);
+}
+
+template <class Container>
+Container Checkpoint::read_whole(const std::string& name, Stored type) const {
+  const DatasetInfo& dataset = find(name, type);
+  Container values(dataset.size(), typename Container::value_type{});
+  file_.read(dataset, format::whole(dataset), values.data());
+  require_checksum(name, format::checksum(dataset, format::whole(dataset), values.data()));
+  return values;
+}
+
+void Checkpoint::read_record() {
+  const auto text = [&](const char* name) { return read_whole<std::string>(name, Stored::bytes); };
+  record_.step = file_.signed_attribute("/", "step");
+  record_.embedding_rows = file_.signed_attribute("/", "embedding_rows");
+  record_.deck = text(format::deck);
+  record_.tokenizer_model = text(format::tokenizer_model);
+  const std::string ids = text(format::tokenizer_ids), state = text(format::state);
+  try {
+    record_.special_tokens = special_tokens_from_json(ids);
+    record_.state = run_state_from_json(state);
+  } catch (const std::exception& error) {
+    throw InputError("{} is damaged: {}", path(), error.what());
+  }
+  for (const auto& [name, dataset] : datasets_)
+    if (name.starts_with(format::metrics))
+      record_.history.series.push_back({name.substr(format::metrics.size()),
+                                        read_whole<std::vector<Point>>(name, Stored::points)});
+}
+
+std::uint64_t Checkpoint::read_slice(const Device& device, const ShardedTensor& tensor) const {
+  const DatasetInfo& dataset = find(tensor.name, Stored::floats);
+  if (dataset.shape != tensor.shape())
+    throw InputError("{}: /{} has shape {}, but the deck makes it {}", path(), tensor.name,
+                     dataset.shape, tensor.shape());
+  std::uint64_t sum = 0;
+  for (const Slab& band : format::bands_of({tensor.rows, tensor.columns})) {
+    std::vector<float> values(band.size());
+    file_.read(dataset, band, values.data());
+    device.copy_from_host(values.data(), format::local_band(tensor, band));
+    if (tensor.owned) sum += format::checksum(dataset, band, values.data());
+  }
+  return sum;
+}
+
+void Checkpoint::load(const Grid& grid, const std::vector<ShardedTensor>& tensors) const {
+  std::vector<std::uint64_t> sums(tensors.size());
+  grid.world.agree([&] {
+    for (std::size_t i = 0; i < tensors.size(); ++i)
+      if (tensors[i].local) sums[i] = read_slice(grid.device, tensors[i]);
+  });
+  grid.world.sum(sums);
+  grid.world.on_first_rank([&] {
+    for (std::size_t i = 0; i < tensors.size(); ++i) require_checksum(tensors[i].name, sums[i]);
+  });
+}
+
+void Checkpoint::verify() const {
+  for (const auto& [name, dataset] : datasets_) {
+    std::uint64_t sum = 0;
+    for (const Slab& band : format::bands_of(format::whole(dataset))) {
+      std::vector<std::byte> bytes(band.size() * bytes_of(dataset.type));
+      file_.read(dataset, band, bytes.data());
+      sum += format::checksum(dataset, band, bytes.data());
+    }
+    require_checksum(name, sum);
+  }
+}
+
+}  // namespace proa

@@ -1,0 +1,111 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/errors.hpp"
+#include "store/checkpoint.hpp"
+#include "store/checkpoint_format.hpp"
+
+namespace proa {
+namespace {
+
+namespace format = checkpoint_format;
+
+/// A dataset that rank 0 writes whole.
+struct Blob {
+  DatasetInfo dataset;
+  const void* data;
+};
+
+/// The other ranks need only the sizes, and those may differ, as a clock's reading does.
+void take_sizes_from_first_rank(const Communicator& world, std::vector<Blob>& blobs) {
+  std::vector<std::uint64_t> sizes;
+  for (const Blob& blob : blobs) sizes.push_back(world.rank() == 0 ? blob.dataset.size() : 0);
+  world.sum(sizes);
+  for (std::size_t i = 0; i < blobs.size(); ++i)
+    blobs[i].dataset.shape = {static_cast<Index>(sizes[i])};
+}
+
+/// Writes this rank's slice if it owns it, and returns the slice's checksum either way.
+std::uint64_t write_slice(const Device& device, const ShardedTensor& tensor, Hdf5File& file) {
+  const DatasetInfo dataset = format::dataset_of(tensor);
+  std::uint64_t sum = 0;
+  for (const Slab& band : format::bands_of({tensor.rows, tensor.columns})) {
+    const std::vector<float> values = device.download(format::local_band(tensor, band));
+    if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); }))
+      throw Failure("{} is not finite, so {} was not saved; lower model.optim.lr", tensor.name,
+                    file.path());
+    sum += format::checksum(dataset, band, values.data());
+    if (tensor.owned) file.write(dataset, band, values.data());
+  }
+  return sum;
+}
+
+void write_tensors(const Grid& grid, const std::vector<ShardedTensor>& tensors, Hdf5File& file) {
+  for (const ShardedTensor& tensor : tensors) file.create(format::dataset_of(tensor));
+  std::vector<std::uint64_t> of_owners(tensors.size()), of_holders(tensors.size());
+  grid.world.agree([&] {
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+      if (tensors[i].local) of_holders[i] = write_slice(grid.device, tensors[i], file);
+      if (tensors[i].owned) of_owners[i] = of_holders[i];
+    }
+  });
+  grid.world.sum(of_owners);
+  grid.world.sum(of_holders);
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    if (of_holders[i] != of_owners[i] * tensors[i].copies)
+      throw Failure("the ranks' copies of {} differ, so {} was not saved; suspect faulty hardware",
+                    tensors[i].name, file.path());
+    file.set_attribute(tensors[i].name, "checksum", of_owners[i]);
+  }
+}
+
+void write_record(const Communicator& world, const RunRecord& record, Hdf5File& file) {
+  file.set_attribute("/", "format", std::string(format::name));
+  file.set_attribute("/", "format_version", format::version);
+  file.set_attribute("/", "step", record.step);
+  file.set_attribute("/", "embedding_rows", record.embedding_rows);
+
+  const auto text = [](const char* name, const std::string& bytes) {
+    return Blob{{name, Stored::bytes, {std::ssize(bytes)}}, bytes.data()};
+  };
+  const std::string ids = as_json(record.special_tokens), state = as_json(record.state);
+  std::vector blobs{text(format::deck, record.deck), text(format::tokenizer_ids, ids),
+                    text(format::tokenizer_model, record.tokenizer_model),
+                    text(format::state, state)};
+  for (const auto& [name, points] : record.history.series)
+    blobs.push_back({{std::string(format::metrics) + name, Stored::points, {std::ssize(points)}},
+                     points.data()});
+  take_sizes_from_first_rank(world, blobs);
+
+  for (const Blob& blob : blobs) file.create(blob.dataset);
+  std::vector<std::uint64_t> sums(blobs.size());
+  world.on_first_rank([&] {
+    for (std::size_t i = 0; i < blobs.size(); ++i) {
+      const auto& [dataset, data] = blobs[i];
+      file.write(dataset, format::whole(dataset), data);
+      sums[i] = format::checksum(dataset, format::whole(dataset), data);
+    }
+  });
+  world.sum(sums);
+  for (std::size_t i = 0; i < blobs.size(); ++i)
+    file.set_attribute(blobs[i].dataset.name, "checksum", sums[i]);
+  for (const Series& series : record.history.series)
+    file.set_attribute(std::string(format::metrics) + series.name, "units", units_of(series.name));
+}
+
+}  // namespace
+
+std::vector<ShardedTensor> in_group(const std::string& group, std::vector<ShardedTensor> tensors) {
+  for (ShardedTensor& tensor : tensors) tensor.name = group + "/" + tensor.name;
+  return tensors;
+}
+
+void save_checkpoint(const std::string& path, const Grid& grid, const RunRecord& record,
+                     const std::vector<ShardedTensor>& tensors) {
+  Hdf5File file(path, grid.world);
+  write_record(grid.world, record, file);
+  write_tensors(grid, tensors, file);
+  file.commit();
+}
+
+}  // namespace proa

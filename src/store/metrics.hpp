@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kernels/tensor.hpp"
+
+namespace proa {
+
+struct Point {
+  std::int64_t step = 0;
+  double value = 0;
+};
+
+struct Series {
+  std::string name;
+  std::vector<Point> points;
+};
+
+/// The values of one logged step, or of one validation, whose names all start with "val_".
+struct MetricEntry {
+  Index step = 0;
+  std::vector<std::pair<std::string, double>> values;
+
+  /// One line of JSON, at full precision.
+  std::string json() const;
+};
+
+/// Everything that a run has logged.
+struct MetricHistory {
+  std::vector<Series> series;
+
+  void add(const MetricEntry& entry);
+  /// Empty if nothing of that name was logged.
+  const std::vector<Point>& points(const std::string& name) const;
+
+  /// The text of metrics.jsonl.
+  std::string json_lines() const;
+  void write_hdf5(const std::string& path) const;
+};
+
+std::string units_of(const std::string& series);
+
+}  // namespace proa

@@ -1,0 +1,35 @@
+// The names of these fields are part of the checkpoint format.
+#include "store/run_record.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace proa {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SpecialTokens, pad, bos, eos, cls, sep, mask, sentinels, added)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cursor, identity, name, position, share, drawn)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StreamState, place, cursors)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LossScaleState, scale, clean_steps, overflows)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, stream, loss_scale, tokens, seconds)
+
+namespace {
+
+// A corpus's name is a path, which need not be UTF-8.
+std::string dump(const nlohmann::json& value) {
+  return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+}  // namespace
+
+std::string as_json(const SpecialTokens& tokens) { return dump(tokens); }
+
+std::string as_json(const RunState& state) { return dump(state); }
+
+SpecialTokens special_tokens_from_json(const std::string& text) {
+  return nlohmann::json::parse(text).get<SpecialTokens>();
+}
+
+RunState run_state_from_json(const std::string& text) {
+  return nlohmann::json::parse(text).get<RunState>();
+}
+
+}  // namespace proa

@@ -1,0 +1,106 @@
+#include "train/benchmark.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "base/console.hpp"
+#include "base/errors.hpp"
+#include "data/random.hpp"
+#include "data/task.hpp"
+#include "kernels/elementwise.hpp"
+#include "kernels/matmul.hpp"
+#include "kernels/random_normal.hpp"
+#include "train/executor.hpp"
+#include "train/learner.hpp"
+
+namespace proa {
+namespace {
+
+std::vector<Sample> random_samples(const Config& config, Index step, Range share) {
+  std::vector<Sample> samples;
+  for (Index number = share.first; number < share.end(); ++number) {
+    const std::uint64_t key = derive(derive(config.model.seed, step), number);
+    Random random(key);
+    const auto draw = [&](Index length) {
+      Tokens tokens(length);
+      for (Token& token : tokens) token = static_cast<Token>(random.below(config.bench.vocabulary));
+      return tokens;
+    };
+    samples.push_back({draw(config.source_length()), draw(config.target_length()),
+                       draw(config.target_length()), key});
+  }
+  return samples;
+}
+
+double measure_roof(const Grid& grid, Element precision) {
+  constexpr Index size = 2048;
+  constexpr int tries = 6;
+  const Device& device = grid.device;
+  const Tensor values = device.empty(size, size), c = device.empty(size, size, precision);
+  fill_normal(device, 0, 1, 0, size, values);
+  const Tensor a = converted(device, values, precision);
+  double best = 0;
+  for (int round = 0; round < tries; ++round) {
+    device.synchronize();
+    const Stopwatch clock;
+    matmul(device, as_stored(a), transposed(a), c);
+    device.synchronize();
+    double rate = 2.0 * size * size * size / clock.seconds();
+    grid.world.sum(std::span(&rate, 1));
+    best = std::max(best, rate);
+  }
+  return best;
+}
+
+Index peak_bytes(const Device& device) {
+  if (Runtime::uses_gpu()) return device.memory().peak_bytes;
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return Index{usage.ru_maxrss} * 1024;
+}
+
+}  // namespace
+
+double Benchmark::median_seconds() const {
+  std::vector<double> sorted = step_seconds;
+  std::ranges::sort(sorted);
+  return (sorted[sorted.size() / 2] + sorted[(sorted.size() - 1) / 2]) / 2;
+}
+
+Benchmark run_benchmark(const Config& config, const Machine& machine) {
+  require_positions_for_training(config);
+  Learner learner(config, config.bench.vocabulary, machine.grid(config.layout));
+  const Grid& grid = learner.grid();
+  const Model& model = learner.stage().model();
+  learner.stage().parameters().initialize(grid.device, config.model.seed);
+
+  const Index batch = config.trainer.global_batch;
+  Benchmark result;
+  result.parameters = model.parameters().whole_size();
+  result.flops_per_step =
+      static_cast<double>(batch) *
+      model.flops(model.lengths(config.source_length(), config.target_length()));
+  for (Index step = 1; std::ssize(result.step_seconds) < config.bench.steps;) {
+    const std::vector<Sample> samples = random_samples(config, step, replica_share(grid, batch));
+    const Index allocations = grid.device.memory().allocations;
+    const Stopwatch clock;
+    const StepResult outcome = learner.step(samples, step, config.optimizer.rate);
+    grid.device.synchronize();
+    const double seconds = grid.world.max(clock.seconds());
+    if (!outcome.overflow.empty()) {  // not a whole step, so not timed
+      if (learner.loss_scale().can_shrink()) continue;
+      throw Failure("{} is not finite; lower model.optim.lr", outcome.overflow);
+    }
+    if (step++ <= config.bench.warmup_steps) continue;
+    result.step_seconds.push_back(seconds);
+    result.tokens_per_step = outcome.tokens;
+    result.allocations += grid.device.memory().allocations - allocations;
+  }
+  result.peak_bytes =
+      static_cast<Index>(grid.world.max(static_cast<double>(peak_bytes(grid.device))));
+  result.roof_flops = measure_roof(grid, config.model.precision);
+  return result;
+}
+
+}  // namespace proa

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "deck/config.hpp"
+#include "parallel/machine.hpp"
+
+namespace proa {
+
+struct Benchmark {
+  /// Of each timed step, on the slowest rank.
+  std::vector<double> step_seconds;
+  double flops_per_step = 0;
+  double tokens_per_step = 0;
+  Index parameters = 0;
+  /// The best rate of a 2048^3 product, summed over the ranks as they all run one.
+  double roof_flops = 0;
+  /// Of the largest rank: its resident memory, or on a GPU its tensors.
+  Index peak_bytes = 0;
+  /// Calls to the device's allocator during the timed steps.
+  Index allocations = 0;
+
+  double median_seconds() const;
+};
+
+/// Times whole training steps on random tokens at the deck's longest lengths. Collective.
+Benchmark run_benchmark(const Config& config, const Machine& machine);
+
+}  // namespace proa

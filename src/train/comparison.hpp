@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "deck/config.hpp"
+#include "parallel/machine.hpp"
+
+namespace proa {
+
+/// The worst error of one kind.
+struct Discrepancy {
+  std::string measure;
+  double error = 0;
+  double limit = 0;
+  /// The tensor that has it, if there is a choice.
+  std::string where;
+};
+
+/// Runs forward and backward on a dump of NeMo's weights, batch and results, and measures how far
+/// ours are from them. Collective; every rank gets the answer.
+std::vector<Discrepancy> compare_with_dump(const std::string& folder, const Config& config,
+                                           const Machine& machine);
+
+}  // namespace proa

@@ -1,0 +1,120 @@
+#include "train/executor.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <numeric>
+
+#include "train/pipeline_schedule.hpp"
+
+namespace proa {
+namespace {
+
+using Kind = Operation::Kind;
+
+class Executor {
+ public:
+  Executor(const Stage& stage, std::span<const Sample> samples, const PassOptions& options)
+      : stage_(stage),
+        pipeline_(stage.grid().pipeline),
+        samples_(samples),
+        options_(options),
+        micro_batches_(divide_up(std::ssize(samples), options.micro_batch)) {}
+
+  double run() {
+    const auto make = options_.training ? one_forward_one_backward : forward_only;
+    for (const Operation& operation : make(pipeline_.position(), micro_batches_)) {
+      if (!operation.transfers()) finish_transfers();
+      perform(operation);
+    }
+    finish_transfers();
+    // Read only now, so that the device never waits for the host between micro-batches.
+    double total = 0;
+    for (const Tensor& losses : token_losses_) {
+      const std::vector<float> values = stage_.grid().device.download(losses);
+      total = std::accumulate(values.begin(), values.end(), total);
+    }
+    return total;
+  }
+
+ private:
+  struct InFlight {
+    Pass pass;
+    /// Values until forward has sent them on, then gradients.
+    Activations streams;
+    Stage::Tape tape;
+  };
+
+  InFlight& in_flight(Index number) {
+    if (const auto found = in_flight_.find(number); found != in_flight_.end()) return found->second;
+    const Range share = even_share(std::ssize(samples_), micro_batches_, number);
+    Pass pass = stage_.new_pass(samples_.subspan(share.first, share.count));
+    pass.training = options_.training;
+    pass.loss_weight = options_.loss_weight;
+    pass.observer = options_.observer;
+    return in_flight_.emplace(number, InFlight{std::move(pass)}).first->second;
+  }
+
+  void perform(const Operation& operation) {
+    InFlight& work = in_flight(operation.micro_batch);
+    const Range blocks = stage_.blocks();
+    const int previous = pipeline_.rank() - 1, next = pipeline_.rank() + 1;
+    switch (operation.kind) {
+      case Kind::receive_input: receive(work, blocks.first, previous); break;
+      case Kind::forward: forward(work); break;
+      case Kind::send_output: add_messages(std::exchange(work.streams, {}), next, sends_); break;
+      case Kind::receive_gradient: receive(work, blocks.end(), next); break;
+      case Kind::backward: stage_.backward(work.pass, work.streams, work.tape); break;
+      case Kind::send_gradient:
+        add_messages(std::exchange(work.streams, {}), previous, sends_);
+        break;
+    }
+    if (work.tape.empty() && !work.streams.hidden) in_flight_.erase(operation.micro_batch);
+  }
+
+  void receive(InFlight& work, Index boundary, int peer) {
+    work.streams = stage_.allocate(work.pass, stage_.model().boundary(boundary));
+    add_messages(work.streams, peer, receives_);
+  }
+
+  void forward(InFlight& work) {
+    stage_.forward(work.pass, stage_.blocks(), work.streams,
+                   options_.training ? &work.tape : nullptr);
+    const Tensor& losses = work.pass.token_losses;
+    if (losses && options_.observer) options_.observer("token_loss", losses);
+    if (losses && stage_.grid().tensor.rank() == 0) token_losses_.push_back(losses);
+  }
+
+  void finish_transfers() {
+    pipeline_.exchange(sends_, receives_).wait();
+    sends_.clear();
+    receives_.clear();
+  }
+
+  const Stage& stage_;
+  const Communicator& pipeline_;
+  std::span<const Sample> samples_;
+  const PassOptions& options_;
+  Index micro_batches_;
+  std::map<Index, InFlight> in_flight_;
+  std::vector<Message> sends_, receives_;
+  std::vector<Tensor> token_losses_;
+};
+
+}  // namespace
+
+double run_passes(const Stage& stage, std::span<const Sample> samples, const PassOptions& options) {
+  return Executor(stage, samples, options).run();
+}
+
+TokenCounts count_tokens(const Grid& grid, std::span<const Sample> samples) {
+  std::array<std::uint64_t, 2> counts{};
+  for (const Sample& sample : samples) {
+    counts[0] += sample.labels.size() - std::ranges::count(sample.labels, Sample::uncounted);
+    counts[1] += sample.source.size() + sample.decoder_input.size();
+  }
+  grid.data.sum(counts);
+  return {static_cast<double>(counts[0]), static_cast<double>(counts[1])};
+}
+
+}  // namespace proa

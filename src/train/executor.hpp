@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "model/stage.hpp"
+
+namespace proa {
+
+struct PassOptions {
+  /// The most samples in a micro-batch.
+  Index micro_batch = 1;
+  /// Training has dropout and label smoothing, and adds to the gradients.
+  bool training = false;
+  float loss_weight = 1;
+  /// As in `Pass`. It is also shown "token_loss".
+  std::function<void(std::string_view, const Tensor&)> observer;
+};
+
+/// Takes a replica's samples through the pipeline. Returns the sum of their tokens' losses on one
+/// rank of the replica, and zero on the others.
+double run_passes(const Stage& stage, std::span<const Sample> samples, const PassOptions& options);
+
+struct TokenCounts {
+  /// Labels that count toward the loss.
+  double targets = 0;
+  /// Source and decoder tokens. None is padding.
+  double all = 0;
+};
+
+/// Over the samples of all replicas.
+TokenCounts count_tokens(const Grid& grid, std::span<const Sample> samples);
+
+/// This replica's samples of a global batch.
+inline Range replica_share(const Grid& grid, Index batch) {
+  return even_share(batch, grid.data.size(), grid.data.rank());
+}
+
+}  // namespace proa

@@ -1,0 +1,80 @@
+#include "train/learner.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "store/checkpoint.hpp"
+#include "train/executor.hpp"
+
+namespace proa {
+namespace {
+
+/// The squared norm of this rank's part of each gradient; zero for those it does not own. So a sum
+/// over all ranks counts every element of the model once.
+std::vector<double> owned_square_sums(const Device& device, const std::vector<Parameter*>& all) {
+  std::vector<Tensor> owned;
+  for (const Parameter* parameter : all)
+    if (parameter->weight.owned) owned.push_back(parameter->gradient);
+  const std::vector<double> sums = square_sums(device, owned);
+  auto next = sums.begin();
+  std::vector<double> spread;
+  for (const Parameter* parameter : all) spread.push_back(parameter->weight.owned ? *next++ : 0);
+  return spread;
+}
+
+}  // namespace
+
+Learner::Learner(const Config& config, Index vocabulary, Grid grid)
+    : micro_batch_(config.layout.micro_batch),
+      gradient_limit_(config.optimizer.gradient_limit),
+      stage_(config, vocabulary, std::move(grid)),
+      optimizer_(make_optimizer(config.optimizer, stage_.grid(), stage_.parameters())),
+      loss_scale_(config) {}
+
+std::vector<ShardedTensor> Learner::tensors() {
+  std::vector<ShardedTensor> all = in_group("model", stage_.parameters().weights());
+  std::ranges::move(in_group("optimizer", optimizer_->state()), std::back_inserter(all));
+  return all;
+}
+
+StepResult Learner::compute_gradients(std::span<const Sample> samples) {
+  ParameterSet& parameters = stage_.parameters();
+  const TokenCounts tokens = count_tokens(grid(), samples);
+  const double targets = std::max(tokens.targets, 1.0);
+  parameters.clear_gradients(grid().device);
+  const double own_loss = run_passes(
+      stage_, samples, {micro_batch_, true, static_cast<float>(loss_scale_.value() / targets)});
+  parameters.reduce_gradients(grid());
+
+  std::vector<double> sums = owned_square_sums(grid().device, parameters.all());
+  sums.push_back(own_loss);
+  grid().world.sum(sums);
+
+  StepResult result{.loss = sums.back() / targets, .tokens = tokens.all};
+  if (!std::isfinite(result.loss)) result.overflow = "the loss";
+  double squares = 0;
+  for (std::size_t i = 0; i < parameters.all().size(); ++i) {
+    squares += sums[i];
+    // Backward spreads a fault toward the front, so the last tensor with one is nearest its source.
+    if (!std::isfinite(sums[i]))
+      result.overflow = "the gradient of " + parameters.all()[i]->spec.name;
+  }
+  result.gradient_norm = std::sqrt(squares) / loss_scale_.value();
+  return result;
+}
+
+StepResult Learner::step(std::span<const Sample> samples, Index number, double rate) {
+  StepResult result = compute_gradients(samples);
+  if (!result.overflow.empty()) {
+    loss_scale_.count_overflow();
+    return result;
+  }
+  const double clip =
+      gradient_limit_ > 0 ? std::min(1.0, gradient_limit_ / (result.gradient_norm + 1e-6)) : 1;
+  optimizer_->update({number, rate, static_cast<float>(clip / loss_scale_.value())});
+  stage_.parameters().refresh(grid().device);
+  loss_scale_.count_clean_step();
+  return result;
+}
+
+}  // namespace proa

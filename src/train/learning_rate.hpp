@@ -1,0 +1,24 @@
+#pragma once
+
+#include "deck/config.hpp"
+
+namespace proa {
+
+/// NeMo's twelve schedules, quirks included.
+class LearningRate {
+ public:
+  /// Throws if the schedule lacks a setting that it needs.
+  LearningRate(const OptimizerConfig& optimizer, Index total_steps);
+
+  /// The rate of the update that follows `finished` others.
+  double after(Index finished) const;
+
+ private:
+  double noam(double step) const;
+  double decayed(double step) const;
+
+  ScheduleConfig schedule_;
+  double peak_, total_, warmup_, constant_, hold_;
+};
+
+}  // namespace proa

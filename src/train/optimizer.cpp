@@ -1,0 +1,39 @@
+#include "train/optimizer.hpp"
+
+namespace proa {
+
+std::unique_ptr<Optimizer> make_optimizer(const OptimizerConfig& config, const Grid& grid,
+                                          const ParameterSet& parameters) {
+  return config.name == OptimizerName::adafactor ? make_adafactor(config, grid, parameters)
+                                                 : make_adam(config, grid, parameters);
+}
+
+Index state_size(const OptimizerConfig& config, const ShardedTensor& weight) {
+  if (config.name != OptimizerName::adafactor) return 2 * weight.slice_size();
+  return weight.columns.count + (weight.vector ? 0 : weight.rows.count);
+}
+
+ShardedTensor zero_state(const Device& device, const std::string& kind, const ShardedTensor& like) {
+  ShardedTensor state = like;
+  state.name = kind + "/" + like.name;
+  if (like.local) state.local = device.reserve(like.rows.count, like.columns.count);
+  return state;
+}
+
+std::vector<double> whole_square_sums(const Grid& grid, const std::vector<Parameter*>& parameters,
+                                      const std::vector<Tensor>& slices) {
+  // Each rank fills a row of its own, so the exchange is exact and the order of the sum is fixed.
+  std::vector<double> sums = square_sums(grid.device, slices);
+  const std::size_t count = sums.size();
+  std::vector<double> by_rank(count * grid.tensor.size());
+  std::ranges::copy(sums, by_rank.begin() + std::ssize(sums) * grid.tensor.rank());
+  grid.tensor.sum(by_rank);
+  for (std::size_t i = 0; i < count; ++i) {
+    if (parameters[i]->spec.split == Split::none) continue;
+    sums[i] = 0;
+    for (std::size_t place = i; place < by_rank.size(); place += count) sums[i] += by_rank[place];
+  }
+  return sums;
+}
+
+}  // namespace proa

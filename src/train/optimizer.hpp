@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "parallel/parameters.hpp"
+
+namespace proa {
+
+struct UpdateRule {
+  /// Counts updates from 1.
+  Index number = 1;
+  double rate = 0;
+  /// Multiplies every gradient: the clipping factor over the loss scale.
+  float gradient_scale = 1;
+};
+
+class Optimizer {
+ public:
+  Optimizer() = default;
+  Optimizer(const Optimizer&) = delete;
+  Optimizer& operator=(const Optimizer&) = delete;
+  virtual ~Optimizer() = default;
+
+  /// Collective over the tensor ranks. It may overwrite the gradients.
+  virtual void update(const UpdateRule& rule) = 0;
+  /// Each named by its kind and then its parameter, as in first_moment/head/bias.
+  virtual std::vector<ShardedTensor> state() const = 0;
+};
+
+std::unique_ptr<Optimizer> make_optimizer(const OptimizerConfig& config, const Grid& grid,
+                                          const ParameterSet& parameters);
+
+/// The fp32 values of optimiser state that a rank keeps for its slice of a parameter.
+Index state_size(const OptimizerConfig& config, const ShardedTensor& weight);
+
+// What the optimisers share.
+
+/// Zeros shaped and sharded like `like`.
+ShardedTensor zero_state(const Device& device, const std::string& kind, const ShardedTensor& like);
+
+/// The sum of squares of each whole tensor, given this rank's slices, which are cut as the
+/// parameters are. Every copy of a parameter gets the same bits.
+std::vector<double> whole_square_sums(const Grid& grid, const std::vector<Parameter*>& parameters,
+                                      const std::vector<Tensor>& slices);
+
+std::unique_ptr<Optimizer> make_adam(const OptimizerConfig& config, const Grid& grid,
+                                     const ParameterSet& parameters);
+std::unique_ptr<Optimizer> make_adafactor(const OptimizerConfig& config, const Grid& grid,
+                                          const ParameterSet& parameters);
+
+}  // namespace proa

@@ -1,0 +1,49 @@
+#include "train/pipeline_schedule.hpp"
+
+#include <algorithm>
+
+namespace proa {
+namespace {
+
+using Kind = Operation::Kind;
+
+void add_forward(Position stage, Index micro_batch, PipelineSchedule& schedule) {
+  if (!stage.first()) schedule.push_back({Kind::receive_input, micro_batch});
+  schedule.push_back({Kind::forward, micro_batch});
+  if (!stage.last()) schedule.push_back({Kind::send_output, micro_batch});
+}
+
+void add_backward(Position stage, Index micro_batch, PipelineSchedule& schedule) {
+  if (!stage.last()) schedule.push_back({Kind::receive_gradient, micro_batch});
+  schedule.push_back({Kind::backward, micro_batch});
+  if (!stage.first()) schedule.push_back({Kind::send_gradient, micro_batch});
+}
+
+}  // namespace
+
+PipelineSchedule forward_only(Position stage, Index micro_batches) {
+  PipelineSchedule schedule;
+  for (Index next = 0; next < micro_batches; ++next) add_forward(stage, next, schedule);
+  return schedule;
+}
+
+PipelineSchedule one_forward_one_backward(Position stage, Index micro_batches) {
+  const Index lead = std::min<Index>(stage.size - 1 - stage.rank, micro_batches);
+  PipelineSchedule schedule = forward_only(stage, lead);
+  for (Index next = 0; next < micro_batches; ++next) {
+    if (next + lead < micro_batches) add_forward(stage, next + lead, schedule);
+    add_backward(stage, next, schedule);
+  }
+  return schedule;
+}
+
+Index most_in_flight(const PipelineSchedule& schedule) {
+  Index now = 0, most = 0;
+  for (const Operation& operation : schedule) {
+    if (operation.kind == Kind::forward) most = std::max(most, ++now);
+    if (operation.kind == Kind::backward) --now;
+  }
+  return most;
+}
+
+}  // namespace proa

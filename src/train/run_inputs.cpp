@@ -1,0 +1,175 @@
+#include "train/run_inputs.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/console.hpp"
+#include "base/errors.hpp"
+#include "base/words.hpp"
+#include "text/tokenizer_training.hpp"
+
+namespace proa {
+namespace {
+
+const char* tokenizer_key(const Config& config) {
+  return config.translates() ? "model.encoder_tokenizer.model" : "model.tokenizer.model";
+}
+
+Tokenizer with_task_tokens(Tokenizer tokenizer, const Config& config) {
+  if (config.translates())
+    tokenizer.add_translation_tokens();
+  else
+    tokenizer.add_pretraining_tokens(config.tokenizer.sentinels);
+  return tokenizer;
+}
+
+void require_length_and_data(const Config& config) {
+  if (!config.translates() && config.pretraining.blend.empty())
+    throw InputError(
+        "the deck names no data: set model.data.data_prefix=[PREFIX] to pre-train, or "
+        "model.train_ds.src_file_name and tgt_file_name to translate");
+  const TrainerConfig& trainer = config.trainer;
+  if (trainer.max_steps <= 0 && !(config.translates() && trainer.max_epochs > 0))
+    throw InputError("the deck does not say how long to train; set trainer.max_steps");
+  if (!config.translates() && trainer.validation_interval.fraction)
+    throw InputError(
+        "trainer.val_check_interval = {} is a fraction of an epoch, and a blend has no "
+        "epochs; give a number of steps",
+        trainer.validation_interval.value);
+  if (config.run.monitor != "val_loss" &&
+      !(config.translates() && config.run.monitor == "val_bleu"))
+    throw InputError(
+        "exp_manager.checkpoint_callback_params.monitor = {} is not logged; use "
+        "val_loss{}",
+        config.run.monitor, config.translates() ? " or val_bleu" : "");
+}
+
+std::string checkpoint_to_resume(const RunConfig& run, const RunDirectory& directory) {
+  const std::vector<Index> steps = directory.saved_steps();
+  if (steps.empty() && run.resume && !run.may_start_afresh)
+    throw InputError(
+        "{} holds no checkpoint; to start afresh, set "
+        "exp_manager.resume_ignore_no_checkpoint=true",
+        directory.path());
+  if (!steps.empty() && !run.resume)
+    throw InputError(
+        "{} already holds a run; set exp_manager.resume_if_exists=true, or choose "
+        "another exp_manager.explicit_log_dir",
+        directory.path());
+  return steps.empty() ? "" : directory.checkpoint(steps.back());
+}
+
+void require_continuation(const Checkpoint& checkpoint, Deck& deck) {
+  Config& config = deck.config;
+  const Config stored = stored_deck(checkpoint, {}, 0).config;
+  // A batch that came from the number of ranks stays what it was when the run began.
+  if (deck.global_batch_derived) config.trainer.global_batch = stored.trainer.global_batch;
+  require_same_run(stored, config, checkpoint.path());
+  if (!config.tokenizer.model.empty() &&
+      named_tokenizer(config).model() != checkpoint.record().tokenizer_model)
+    throw InputError(
+        "{} = {} is not the tokenizer that {} was trained with; set it back, or start "
+        "a new run with another exp_manager.explicit_log_dir",
+        tokenizer_key(config), config.tokenizer.model, checkpoint.path());
+}
+
+Tokenizer trained_tokenizer(const Config& config, const Communicator& world) {
+  const TokenizerConfig& settings = config.tokenizer;
+  DocumentFiles files{config.translation.train.sources, DocumentFormat::text};
+  std::ranges::copy(config.translation.train.targets, std::back_inserter(files.paths));
+  TokenizerRecipe recipe{.vocabulary = settings.vocabulary, .coverage = settings.coverage};
+  if (settings.sample_size > 0) recipe.sample_size = settings.sample_size;
+  note("The deck names no tokenizer, so {} BPE pieces are trained on the training text.",
+       with_commas(settings.vocabulary));
+  std::string model;
+  world.on_first_rank([&] {
+    try {
+      model = train_tokenizer(files, recipe);
+    } catch (const InputError& error) {
+      throw InputError("model.encoder_tokenizer.vocab_size: {}", error.what());
+    }
+  });
+  world.broadcast(model);
+  return with_task_tokens(Tokenizer(model, "the trained tokenizer"), config);
+}
+
+void count_steps(RunInputs& inputs) {
+  const Config& config = inputs.deck.config;
+  const TrainerConfig& trainer = config.trainer;
+  const Index epoch = inputs.task.epoch_size;
+  inputs.total_steps = trainer.max_steps;
+  if (config.translates() && trainer.max_epochs > 0) {
+    const Index steps = divide_up(trainer.max_epochs * epoch, trainer.global_batch);
+    inputs.total_steps = trainer.max_steps > 0 ? std::min(trainer.max_steps, steps) : steps;
+  }
+  const Amount interval = trainer.validation_interval;
+  const double unit =
+      interval.fraction ? static_cast<double>(divide_up(epoch, trainer.global_batch)) : 1;
+  inputs.validation_interval = std::max<Index>(std::llround(interval.value * unit), 1);
+}
+
+}  // namespace
+
+Deck stored_deck(const Checkpoint& checkpoint, const std::vector<std::string>& overrides,
+                 Index ranks) {
+  return read_deck(parse_deck(checkpoint.record().deck, checkpoint.path() + "/deck"), overrides,
+                   ranks);
+}
+
+Tokenizer stored_tokenizer(const Checkpoint& checkpoint) {
+  const RunRecord& record = checkpoint.record();
+  return {record.tokenizer_model, checkpoint.path() + "/tokenizer", record.special_tokens};
+}
+
+Tokenizer named_tokenizer(const Config& config) {
+  if (config.tokenizer.model.empty())
+    throw InputError(
+        "{} is not set; name the SentencePiece model that the corpus was prepared with",
+        tokenizer_key(config));
+  try {
+    return with_task_tokens(Tokenizer::from_file(config.tokenizer.model), config);
+  } catch (const InputError& error) {
+    throw InputError("{}: {}", tokenizer_key(config), error.what());
+  }
+}
+
+RunInputs gather_inputs(Deck deck, const Communicator& world) {
+  const Config& config = deck.config;
+  deck.require_supported();
+  require_length_and_data(config);
+
+  std::string folder = RunDirectory::locate(config.run), last;
+  world.broadcast(folder);
+  const RunDirectory directory(folder);
+  world.on_first_rank([&] { last = checkpoint_to_resume(config.run, directory); });
+  world.broadcast(last);
+
+  std::unique_ptr<Checkpoint> checkpoint;
+  std::optional<Tokenizer> tokenizer;
+  TranslationText text;
+  world.agree([&] {
+    if (!last.empty()) {
+      checkpoint = std::make_unique<Checkpoint>(last);
+      require_continuation(*checkpoint, deck);
+      tokenizer = stored_tokenizer(*checkpoint);
+    } else if (!config.translates() || !config.tokenizer.model.empty()) {
+      tokenizer = named_tokenizer(config);
+    }
+    if (config.translates()) text = read_translation_text(config);
+  });
+  if (!tokenizer) tokenizer = trained_tokenizer(config, world);
+
+  std::optional<Task> task;
+  world.agree([&] {
+    task = config.translates() ? translation_task(config, std::move(text), *tokenizer)
+                               : pretraining_task(config, *tokenizer);
+  });
+  const Index rows = checkpoint ? checkpoint->record().embedding_rows
+                                : config.model.embedding_rows(tokenizer->size());
+  RunInputs inputs{std::move(deck),       directory,        std::move(checkpoint),
+                   *std::move(tokenizer), *std::move(task), rows};
+  count_steps(inputs);
+  return inputs;
+}
+
+}  // namespace proa

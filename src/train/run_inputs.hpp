@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+
+#include "data/task.hpp"
+#include "deck/deck.hpp"
+#include "store/checkpoint.hpp"
+#include "store/run_directory.hpp"
+
+namespace proa {
+
+/// Everything that a run reads before step 1. Gathering it writes nothing, so bad input leaves no
+/// trace.
+struct RunInputs {
+  Deck deck;
+  RunDirectory directory;
+  /// The checkpoint to go on from; null for a new run.
+  std::unique_ptr<Checkpoint> checkpoint;
+  Tokenizer tokenizer;
+  Task task;
+  Index embedding_rows = 0;
+  Index total_steps = 0;
+  Index validation_interval = 0;
+};
+
+/// Collective.
+RunInputs gather_inputs(Deck deck, const Communicator& world);
+
+/// The deck that a checkpoint holds, with overrides.
+Deck stored_deck(const Checkpoint& checkpoint, const std::vector<std::string>& overrides,
+                 Index ranks);
+Tokenizer stored_tokenizer(const Checkpoint& checkpoint);
+
+/// The tokenizer that the deck names, with the task's special tokens.
+Tokenizer named_tokenizer(const Config& config);
+
+}  // namespace proa

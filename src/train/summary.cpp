@@ -1,0 +1,78 @@
+#include "train/summary.hpp"
+
+#include <array>
+#include <map>
+
+#include "base/console.hpp"
+#include "base/words.hpp"
+
+namespace proa {
+namespace {
+
+std::string describe_stack(const StackConfig& stack) {
+  constexpr std::array positions{"learned", "relative", "ALiBi", "KERPLE", "sinusoidal", "rotary"};
+  const std::string depth = stack.architecture == Architecture::perceiver
+                                ? fmt::format("{} on {}", counted(stack.layers, "perceiver block"),
+                                              counted(stack.latents, "latent"))
+                                : counted(stack.layers, "layer");
+  return fmt::format("{}, width {}, {} of {}, {}feed-forward {}, {} positions", depth, stack.hidden,
+                     counted(stack.heads, "head"), stack.head_size,
+                     stack.activation().gated ? "gated " : "", stack.feed_forward,
+                     positions.at(static_cast<std::size_t>(stack.positions)));
+}
+
+/// Groups the keys by section, as in "trainer.{devices, logger}".
+std::string grouped(const std::vector<std::string>& keys) {
+  std::map<std::string, std::vector<std::string>> by_section;
+  for (const std::string& key : keys) {
+    const std::size_t start = key.rfind('.') + 1;
+    by_section[key.substr(0, start)].push_back(key.substr(start));
+  }
+  std::vector<std::string> groups;
+  for (const auto& [section, names] : by_section)
+    groups.push_back(section + (names.size() == 1 ? names.front() : "{" + join(names) + "}"));
+  return join(groups, "\n  ");
+}
+
+}  // namespace
+
+std::string summary_row(std::string_view label, std::string_view text) {
+  return fmt::format("  {:<11} {}", label, text);
+}
+
+std::vector<std::string> describe_model(const Model& model) {
+  constexpr std::array precisions{"fp32", "bf16", "fp16"};
+  const ModelConfig& config = model.config();
+  return {summary_row("encoder", describe_stack(config.encoder)),
+          summary_row("decoder", describe_stack(config.decoder)),
+          summary_row("parameters",
+                      fmt::format("{}, with {} embedding rows; {}",
+                                  with_commas(model.parameters().whole_size()),
+                                  with_commas(model.vocabulary()),
+                                  precisions.at(static_cast<std::size_t>(config.precision))))};
+}
+
+std::vector<std::string> describe_layout(const Config& config, Index ranks) {
+  const LayoutConfig& layout = config.layout;
+  const Index replicas = ranks / (layout.tensor * layout.pipeline);
+  const Index share = divide_up(config.trainer.global_batch, replicas);
+  const Index micro_batches = divide_up(share, layout.micro_batch);
+  return {summary_row("ranks", fmt::format("{} = tensor {} x pipeline {} x data {}", ranks,
+                                           layout.tensor, layout.pipeline, replicas)),
+          summary_row("batch", fmt::format("{}; a replica takes {} x {}",
+                                           counted(config.trainer.global_batch, "sample"),
+                                           micro_batches, divide_up(share, micro_batches)))};
+}
+
+std::string describe_stage(const Model& model, Range blocks) {
+  return fmt::format("blocks {}-{}, {} to {}", blocks.first, blocks.end() - 1,
+                     model.block(blocks.first).name(), model.block(blocks.end() - 1).name());
+}
+
+void note_deck_remarks(const Deck& deck) {
+  for (const std::string& remark : deck.notes) note("Note: {}", remark);
+  if (!deck.without_effect.empty())
+    note("Without effect here (`proa keys` says why):\n  {}", grouped(deck.without_effect));
+}
+
+}  // namespace proa
