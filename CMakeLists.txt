@@ -20,3 +20,7 @@ include(cmake/Library.cmake)
 
 add_subdirectory(kernels)
 add_subdirectory(src)
+if(PROA_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

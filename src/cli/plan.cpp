@@ -80,7 +80,9 @@ void print_as_text(const Plan& plan, const Model& model, const Config& config, I
 int run(const Arguments& arguments, const Communicator& /*world*/) {
   const DeckArguments source(arguments);
   if (arguments.has("composed")) {
-    console::write_result(to_yaml(compose_deck(compose_file(source.path), source.overrides)));
+    const Node file = compose_file(source.path), deck = compose_deck(file, source.overrides);
+    const bool still_bare = !file.child("model") && deck.child("model") && deck.keys.size() == 1;
+    console::write_result(to_yaml(still_bare ? deck.items.front() : deck));
     return exit_status::done;
   }
   const Deck deck =

@@ -65,6 +65,8 @@ void Deck::require_supported() const {
 
 Node compose_deck(Node file, const std::vector<std::string>& overrides) {
   Node deck = with_model_section(std::move(file));
+  Node as_written = deck;
+  interpolate(as_written);
   Config unused;
   const std::deque<Key> keys = declare_keys(unused);
   for (const std::string& argument : overrides) {
@@ -81,6 +83,10 @@ Node compose_deck(Node file, const std::vector<std::string>& overrides) {
     }
   }
   interpolate(deck);
+  // A deck's own variable stays one when overrides replace all its uses.
+  for (std::size_t i = 0; i < deck.keys.size(); ++i)
+    if (const Node* before = as_written.child(deck.keys[i]); before && before->referenced)
+      deck.items[i].referenced = true;
   return deck;
 }
 

@@ -74,7 +74,9 @@ void declare_experiment(const Section& keys, RunConfig& run) {
 
   const Section saving = keys / "checkpoint_callback_params";
   saving.key("monitor", run.monitor, "The score that ranks checkpoints: val_loss or val_bleu");
-  saving.choice("mode", run.higher_is_better, {{"min", false}, {"max", true}}, "Which end is best")
+  saving
+      .choice("mode", run.higher_is_better, {{"min", false}, {"max", true}},
+              "Which end is best; the wrong one is refused")
       .or_else("max for val_bleu, else min",
                [&] { return std::string(run.monitor == "val_bleu" ? "max" : "min"); });
   saving.key("save_top_k", run.best_kept, "Best checkpoints kept beside the last; -1 keeps all")

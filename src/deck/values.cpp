@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/words.hpp"
+#include "deck/scalars.hpp"
 
 namespace proa {
 
@@ -37,7 +38,8 @@ void read_value(const Node& node, std::string& value) {
 
 void read_value(const Node& node, Amount& value) {
   read_value(node, value.value);
-  value.fraction = node.is(Kind::real) && value.value <= 1;
+  value.fraction =
+      (node.is(Kind::text) ? override_scalar(node.text) : node).is(Kind::real) && value.value <= 1;
   if (!value.fraction && value.value != std::floor(value.value))
     throw Expected{"a whole number, or a fraction of at most 1.0"};
 }

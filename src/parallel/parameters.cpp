@@ -137,7 +137,11 @@ void ParameterSet::clear_gradients(const Device& device) { fill(device, 0, gradi
 
 void ParameterSet::reduce_gradients(const Grid& grid) {
   grid.data.sum(gradients_).wait();
-  for (const Tie& tie : ties_) tie.stages.sum(tie.gradient).wait();
+  for (const Tie& tie : ties_) {
+    tie.stages.sum(tie.gradient).wait();
+    // Three terms have more than one order, and each replica's ranks may choose another.
+    if (tie.stages.size() > 2) grid.data.broadcast(tie.gradient, 0).wait();
+  }
   // Tensor ranks start from equal gradients here, but their sums may round in different orders.
   if (grid.data.size() > 1) grid.tensor.broadcast(unsplit_gradients_, 0).wait();
 }

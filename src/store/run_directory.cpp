@@ -15,6 +15,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view deck_heading = "# Written by proa at every launch of this run.\n";
+
 std::string checkpoint_name(Index step) { return fmt::format("step-{:08}.h5", step); }
 
 /// Replaces the link in one move, so that a reader always finds one.
@@ -56,6 +58,23 @@ std::vector<Index> RunDirectory::saved_steps() const {
     throw InputError("cannot use {} as the run directory: {}", path_, error.message());
   std::ranges::sort(steps);
   return steps;
+}
+
+void RunDirectory::require_room_for(const std::vector<std::string>& names) const {
+  std::error_code unreadable;
+  if (fs::exists(file("deck.yaml"), unreadable) &&
+      MappedFile(file("deck.yaml")).bytes().starts_with(deck_heading))
+    return;
+  for (const std::string& name : names)
+    if (fs::exists(file(name), unreadable))
+      throw InputError(
+          "a new run would replace {}; move it, or choose another "
+          "exp_manager.explicit_log_dir",
+          file(name));
+}
+
+void RunDirectory::write_deck(const std::string& text) const {
+  write_file(file("deck.yaml"), std::string(deck_heading) + text);
 }
 
 void RunDirectory::create() const {

@@ -21,7 +21,10 @@ class RunDirectory {
   /// The steps that have a checkpoint, rising.
   std::vector<Index> saved_steps() const;
 
+  /// Throws if the folder is not a run's, and writing one of `names` would replace a file in it.
+  void require_room_for(const std::vector<std::string>& names) const;
   void create() const;
+  void write_deck(const std::string& text) const;
   /// After a good save: points last.h5 and best.h5, and removes all but the last and the best.
   void tidy_checkpoints(const RunConfig& run, const MetricHistory& history) const;
 

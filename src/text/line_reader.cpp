@@ -2,16 +2,12 @@
 
 #include <unicode/unistr.h>
 #include <unicode/utf8.h>
-#include <unistd.h>
-#include <zlib.h>
 
 #include <array>
-#include <cerrno>
-#include <cstring>
 
 #include "base/errors.hpp"
-#include "base/files.hpp"
 #include "base/words.hpp"
+#include "text/byte_source.hpp"
 
 namespace proa {
 namespace {
@@ -51,15 +47,11 @@ void refuse_other_formats(const std::string& name, std::string_view start) {
 /// The file's text as UTF-8, a block at a time.
 class LineReader::Source {
  public:
-  Source(const std::string& path, std::string name) : name_(std::move(name)) {
-    if (path != "-") require_readable(path);
-    file_.reset(path == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rb"));
-    if (!file_) throw InputError("cannot read {}: {}", name_, std::strerror(errno));
-  }
+  Source(const std::string& path, const std::string& name) : name_(name), bytes_(path, name) {}
 
   /// Appends a block to `text`. False at the end.
   bool append_to(std::string& text) {
-    std::string block = read_block();
+    std::string block = bytes_.next_block();
     if (block.empty()) {
       if (!held_units_.isEmpty() || odd_length_)
         throw InputError("{} ends in the middle of a UTF-16 character", name_);
@@ -75,17 +67,6 @@ class LineReader::Source {
 
  private:
   enum class Encoding { utf8, utf16_little, utf16_big };
-
-  std::string read_block() {
-    std::string block(std::size_t{1} << 16, '\0');
-    const int count = gzread(file_.get(), block.data(), static_cast<unsigned>(block.size()));
-    int status = Z_OK;
-    gzerror(file_.get(), &status);
-    if (status == Z_ERRNO) throw InputError("cannot read {}: {}", name_, std::strerror(errno));
-    if (status != Z_OK) throw InputError("{} is a damaged or truncated gzip file", name_);
-    block.resize(count);
-    return block;
-  }
 
   void take_byte_order_mark(std::string& block) {
     if (block.starts_with("\xFF\xFE")) encoding_ = Encoding::utf16_little;
@@ -111,7 +92,7 @@ class LineReader::Source {
   }
 
   std::string name_;
-  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_{nullptr, gzclose};
+  ByteSource bytes_;
   Encoding encoding_ = Encoding::utf8;
   icu::UnicodeString held_units_;  // half a surrogate pair, cut off by the end of a block
   bool odd_length_ = false;

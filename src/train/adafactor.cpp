@@ -87,6 +87,15 @@ class Adafactor : public Optimizer {
     return zero_state(grid_.device, kind, like);
   }
 
+  /// Every replica must get the same bits, which a plain sum over ranks does not promise.
+  void sum_in_rank_order(const Tensor& row) const {
+    const Tensor by_rank = grid_.device.zeros(grid_.tensor.size(), row.columns());
+    copy(grid_.device, row, by_rank.row_range(grid_.tensor.rank(), 1));
+    grid_.tensor.sum(by_rank).wait();
+    fill(grid_.device, 0, row);
+    add_column_sums(grid_.device, by_rank, row);
+  }
+
   void divide_matrix(const Parameter& parameter, const Moments& moments, float scale, float gain) {
     const Device& device = grid_.device;
     const ShardedTensor& weight = parameter.weight;
@@ -94,13 +103,13 @@ class Adafactor : public Optimizer {
     const Tensor by_row = device.empty_like(moments.by_row);
     const Tensor by_column = device.zeros(1, weight.columns.count);
     sum_squares_both_ways(device, parameter.gradient, scale, square_floor, by_row, by_column);
-    if (split != Split::none) grid_.tensor.sum(split == Split::rows ? by_column : by_row).wait();
+    if (split != Split::none) sum_in_rank_order(split == Split::rows ? by_column : by_row);
     blend(device, 1 - gain, gain * reciprocal(weight.whole_columns), by_row, moments.by_row);
     blend(device, 1 - gain, gain * reciprocal(weight.whole_rows), by_column, moments.by_column);
 
     const Tensor row_mean = device.zeros(1, 1);
     add_column_sums(device, moments.by_row.carve(0, weight.rows.count, 1), row_mean);
-    if (split == Split::rows) grid_.tensor.sum(row_mean).wait();
+    if (split == Split::rows) sum_in_rank_order(row_mean);
     blend(device, 0, reciprocal(weight.whole_rows), row_mean, row_mean);
     divide_by_factored_root(device, scale, moments.by_row, row_mean, moments.by_column,
                             parameter.gradient);

@@ -42,9 +42,15 @@ void require_length_and_data(const Config& config) {
         "exp_manager.checkpoint_callback_params.monitor = {} is not logged; use "
         "val_loss{}",
         config.run.monitor, config.translates() ? " or val_bleu" : "");
+  if (config.run.higher_is_better != (config.run.monitor == "val_bleu"))
+    throw InputError(
+        "exp_manager.checkpoint_callback_params.mode would keep the checkpoints with "
+        "the worst {}; set it to {}",
+        config.run.monitor, config.run.higher_is_better ? "min" : "max");
 }
 
-std::string checkpoint_to_resume(const RunConfig& run, const RunDirectory& directory) {
+std::string checkpoint_to_resume(const Config& config, const RunDirectory& directory) {
+  const RunConfig& run = config.run;
   const std::vector<Index> steps = directory.saved_steps();
   if (steps.empty() && run.resume && !run.may_start_afresh)
     throw InputError(
@@ -56,7 +62,10 @@ std::string checkpoint_to_resume(const RunConfig& run, const RunDirectory& direc
         "{} already holds a run; set exp_manager.resume_if_exists=true, or choose "
         "another exp_manager.explicit_log_dir",
         directory.path());
-  return steps.empty() ? "" : directory.checkpoint(steps.back());
+  if (!steps.empty()) return directory.checkpoint(steps.back());
+  directory.require_room_for({"deck.yaml", "metrics.jsonl", "metrics.h5"});
+  if (config.tokenizer.model.empty()) directory.require_room_for({"tokenizer.model"});
+  return {};
 }
 
 void require_continuation(const Checkpoint& checkpoint, Deck& deck) {
@@ -141,7 +150,7 @@ RunInputs gather_inputs(Deck deck, const Communicator& world) {
   std::string folder = RunDirectory::locate(config.run), last;
   world.broadcast(folder);
   const RunDirectory directory(folder);
-  world.on_first_rank([&] { last = checkpoint_to_resume(config.run, directory); });
+  world.on_first_rank([&] { last = checkpoint_to_resume(config, directory); });
   world.broadcast(last);
 
   std::unique_ptr<Checkpoint> checkpoint;
@@ -163,6 +172,10 @@ RunInputs gather_inputs(Deck deck, const Communicator& world) {
   world.agree([&] {
     task = config.translates() ? translation_task(config, std::move(text), *tokenizer)
                                : pretraining_task(config, *tokenizer);
+    // Reading the validation set once, between all ranks, finds a bad record in it before step 1.
+    if (auto held_out = task->validation)
+      held_out->take(task->validation_size,
+                     even_share(task->validation_size, world.size(), world.rank()));
   });
   const Index rows = checkpoint ? checkpoint->record().embedding_rows
                                 : config.model.embedding_rows(tokenizer->size());

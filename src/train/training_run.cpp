@@ -74,7 +74,7 @@ class TrainingRun {
     const RunDirectory& directory = in_.directory;
     directory.create();
     console::copy_notes_to(directory.file("log.txt"));
-    write_file(directory.file("deck.yaml"), resolved_deck(config_, LayoutKeys::kept));
+    directory.write_deck(resolved_deck(config_, LayoutKeys::kept));
     if (config_.tokenizer.model.empty())
       write_file(directory.file("tokenizer.model"), in_.tokenizer.model());
     // Steps logged after the checkpoint are about to be taken again.
@@ -143,9 +143,12 @@ class TrainingRun {
          learner_.loss_scale().active() ? fmt::format(" at loss scale {}", scale) : "",
          end - config_.trainer.global_batch, end - 1);
     if (learner_.loss_scale().can_shrink() || ++skips_ < most_skips_in_a_row) return;
-    save();
-    throw Failure("{} batches in a row were not finite; lower model.optim.lr{}", skips_,
-                  learner_.loss_scale().active() ? ", or use trainer.precision=bf16" : "");
+    // These weights are past help, and saving them could displace the last good checkpoint.
+    throw Failure(
+        "{} batches in a row were not finite, and nothing after step {} is saved; lower "
+        "model.optim.lr{}",
+        skips_, saved_step_,
+        learner_.loss_scale().active() ? ", or use trainer.precision=bf16" : "");
   }
 
   void log(const MetricEntry& entry) {
@@ -207,7 +210,12 @@ class TrainingRun {
     note("Stopped by {} after step {} of {}.{}", causes.at(static_cast<std::size_t>(reason)),
          record_.step, in_.total_steps, saved);
     const bool asked = reason == StopReason::none || reason == StopReason::stop_file;
-    return asked ? exit_status::done : exit_status::run_again;
+    if (asked) return exit_status::done;
+    if (config_.run.write_checkpoints && config_.run.resume) return exit_status::run_again;
+    throw Failure(
+        "the run is unfinished, and the same command would not continue it, since "
+        "exp_manager.{} is false",
+        config_.run.write_checkpoints ? "resume_if_exists" : "create_checkpoint_callback");
   }
 
   RunInputs in_;
