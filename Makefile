@@ -1,0 +1,73 @@
+# The front door. Plain CMake works too; see docs/building.md.
+#
+#   make            build build/proa          make CUDA=1   build build-cuda/proa
+#   make demo       train English to German   make demo-t5  pre-train T5 on a blend
+#   make test       run every test            make lint     run the linters
+#   make bench      time a training step      make plot RUN=runs/demo
+#   make install PREFIX=...                   make format
+
+BUILD := $(if $(filter 1,$(CUDA)),build-cuda,build)
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/proa
+PREFIX ?= /usr/local
+RUN ?= runs/demo
+
+# Named by its requirements, so that a change to them makes a new one.
+TOOLS := $(CACHE)/python-$(firstword $(shell cksum tests/requirements.txt))
+PYTHON := $(TOOLS)/bin/python
+export PROA := $(abspath $(BUILD))/proa
+export PYTHONPATH := $(abspath postprocess)
+
+.PHONY: all configure with-tests demo demo-t5 test lint format bench plot install clean
+.NOTPARALLEL:
+
+all: configure
+	@cmake --build $(BUILD) --target proa
+
+configure:
+	@cmake/install-packages.sh build
+	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DPROA_KOKKOS_CACHE="$(CACHE)" \
+	  -DPROA_CUDA=$(if $(filter 1,$(CUDA)),ON,OFF) $(CMAKE_OPTIONS)
+
+with-tests: $(TOOLS)/complete
+	@cmake/install-packages.sh test
+	@$(MAKE) --no-print-directory configure CMAKE_OPTIONS="-DPROA_TESTS=ON $(CMAKE_OPTIONS)"
+
+$(TOOLS)/complete:
+	@cmake/install-packages.sh build test
+	@echo "Installing the Python packages of tests/requirements.txt into $(TOOLS)"
+	@python3 -m venv --clear "$(TOOLS)"
+	@"$(PYTHON)" -m pip install --quiet --requirement tests/requirements.txt
+	@touch "$@"
+
+demo: all
+	@demo/translate.sh
+
+demo-t5: all
+	@demo/pretrain.sh
+
+test: with-tests
+	@cmake --build $(BUILD)
+	$(BUILD)/proa_tests --gtest_brief=1
+	"$(PYTHON)" -m pytest $(PYTEST_OPTIONS)
+
+lint: with-tests
+	@cmake/install-packages.sh lint
+	@PATH="$(TOOLS)/bin:$$PATH" .ci/lint $(BUILD) "$(CACHE)"
+
+format: $(TOOLS)/complete
+	@cmake/install-packages.sh lint
+	git ls-files -z -co --exclude-standard '*.cpp' '*.hpp' | xargs -0 clang-format -i
+	"$(TOOLS)/bin/ruff" format --quiet
+
+# PEER is a Python that has PyTorch and transformers.
+bench: all
+	@$(if $(PEER),"$(PEER)" benchmarks/against_pytorch.py,"$(PROA)" bench) inputs/bench/t5-small.yaml
+
+plot: $(TOOLS)/complete
+	@"$(PYTHON)" -m proa_post plot "$(RUN)" -o "$(RUN)/loss.png"
+
+install: all
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+clean:
+	rm -rf build build-cuda

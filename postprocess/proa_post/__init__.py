@@ -1,0 +1,1 @@
+"""Reads and plots the runs that proa writes."""
