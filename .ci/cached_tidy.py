@@ -1,0 +1,60 @@
+"""Runs clang-tidy on every compiled file, skipping those that passed with the same text before."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def fingerprint(entry: dict[str, str], settings: bytes) -> str:
+    """Covers the flags, the file and all that it includes, but not where the clone lies."""
+    words = shlex.split(entry["command"])
+    flags = words[: words.index("-o")]
+    text = subprocess.run(
+        [*flags, "-E", "-P", "-C", "-dD", entry["file"]],
+        cwd=entry["directory"],
+        check=True,
+        stdout=subprocess.PIPE,
+    ).stdout
+    portable = (" ".join(flags).encode() + text).replace(bytes(ROOT), b"")
+    return hashlib.sha256(settings + portable).hexdigest()
+
+
+def main(build: Path, cache: Path) -> int:
+    cache.mkdir(parents=True, exist_ok=True)
+    version = subprocess.check_output(["clang-tidy", "--version"]).split(b"Host CPU")[0]
+    configs = [ROOT / ".clang-tidy", *sorted(ROOT.glob("*/.clang-tidy"))]
+    settings = version + b"".join(path.read_bytes() for path in configs)
+
+    def passes(entry: dict[str, str]) -> bool:
+        stamp = cache / fingerprint(entry, settings)
+        if stamp.exists():
+            return True
+        result = subprocess.run(
+            ["clang-tidy", "--quiet", "-p", str(build), entry["file"]],
+            capture_output=True,
+            text=True,
+        )
+        if result.returncode == 0:
+            stamp.touch()
+        else:
+            print(result.stdout or result.stderr, flush=True)
+        return result.returncode == 0
+
+    entries = json.loads((build / "compile_commands.json").read_text())
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        results = list(pool.map(passes, entries))
+    print(f"clang-tidy: {sum(results)} of {len(results)} files are clean")
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]), Path(sys.argv[2])))

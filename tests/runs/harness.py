@@ -1,0 +1,99 @@
+"""Launches the real program, and reads what it writes with plain h5py."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+DATA = ROOT / "tests" / "data"
+PROA = Path(os.environ.get("PROA", ROOT / "build" / "proa"))
+# Any hang fails its test. This is no measure of speed.
+TIMEOUT = 300
+
+ENVIRONMENT = {
+    **os.environ,
+    "OMP_NUM_THREADS": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+}
+
+
+def command(*arguments, ranks=1, program=PROA):
+    launcher = [] if ranks == 1 else ["mpirun", "-np", ranks, "--bind-to", "none"]
+    return [str(word) for word in (*launcher, program, *arguments)]
+
+
+def proa(*arguments, ranks=1, status=0, text=None, program=PROA, cwd=None, **variables):
+    result = subprocess.run(
+        command(*arguments, ranks=ranks, program=program),
+        input=text or "",
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        env={**ENVIRONMENT, **variables},
+        cwd=cwd,
+        timeout=TIMEOUT,
+    )
+    assert result.returncode == status, result.stdout + result.stderr
+    return result
+
+
+def refusal(*arguments, status=2, **options):
+    """The one message with which the job ends."""
+    errors = proa(*arguments, status=status, **options).stderr
+    assert errors.count("proa: error:") == 1, errors
+    return errors.split("proa: error:")[1].split("\n---")[0]
+
+
+def layout(tensor=1, pipeline=1):
+    return [
+        f"model.tensor_model_parallel_size={tensor}",
+        f"model.pipeline_model_parallel_size={pipeline}",
+    ]
+
+
+def train(deck, run, *overrides, grid=(1, 1, 1), **options):
+    """`grid` is the tensor, pipeline and data sizes."""
+    arguments = [deck, f"exp_manager.explicit_log_dir={run}", *layout(*grid[:2]), *overrides]
+    return proa("train", *arguments, ranks=int(np.prod(grid)), **options)
+
+
+def logged(run, name):
+    entries = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+    return [entry[name] for entry in entries if name in entry]
+
+
+def checkpoint(run, step=None):
+    return run / "checkpoints" / ("last.h5" if step is None else f"step-{step:08}.h5")
+
+
+def tensors(path, *groups):
+    found = {}
+
+    def visit(name, item):
+        if isinstance(item, h5py.Dataset) and name.startswith(groups or ("model", "optimizer")):
+            found[name] = item[...]
+
+    with h5py.File(path) as file:
+        file.visititems(visit)
+    assert found
+    return found
+
+
+def assert_same_bits(path, expected_path):
+    actual, expected = tensors(path), tensors(expected_path)
+    assert actual.keys() == expected.keys()
+    assert [name for name in actual if actual[name].tobytes() != expected[name].tobytes()] == []
+
+
+def grid_name(grid):
+    return "tensor{}-pipeline{}-data{}".format(*grid)

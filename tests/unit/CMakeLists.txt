@@ -1,0 +1,14 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(proa_tests ${sources})
+# The tests spend their time in the libraries, and optimising them only slows the build.
+target_compile_options(proa_tests PRIVATE -O0)
+target_link_libraries(proa_tests PRIVATE proa_train GTest::gtest rapidcheck
+                                         nlohmann_json::nlohmann_json ZLIB::ZLIB)
+add_test(NAME unit COMMAND proa_tests)
+
+# For one file only, so that the others compile the same in every clone.
+set_source_files_properties(main.cpp PROPERTIES
+  COMPILE_DEFINITIONS PROA_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")

@@ -1,0 +1,222 @@
+// Each rank also computes the one-rank answer by itself, so many layouts fit in one launch. These
+// run on four ranks and on six.
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+
+#include "base/words.hpp"
+#include "decode/greedy.hpp"
+#include "environment.hpp"
+#include "kernels/elementwise.hpp"
+#include "store/checkpoint.hpp"
+#include "tiny_model.hpp"
+#include "train/executor.hpp"
+
+namespace proa::testing {
+namespace {
+
+Overrides layout(Index tensor, Index pipeline) {
+  return {fmt::format("model.tensor_model_parallel_size={}", tensor),
+          fmt::format("model.pipeline_model_parallel_size={}", pipeline)};
+}
+
+/// A learner with randomized weights on all the job's ranks.
+class SpreadLearner : public Learner {
+ public:
+  explicit SpreadLearner(const Config& config)
+      : Learner(config, tiny_vocabulary, machine().grid(config.layout)) {
+    randomize(stage());
+  }
+
+  std::span<const Sample> share_of(const std::vector<Sample>& samples) const {
+    const Range share = replica_share(grid(), std::ssize(samples));
+    return std::span(samples).subspan(share.first, share.count);
+  }
+};
+
+void expect_gradients_of_one_rank(const Overrides& model, const Overrides& placement,
+                                  const std::vector<Sample>& samples, double tolerance) {
+  SCOPED_TRACE(join(model + placement, " "));
+  SoloLearner reference(tiny_config(model + Overrides{"model.micro_batch_size=64"}));
+  SpreadLearner learner(tiny_config(model + placement));
+  const StepResult expected = reference.compute_gradients(samples);
+  const StepResult actual = learner.compute_gradients(learner.share_of(samples));
+  EXPECT_NEAR(actual.loss, expected.loss, 1e-5);
+  EXPECT_NEAR(actual.gradient_norm, expected.gradient_norm, 1e-5 * expected.gradient_norm);
+  const Disagreement worst = compare_gradients(learner, reference);
+  EXPECT_LT(worst.error, tolerance) << worst.tensor;
+}
+
+Index random_divisor(Random& random, Index number) {
+  while (true)
+    if (const Index divisor = 1 + random.below(number); number % divisor == 0) return divisor;
+}
+
+TEST(ParallelLayouts, AnyModelInAnyLayoutHasTheGradientsOfOneRank) {
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    Random random(derive(world().size(), seed));
+    const Index tensor = random_divisor(random, world().size());
+    const Overrides placement =
+        layout(tensor, random_divisor(random, world().size() / tensor)) +
+        Overrides{fmt::format("model.micro_batch_size={}", 1 + random.below(3))};
+    const Overrides model = random_model(random, tensor);
+    expect_gradients_of_one_rank(model, placement, random_samples(3 + random.below(6), seed), 5e-5);
+  }
+}
+
+TEST(ParallelLayouts, AnyModelInAnyLayoutDecodesAsOneRankDoes) {
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    Random random(derive(world().size(), seed));
+    const Index tensor = random_divisor(random, world().size());
+    const Overrides model = random_model(random, tensor);
+    SoloLearner reference(tiny_config(model));
+    SpreadLearner learner(tiny_config(model + layout(tensor, world().size() / tensor)));
+    std::vector<Prompt> prompts;
+    for (const Sample& sample : random_samples(3, seed))
+      prompts.push_back({sample.source, std::ssize(sample.labels)});
+    // With 20 tokens, the last tensor ranks hold none that may be chosen.
+    const DecodingTokens tokens{1, 2, seed % 2 == 0 ? 20 : tiny_vocabulary};
+    EXPECT_EQ(decode_greedily(learner.stage(), prompts, tokens),
+              decode_greedily(reference.stage(), prompts, tokens))
+        << join(model, " ");
+  }
+}
+
+TEST(ParallelLayouts, RelativeTablesGatherOverLayersStagesAndHeadShards) {
+  const Overrides model{"model.num_layers=4", "model.position_embedding_type=relative",
+                        "model.relative_position_bias_self_attention_only=false"};
+  for (const Overrides& placement :
+       {layout(1, world().size()), layout(2, 1), layout(2, world().size() / 2)})
+    expect_gradients_of_one_rank(model, placement, random_samples(6, 1), 1e-5);
+}
+
+void expect_every_cut_to_agree(const Overrides& model) {
+  const Index blocks = Model(tiny_config(model).model, tiny_vocabulary).size();
+  const Index stages = world().size() / 2;
+  for (Index first = 1; first < blocks; ++first) {
+    std::vector<std::string> cuts;
+    if (stages == 2) cuts.push_back(std::to_string(first));
+    for (Index second = first + 1; stages == 3 && second < blocks; ++second)
+      cuts.push_back(fmt::format("{},{}", first, second));
+    for (const std::string& cut : cuts)
+      expect_gradients_of_one_rank(
+          model, layout(1, stages) + Overrides{"model.pipeline_cuts=[" + cut + "]"},
+          random_samples(5, 1), 1e-5);
+  }
+}
+
+TEST(ParallelCuts, EveryCutOfFivePlusTwoLayersAgreesTiedOrNot) {
+  for (const std::string tied : {"true", "false"})
+    expect_every_cut_to_agree(
+        {"model.encoder.num_layers=5", "model.share_decoder_tokens_head_embeddings=" + tied});
+}
+
+TEST(ParallelCuts, EveryCutOfAPerceiverAgrees) {
+  expect_every_cut_to_agree({"model.encoder.arch=perceiver", "model.encoder.hidden_steps=3",
+                             "model.decoder.num_layers=1"});
+}
+
+TEST(ParallelLoss, IsDividedOnceByTheGlobalCountOfTargets) {
+  std::vector<Sample> samples;
+  for (std::uint64_t i = 0; i < 8; ++i)
+    samples.push_back(random_sample(5, i % 3 == 0 ? 100 : 1, i));
+  samples[1].labels = {Sample::uncounted};  // alone in a micro-batch, it has nothing to count
+  for (const Index replicas : {1, 2})
+    for (const std::string micro : {"1", "2", "8"})
+      expect_gradients_of_one_rank(
+          {"model.seq_length=100"},
+          layout(1, world().size() / replicas) + Overrides{"model.micro_batch_size=" + micro},
+          samples, 2e-5);
+  // Some replicas get no sample at all.
+  expect_gradients_of_one_rank({"model.seq_length=100"}, layout(1, 1), {samples[0], samples[2]},
+                               2e-5);
+}
+
+TEST(ParallelOptimizers, GiveTheSameResultInEveryLayout) {
+  for (const std::string name : {"adamw", "lamb", "adafactor"}) {
+    for (const Overrides& placement : {layout(2, 1), layout(1, 2), layout(2, world().size() / 2)}) {
+      const Overrides model{"model.optim.name=" + name, "model.activation=geglu",
+                            "model.decoder.position_embedding_type=relative"};
+      SoloLearner reference(tiny_config(model));
+      SpreadLearner learner(tiny_config(model + placement));
+      for (Index step = 1; step <= 20; ++step) {
+        const std::vector<Sample> samples = random_samples(7, step);
+        EXPECT_NEAR(learner.step(learner.share_of(samples), step, 0.003).loss,
+                    reference.step(samples, step, 0.003).loss, 1e-5);
+      }
+      const Disagreement worst = compare_state(learner, reference);
+      EXPECT_LT(worst.error, 1e-4) << name << " " << join(placement) << " " << worst.tensor;
+
+      const std::string path = scratch_file("optimizer.h5");
+      save_checkpoint(path, learner.grid(), {.deck = "a", .tokenizer_model = "b"},
+                      learner.tensors());
+      Checkpoint(path).load(reference.grid(), reference.tensors());
+      EXPECT_EQ(compare_state(learner, reference).error, 0);
+    }
+  }
+}
+
+Parameter& named(Learner& learner, const std::string& name) {
+  return **std::ranges::find(learner.stage().parameters().all(), name,
+                             [](const Parameter* parameter) { return parameter->spec.name; });
+}
+
+TEST(ParallelReplicas, StayIdenticalAndASaveNamesOneThatDoesNot) {
+  SpreadLearner learner(tiny_config(layout(2, 1)));
+  for (Index step = 1; step <= 50; ++step)
+    learner.step(learner.share_of(random_samples(7, step)), step, 0.01);
+  const auto save = [&](const char* name) {
+    save_checkpoint(scratch_file(name), learner.grid(), {}, learner.tensors());
+  };
+  EXPECT_NO_THROW(save("equal.h5"));
+
+  const Tensor& gain = named(learner, "decoder/final_norm/weight").weight.local;
+  std::vector<float> values = device().download(gain);
+  if (world().rank() == 1) values[3] = std::nextafter(values[3], 9.0F);
+  device().copy_from_host(values.data(), gain);
+  EXPECT_TRUE(
+      refuses<Failure>([&] { save("drifted.h5"); }, {"decoder/final_norm/weight", "differ"}));
+  EXPECT_FALSE(std::filesystem::exists(scratch_file("drifted.h5")));
+}
+
+TEST(ParallelReplicas, ANanOnOneRankMakesAllSkipAndIsNeverSaved) {
+  const Config config = tiny_config(layout(2, 1) + Overrides{"trainer.precision=bf16"});
+  SpreadLearner learner(config);
+  SoloLearner untouched(tiny_config({"trainer.precision=bf16"}));
+  const Tensor& bias = named(learner, "encoder/layers/0/mlp/up/bias").weight.local;
+  const std::vector<float> good = device().download(bias);
+  if (world().rank() == 3) fill(device(), NAN, bias);
+
+  const StepResult result = learner.step(learner.share_of(random_samples(7, 1)), 1, 0.01);
+  EXPECT_TRUE(result.overflow.starts_with("the gradient of ")) << result.overflow;
+  EXPECT_TRUE(refuses<Failure>(
+      [&] { save_checkpoint(scratch_file("nan.h5"), learner.grid(), {}, learner.tensors()); },
+      {"encoder/layers/0/mlp/up/bias", "not finite"}));
+  device().copy_from_host(good.data(), bias);
+  EXPECT_EQ(compare_state(learner, untouched).error, 0);
+}
+
+TEST(ParallelTransport, StagingThroughTheHostMovesTheSameValues) {
+  const auto transport = make_mpi_transport(world(), device(), true);
+  const int rank = world().rank(), size = world().size();
+  const auto own = [&] {
+    return device().upload(std::vector<float>(5, static_cast<float>(rank)), 1);
+  };
+  const Tensor sum = own(), root = own(), neighbour = own();
+  transport->sum(sum).wait();
+  transport->broadcast(root, 2).wait();
+  transport->exchange({{own(), (rank + 1) % size}}, {{neighbour, (rank + size - 1) % size}}).wait();
+  EXPECT_EQ(device().download(sum)[4], size * (size - 1) / 2);
+  EXPECT_EQ(device().download(root)[4], 2);
+  EXPECT_EQ(device().download(neighbour)[4], (rank + size - 1) % size);
+}
+
+TEST(ParallelErrors, OneRanksErrorReachesAll) {
+  const auto work = [] {
+    if (world().rank() >= 2) throw InputError("found by {}", world().rank());
+  };
+  EXPECT_TRUE(refuses([&] { world().agree(work); }, {"found by 2"}));
+}
+
+}  // namespace
+}  // namespace proa::testing

@@ -1,0 +1,124 @@
+#include <zlib.h>
+
+#include "base/files.hpp"
+#include "data/parallel_text.hpp"
+#include "decode/scores.hpp"
+#include "golden.hpp"
+#include "text/line_reader.hpp"
+
+namespace proa::testing {
+namespace {
+
+using namespace std::string_literals;
+
+std::string file_with(const std::string& bytes, const std::string& name = "lines.txt") {
+  write_file(scratch_file(name), bytes);
+  return scratch_file(name);
+}
+
+std::string utf16(const std::u16string& text, bool big_endian) {
+  std::string bytes;
+  for (const char16_t unit : u"\uFEFF" + text)
+    for (const int shift : {big_endian ? 8 : 0, big_endian ? 0 : 8})
+      bytes += static_cast<char>(unit >> shift);
+  return bytes;
+}
+
+TEST(LineReader, ReadsTextHoweverItWasSaved) {
+  const Lines expected{"größer", "", "a\rb\u2028c\0d"s, "𝄞"};
+  const std::u16string wide = u"größer\r\n\r\na\rb\u2028c\0d\r\n𝄞"s;
+  for (const std::string& bytes :
+       {"größer\n\na\rb\u2028c\0d\n𝄞\n"s, "\uFEFFgrößer\r\n\r\na\rb\u2028c\0d\r\n𝄞"s,
+        utf16(wide, false), utf16(wide, true)})
+    EXPECT_EQ(read_lines(file_with(bytes)), expected);
+  EXPECT_TRUE(read_lines(file_with("")).empty());
+}
+
+TEST(LineReader, JoinsASurrogatePairAcrossBlocks) {
+  std::u16string wide;
+  std::string narrow;
+  for (int i = 0; i < 40000; ++i) {
+    wide += u"𝄞";
+    narrow += "𝄞";
+  }
+  EXPECT_TRUE(read_lines(file_with(utf16(wide, false))) == Lines{narrow});
+}
+
+TEST(LineReader, ReadsGzipOfSeveralMembersAndRefusesATruncatedOne) {
+  const std::string path = scratch_file("members.gz");
+  for (const char* line : {"one\n", "two\n"}) {
+    gzFile file = gzopen(path.c_str(), "ab");
+    gzputs(file, line);
+    gzclose(file);
+  }
+  EXPECT_EQ(read_lines(path), (Lines{"one", "two"}));
+  const std::string whole(MappedFile(path).bytes());
+  EXPECT_EQ(read_lines(file_with(whole + "\0\0\0"s + whole + "\0"s)).size(), 4);
+  EXPECT_TRUE(refuses([&] { read_lines(file_with(whole + "three\n")); }, {"damaged"}));
+  EXPECT_TRUE(
+      refuses([&] { read_lines(file_with(whole.substr(0, whole.size() - 5))); }, {"truncated"}));
+}
+
+TEST(LineReader, NamesWhatItCannotRead) {
+  EXPECT_TRUE(refuses(
+      [] {
+        read_lines(
+            file_with("ok\ngr\xF6\xDF"
+                      "er\n"));
+      },
+      {"lines.txt:2", "0xF6"}));
+  EXPECT_TRUE(refuses([] { read_lines(file_with("one\rtwo\r")); }, {"CR alone"}));
+  EXPECT_TRUE(refuses([] { read_lines(file_with("o\0n\0e\0"s)); }, {"UTF-16"}));
+  EXPECT_TRUE(refuses([] { read_lines(scratch_file("")); }, {"folder"}));
+}
+
+TEST(AlignedFiles, StaysAlignedAndForgivesOnlyBlankLinesAtTheEnd) {
+  const auto read = [](const std::string& source, const std::string& target) {
+    return read_pairs({{file_with(source, "a")}, {file_with(target, "b")}}, "pairs");
+  };
+  const SentencePairs pairs = read("\uFEFFa\rb\r\n\r\nc\u2028\r\n\r\n \r\n", "x\ny\nz");
+  EXPECT_EQ(pairs.sources, (Lines{"a\rb", "", "c\u2028"}));
+  EXPECT_EQ(pairs.targets, (Lines{"x", "y", "z"}));
+  EXPECT_TRUE(refuses([&] { read("a\n\nb\n", "x\ny\n"); }, {"has 3 lines", "has 2"}));
+}
+
+TEST(Tokenizer, AddsNemosSpecialTokens) {
+  const auto expected = golden("indexed/expected.json")["tokenizer"]["ids_t5_100_sentinels"];
+  Tokenizer t5 = Tokenizer::from_file(data_file("tiny.model")), translation = t5;
+  t5.add_pretraining_tokens(100);
+  const SpecialTokens& ids = t5.special();
+  for (const auto& [name, id] : {std::pair{"cls", ids.cls},
+                                 {"sep", ids.sep},
+                                 {"mask", ids.mask},
+                                 {"pad", ids.pad},
+                                 {"bos", ids.bos},
+                                 {"eos", ids.eos}})
+    EXPECT_EQ(expected[name], id) << name;
+  EXPECT_EQ(expected["sentinels"], ids.sentinels);
+  EXPECT_EQ(expected["vocab_size"], t5.size());
+  const std::string text = "The <extra_id_12> guard <extra_id_1>";
+  EXPECT_EQ(t5.encode_with_sentinels(text).back(), ids.sentinels[1]);
+  EXPECT_EQ(t5.decode(t5.encode_with_sentinels(text)), text);
+  EXPECT_EQ(t5.encode_with_sentinels("<extra_id_100>"), t5.encode("<extra_id_100>"));
+
+  translation.add_translation_tokens();
+  EXPECT_EQ(translation.special().pad, 200);
+}
+
+TEST(Scores, MatchSacreBleu) {
+  const auto cases = golden("bleu.json")["cases"];
+  ASSERT_EQ(cases.size(), 19);
+  for (const auto& example : cases) {
+    SCOPED_TRACE(example["name"]);
+    const auto& expected = example["bleu"]["13a"];
+    const Bleu bleu = corpus_bleu(example["hypotheses"], example["references"]);
+    EXPECT_EQ(expected["counts"], bleu.matches);
+    EXPECT_EQ(expected["totals"], bleu.totals);
+    EXPECT_EQ(expected["reference_length"], bleu.reference_length);
+    EXPECT_NEAR(bleu.score, expected["score"], 1e-9);
+    EXPECT_NEAR(corpus_chrf(example["hypotheses"], example["references"]), example["chrf"], 1e-9);
+  }
+}
+
+}  // namespace
+}  // namespace proa::testing

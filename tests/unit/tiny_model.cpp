@@ -1,0 +1,193 @@
+#include "tiny_model.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "deck/deck.hpp"
+#include "environment.hpp"
+#include "kernels/random_normal.hpp"
+
+namespace proa::testing {
+namespace {
+
+constexpr const char* tiny_deck = R"(
+model:
+  seq_length: 16
+  micro_batch_size: 2
+  encoder: &stack {num_layers: 2, hidden_size: 16, num_attention_heads: 4, ffn_hidden_size: 22,
+                   ffn_dropout: 0.1}
+  decoder: *stack
+  optim: {lr: 0.01, weight_decay: 0.1}
+)";
+
+double length_of(const std::vector<float>& values) {
+  return std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
+}
+
+void add_tensor(const ShardedTensor& slice, const Tensor& own, const Tensor& reference,
+                Disagreement& worst) {
+  if (!own) return;
+  const std::vector<float> whole = device().download(reference);
+  std::vector<float> actual = device().download(own), expected = slice.slice_of(whole);
+  const float largest = std::ranges::max(whole, {}, [](float value) { return std::abs(value); });
+  actual.push_back(largest);
+  expected.push_back(largest);
+  if (const double error = relative_error(actual, expected); error > worst.error)
+    worst = {error, slice.name};
+}
+
+double difference_error(Learner& learner, const Parameter& parameter,
+                        const std::vector<Sample>& samples) {
+  learner.compute_gradients(samples);
+  const Tensor& weight = parameter.weight.local;
+  const std::vector<float> gradient = device().download(parameter.gradient),
+                           start = device().download(weight);
+  std::vector<float> direction = device().download(random_tensor(1, weight.size(), samples[0].key));
+  const double size = length_of(gradient), noise = length_of(direction);
+  for (std::size_t i = 0; i < direction.size(); ++i)
+    direction[i] = static_cast<float>(direction[i] / noise / 2 + gradient[i] / (size + 1e-30));
+  const auto loss_at = [&](double distance) {
+    std::vector<float> values = start;
+    for (std::size_t i = 0; i < values.size(); ++i)
+      values[i] += static_cast<float>(distance * direction[i]);
+    device().copy_from_host(values.data(), weight);
+    const double loss = learner.compute_gradients(samples).loss;
+    device().copy_from_host(start.data(), weight);
+    return loss;
+  };
+  constexpr double step = 2e-3;
+  const double slope = (loss_at(step) - loss_at(-step)) / (2 * step);
+  const double claimed =
+      std::inner_product(gradient.begin(), gradient.end(), direction.begin(), 0.0);
+  return std::abs(slope - claimed) / (0.01 * size + 1e-4);
+}
+
+}  // namespace
+
+Overrides operator+(Overrides left, const Overrides& right) {
+  left.insert(left.end(), right.begin(), right.end());
+  return left;
+}
+
+Config tiny_config(const Overrides& overrides) {
+  return read_deck(parse_deck(tiny_deck, "tiny"), overrides, 0).config;
+}
+
+Overrides random_model(Random& random, Index tensor) {
+  Overrides overrides;
+  const auto pick = [&](const std::string& key, const std::vector<std::string>& values) {
+    const std::string& value = values[random.below(std::ssize(values))];
+    overrides.push_back(fmt::format("model.{}={}", key, value));
+    return value;
+  };
+  const std::vector<std::string> flag{"true", "false"};
+  const bool perceiver =
+      pick("encoder.arch", {"transformer", "transformer", "perceiver"}) == "perceiver";
+  pick("encoder.hidden_steps", {"2", "5"});
+  pick("encoder.num_self_attention_per_cross_attention", {"1", "2"});
+  std::vector<std::string> widths;
+  for (const std::string stack : {"encoder.", "decoder."}) {
+    widths.push_back(pick(stack + "hidden_size", {"12", "12", "18"}));
+    pick(stack + "num_layers", {"1", "2"});
+    // A norm after a lone head cancels its scale, whose gradient is then only rounding error.
+    pick(stack + "num_attention_heads",
+         {std::to_string(std::max<Index>(tensor, 2)), std::to_string(3 * tensor)});
+    pick(stack + "kv_channels", {"2", "6"});
+    pick(stack + "ffn_hidden_size", {"13", "24"});
+    pick(stack + "transformer_block_type", {"pre_ln", "post_ln", "normformer"});
+    pick(stack + "normalization", {"layernorm", "rmsnorm", "layernorm1p"});
+    pick(stack + "activation",
+         {"gelu", "geglu", "relu", "reglu", "swiglu", "squared-relu", "approx-gelu"});
+    if (perceiver && stack == "encoder.")
+      pick(stack + "position_embedding_type", {"learned_absolute", "sinusoidal"});
+    else
+      pick(stack + "position_embedding_type",
+           {"learned_absolute", "relative", "alibi", "kerple", "sinusoidal", "rope"});
+    pick(stack + "relative_attention_num_buckets", {"4", "8"});
+    pick(stack + "relative_attention_max_distance", {"6", "20"});
+    for (const char* key :
+         {"bias", "headscale", "bias_activation_fusion", "normalize_attention_scores",
+          "apply_query_key_layer_scaling", "relative_position_bias_self_attention_only"})
+      pick(stack + key, flag);
+    for (const char* key : {"hidden_dropout", "attention_dropout", "ffn_dropout"})
+      pick(stack + key, {"0", "0.2"});
+  }
+  if (widths[0] == widths[1]) pick("share_token_embeddings", flag);
+  pick("share_decoder_tokens_head_embeddings", flag);
+  pick("tokens_head_bias", flag);
+  pick("label_smoothing", {"0", "0.1"});
+  return overrides;
+}
+
+void randomize(Stage& stage) {
+  stage.parameters().initialize(device(), 1);
+  for (const Parameter* parameter : stage.parameters().held()) {
+    const ShardedTensor& weight = parameter->weight;
+    const std::vector<float> noise = weight.slice_of(device().download(
+        random_tensor(weight.whole_rows, weight.whole_columns, derive(7, weight.name))));
+    std::vector<float> values = device().download(weight.local);
+    for (std::size_t i = 0; i < values.size(); ++i)
+      values[i] = weight.vector ? values[i] * (1 + 0.1F * noise[i]) + 0.05F * std::abs(noise[i])
+                                : 0.2F * noise[i];
+    device().copy_from_host(values.data(), weight.local);
+  }
+  stage.parameters().refresh(device());
+}
+
+Sample random_sample(Index source, Index target, std::uint64_t key) {
+  Random random(key);
+  const auto draw = [&](Index length) {
+    Tokens tokens(length);
+    for (Token& token : tokens) token = static_cast<Token>(random.below(tiny_vocabulary));
+    return tokens;
+  };
+  return {draw(source), draw(target), draw(target), key};
+}
+
+std::vector<Sample> random_samples(Index count, std::uint64_t key) {
+  Random random(key);
+  std::vector<Sample> samples;
+  for (Index i = 0; i < count; ++i) {
+    const Index source = 1 + random.below(12), target = 1 + random.below(12);
+    samples.push_back(random_sample(source, target, derive(key, i)));
+  }
+  return samples;
+}
+
+SoloLearner::SoloLearner(const Config& config) : Learner(config, tiny_vocabulary, Grid{device()}) {
+  randomize(stage());
+}
+
+Disagreement compare_gradients(Learner& learner, Learner& reference) {
+  const auto &own = learner.stage().parameters().all(),
+             &whole = reference.stage().parameters().all();
+  Disagreement worst;
+  for (std::size_t i = 0; i < own.size(); ++i)
+    add_tensor(own[i]->weight, own[i]->gradient, whole[i]->gradient, worst);
+  return worst;
+}
+
+Disagreement compare_state(Learner& learner, Learner& reference) {
+  const std::vector<ShardedTensor> own = learner.tensors(), whole = reference.tensors();
+  Disagreement worst;
+  for (std::size_t i = 0; i < own.size(); ++i)
+    add_tensor(own[i], own[i].local, whole[i].local, worst);
+  return worst;
+}
+
+Disagreement check_finite_differences(Learner& learner, const std::string& part) {
+  std::vector<Disagreement> found;
+  for (const Parameter* parameter : learner.stage().parameters().all()) {
+    if (parameter->spec.name.find(part) == std::string::npos) continue;
+    // A ReLU's kink within the step spoils a difference, but only a wrong gradient spoils them all.
+    double error = HUGE_VAL;
+    for (std::uint64_t batch = 1; batch <= 4 && error >= 1; ++batch)
+      error = difference_error(learner, *parameter, random_samples(3, batch));
+    found.push_back({error, parameter->spec.name});
+  }
+  return found.empty() ? Disagreement{HUGE_VAL, "none"}
+                       : std::ranges::max(found, {}, &Disagreement::error);
+}
+
+}  // namespace proa::testing

@@ -1,0 +1,50 @@
+// Small models and batches for tests.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "data/random.hpp"
+#include "train/learner.hpp"
+
+namespace proa::testing {
+
+using Overrides = std::vector<std::string>;
+
+/// An odd size, so that tensor ranks get uneven shards.
+constexpr Index tiny_vocabulary = 43;
+
+Overrides operator+(Overrides left, const Overrides& right);
+
+/// A 2 + 2 layer model of width 16 with every dropout on.
+Config tiny_config(const Overrides& overrides = {});
+/// Draws every option and size of the model. Heads are a multiple of `tensor`.
+Overrides random_model(Random& random, Index tensor = 1);
+
+/// Makes every parameter random and large, biases and gains included, so that mistakes show.
+void randomize(Stage& stage);
+
+Sample random_sample(Index source, Index target, std::uint64_t key);
+/// Of lengths from 1 to 12.
+std::vector<Sample> random_samples(Index count, std::uint64_t key);
+
+/// A learner with randomized weights on this rank alone, whatever the job's size.
+class SoloLearner : public Learner {
+ public:
+  explicit SoloLearner(const Config& config);
+};
+
+/// Against the whole tensors of `reference`, relative to each one's largest entry.
+struct Disagreement {
+  double error = 0;
+  std::string tensor;
+};
+Disagreement compare_gradients(Learner& learner, Learner& reference);
+/// Of the weights and the optimiser's state.
+Disagreement compare_state(Learner& learner, Learner& reference);
+
+/// For each tensor whose name holds `part`, compares the gradient with finite differences along a
+/// direction that is half the gradient and half random. An error of 1 is at the tolerance.
+Disagreement check_finite_differences(Learner& learner, const std::string& part = "");
+
+}  // namespace proa::testing

@@ -1,0 +1,143 @@
+#include <cmath>
+
+#include "golden.hpp"
+#include "tiny_model.hpp"
+#include "train/learning_rate.hpp"
+#include "train/pipeline_schedule.hpp"
+
+namespace proa::testing {
+namespace {
+
+TEST(LearningRate, MatchesNemosSchedules) {
+  const auto cases = golden("schedules.json")["cases"];
+  ASSERT_EQ(cases.size(), 20);
+  for (const auto& example : cases) {
+    const Config config = tiny_config({"model.optim.lr=" + example["lr"].dump(), [&] {
+                                         std::string mapping = example["sched"].dump();
+                                         std::erase(mapping, '"');
+                                         return "model.optim.sched=" + mapping;
+                                       }()});
+    const LearningRate rate(config.optimizer, example["max_steps"]);
+    for (std::size_t i = 0; i < example["steps"].size(); ++i) {
+      const double expected = example["expected"][i];
+      EXPECT_NEAR(rate.after(example["steps"][i]), expected, 1e-12 * expected + 1e-20)
+          << example["sched"] << " at " << example["steps"][i];
+    }
+  }
+}
+
+TEST(Optimizers, MatchOutsideImplementationsForTwentySteps) {
+  const auto reference = golden("optimizers.json");
+  ASSERT_EQ(reference["cases"].size(), 4);
+  for (const auto& example : reference["cases"]) {
+    const OptimizerConfig config = tiny_config(example["overrides"].get<Overrides>()).optimizer;
+    const Grid grid{device()};
+    ParameterSet parameters({});
+    for (const auto& tensor : reference["tensors"])
+      parameters.declare({tensor["name"],
+                          tensor["shape"],
+                          Split::none,
+                          {.values = tensor["start"]},
+                          tensor["decays"]});
+    parameters.allocate(grid, {{0, 1}}, Element::f32);
+    parameters.initialize(device(), 0);
+    const auto optimizer = make_optimizer(config, grid, parameters);
+    for (Index step = 0; step < 20; ++step) {
+      for (std::size_t i = 0; i < parameters.all().size(); ++i) {
+        std::vector<float> doubled = reference["tensors"][i]["gradients"][step];
+        for (float& value : doubled) value *= 2;
+        device().copy_from_host(doubled.data(), parameters.all()[i]->gradient);
+      }
+      optimizer->update({step + 1, config.rate, 0.5});
+    }
+    for (std::size_t i = 0; i < parameters.all().size(); ++i)
+      EXPECT_LT(
+          relative_error(device().download(parameters.all()[i]->weight.local), example["ends"][i]),
+          2e-6)
+          << example["source"] << " " << i;
+  }
+}
+
+TEST(Optimizers, LambClampsItsTrustRatio) {
+  const auto moved = [](const Overrides& options) {
+    SoloLearner learner(tiny_config(options + Overrides{"model.optim.weight_decay=0"}));
+    const Tensor weight = learner.stage().parameters().all().back()->weight.local;
+    const float before = device().download(weight)[0];
+    learner.step(random_samples(3, 1), 1, 0.1);
+    return device().download(weight)[0] - before;
+  };
+  EXPECT_NEAR(moved({"model.optim={name:lamb,min_coeff:0,max_coeff:0.01}"}) / moved({}), 0.01,
+              1e-5);
+  EXPECT_NEAR(moved({"model.optim={name:lamb,min_coeff:3}"}) / moved({}), 3, 1e-5);
+}
+
+TEST(Clipping, ScalesTheGradientToTheLimit) {
+  for (const double limit : {0.25, 1e6}) {
+    SoloLearner learner(tiny_config({fmt::format("trainer.gradient_clip_val={}", limit)}));
+    const double norm = learner.step(random_samples(3, 1), 1, 0.01).gradient_norm;
+    double squares = 0;
+    for (const ShardedTensor& tensor : learner.tensors())
+      if (tensor.name.starts_with("optimizer/first_moment"))
+        squares += square_sums(device(), {tensor.local})[0];
+    EXPECT_GT(norm, 0.25);
+    EXPECT_NEAR(std::sqrt(squares) / 0.1, std::min(limit, norm), 1e-5);
+  }
+}
+
+TEST(LossScale, HalvesAfterItsHysteresisAndDoublesAfterItsInterval) {
+  LossScale scale(tiny_config({"trainer.precision=16", "model.native_amp_init_scale=64",
+                               "model.native_amp_growth_interval=3"}));
+  std::vector<double> values;
+  for (const char outcome : std::string("x.xxx...x")) {
+    outcome == 'x' ? scale.count_overflow() : scale.count_clean_step();
+    values.push_back(scale.value());
+  }
+  EXPECT_EQ(values, (std::vector<double>{64, 64, 64, 32, 16, 16, 16, 32, 32}));
+}
+
+/// Replays schedules under the strictest rules: a send ends only when its receive has been posted.
+bool finishes(const std::vector<PipelineSchedule>& stages) {
+  using Kind = Operation::Kind;
+  std::vector<PipelineSchedule> rest = stages, posted(stages.size());
+  for (bool moved = true; std::exchange(moved, false);) {
+    for (std::size_t s = 0; s < stages.size(); ++s) {
+      for (const bool idle = posted[s].empty(); idle && !rest[s].empty(); moved = true) {
+        if (rest[s].front().transfers())
+          posted[s].push_back(rest[s].front());
+        else if (!posted[s].empty())
+          break;
+        rest[s].erase(rest[s].begin());
+      }
+      const auto meet = [&](Kind send, std::size_t peer, Kind receive) {
+        const auto out = std::ranges::find(posted[s], send, &Operation::kind);
+        if (out == posted[s].end()) return;
+        const auto in = std::ranges::find(posted[peer], receive, &Operation::kind);
+        if (in == posted[peer].end() || in->micro_batch != out->micro_batch) return;
+        posted[s].erase(out);
+        posted[peer].erase(in);
+        moved = true;
+      };
+      meet(Kind::send_output, s + 1, Kind::receive_input);
+      meet(Kind::send_gradient, s - 1, Kind::receive_gradient);
+    }
+  }
+  return std::ranges::all_of(posted, &PipelineSchedule::empty);
+}
+
+TEST(PipelineSchedule, NeverDeadlocksAndBoundsWhatIsInFlight) {
+  for (int size = 1; size <= 8; ++size) {
+    for (Index micro_batches = 0; micro_batches <= 10; ++micro_batches) {
+      std::vector<PipelineSchedule> training, validating;
+      for (int rank = 0; rank < size; ++rank) {
+        training.push_back(one_forward_one_backward({rank, size}, micro_batches));
+        validating.push_back(forward_only({rank, size}, micro_batches));
+        EXPECT_EQ(most_in_flight(training.back()), std::min<Index>(size - rank, micro_batches));
+      }
+      EXPECT_TRUE(finishes(training) && finishes(validating)) << size << " " << micro_batches;
+    }
+  }
+  EXPECT_FALSE(finishes({one_forward_one_backward({0, 2}, 2), forward_only({1, 2}, 2)}));
+}
+
+}  // namespace
+}  // namespace proa::testing
