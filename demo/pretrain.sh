@@ -21,7 +21,7 @@ echo
 echo "Filling in gaps:"
 for prompt in "Select the text that you <extra_id_0> to format." \
   "Klicken Sie <extra_id_0> die Schaltfläche."; do
-  printf '\n  %s\n  %s\n' "$prompt" "$("$PROA" generate "$run" <<<"$prompt")"
+  printf '\n  %s\n  %s\n' "$prompt" "$("$PROA" generate "$run" <<<"$prompt" 2>/dev/null)"
 done
 echo
 echo "See the loss:  make plot RUN=$run"

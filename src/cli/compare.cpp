@@ -9,7 +9,7 @@ namespace proa {
 namespace {
 
 int run(const Arguments& arguments, const Communicator& world) {
-  const std::string folder = arguments.subject("the folder of a case");
+  const std::string& folder = arguments.subject("the folder of a case");
   const Config config =
       read_deck(compose_file(folder + "/config.yaml"), arguments.overrides(), world.size()).config;
   const Machine machine(world);

@@ -21,6 +21,7 @@ inline std::vector<Option> with_document_options(std::vector<Option> options) {
 inline DocumentFiles document_files(const Arguments& arguments) {
   DocumentFiles files{.paths = arguments.list("input"),
                       .json_key = arguments.text("json-key", "text")};
+  if (arguments.has("json-key")) files.format = DocumentFormat::json_lines;
   if (!arguments.has("format")) return files;
   const std::string format = arguments.text("format");
   if (format != "text" && format != "jsonl")

@@ -16,14 +16,14 @@ namespace {
 
 Index embedding_rows(const Arguments& arguments, const Config& config) {
   if (arguments.has("vocab-size")) return arguments.count("vocab-size");
-  if (!config.tokenizer.model.empty()) {
+  if (!config.tokenizer().model.empty()) {
     try {
       return config.model.embedding_rows(named_tokenizer(config).size());
     } catch (const InputError& error) {
       throw InputError("{}; pass --vocab-size to plan without it", error.what());
     }
   }
-  if (config.translates()) return config.model.embedding_rows(config.tokenizer.vocabulary);
+  if (config.translates()) return config.model.embedding_rows(config.tokenizer().vocabulary);
   note(
       "Note: the deck names no tokenizer, so the embedding has bench.vocab_size = {} rows; "
       "--vocab-size gives the real number.",
@@ -95,6 +95,11 @@ int run(const Arguments& arguments, const Communicator& /*world*/) {
 
   note_deck_remarks(deck);
   for (const std::string& message : deck.unsupported) note("`train` would refuse: {}", message);
+  try {
+    require_trainable(config);
+  } catch (const InputError& error) {
+    note("`train` would refuse: {}", error.what());
+  }
   if (arguments.has("json"))
     print_as_json(plan, model, deck, ranks);
   else

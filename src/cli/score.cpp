@@ -10,15 +10,13 @@ namespace {
 
 void score(const Arguments& arguments) {
   const std::string path = arguments.text("hyp");
-  const Lines hypotheses = read_lines(path);
+  Lines hypotheses = read_lines(path);
   std::vector<Lines> references;
-  for (const std::string& reference : arguments.list("ref")) {
-    references.push_back(read_lines(reference));
-    if (references.back().size() != hypotheses.size())
-      throw InputError("{} has {} but {} has {}; line n of one must answer line n of the other",
-                       path, counted(std::ssize(hypotheses), "line"), reference,
-                       with_commas(std::ssize(references.back())));
-  }
+  for (const std::string& reference : arguments.list("ref"))
+    require_aligned(hypotheses, path, references.emplace_back(read_lines(reference)), reference);
+  // A later reference may have shortened the hypotheses.
+  for (std::size_t i = 0; i < references.size(); ++i)
+    require_aligned(hypotheses, path, references[i], arguments.list("ref")[i]);
   if (hypotheses.empty()) throw InputError("{} is empty, so there is nothing to score", path);
 
   const Bleu bleu = corpus_bleu(hypotheses, references);
@@ -43,7 +41,8 @@ Command score_command() {
           "--hyp FILE --ref FILE... [--json]",
           "Scores translations with BLEU and chrF",
           R"(
-The scores are those of sacreBLEU's defaults: cased, with the 13a tokenizer. Give plain text.
+The scores are those of sacreBLEU's defaults: cased, with the 13a tokenizer, and with no Unicode
+normalisation. Give plain text, not tokens.
 
   proa translate runs/demo -i test.en | proa score --hyp - --ref test.de)",
           {{"hyp", "FILE", "the translations; - is standard input"},

@@ -1,5 +1,8 @@
 #include "decode/translate.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "base/console.hpp"
 #include "base/errors.hpp"
 #include "base/files.hpp"
@@ -25,7 +28,23 @@ std::vector<std::string> read_on_first_rank(const std::string& path, const Commu
   return lines;
 }
 
+void require_decoding_keys(const std::vector<std::string>& overrides) {
+  constexpr std::array endings{"_parallel_size", "_split_rank",          "pipeline_cuts",
+                               "precision",      "max_generation_delta", "max_seq_length",
+                               "seq_length_dec"};
+  for (const std::string& change : overrides) {
+    const std::string key = change.substr(0, change.find('='));
+    if (key == change)
+      throw InputError("unexpected argument '{0}'; to translate a file, pass -i {0}", change);
+    if (std::ranges::none_of(endings, [&](const char* ending) { return key.ends_with(ending); }))
+      throw InputError(
+          "{} has no effect on decoding, which takes only the layout, the precision and lengths",
+          key);
+  }
+}
+
 int run(const Arguments& arguments, const Communicator& world) {
+  require_decoding_keys(arguments.overrides());
   if (arguments.count("beam", 1) != 1)
     throw InputError("--beam {}: proa cannot do beam search yet; leave it out to decode greedily",
                      arguments.text("beam"));
@@ -41,12 +60,13 @@ int run(const Arguments& arguments, const Communicator& world) {
     const Deck deck = stored_deck(*checkpoint, arguments.overrides(), world.size());
     deck.require_supported();
     config = deck.config;
-    require_same_run(stored_deck(*checkpoint, {}, 0).config, config, checkpoint->path());
+
     require_positions_for_training(config);
     if (world.rank() == 0 && arguments.text("output", "-") != "-")
       output.emplace(arguments.text("output"));
   });
 
+  note("Using {}, of step {}.", checkpoint->path(), checkpoint->record().step);
   const Machine machine(world);
   Stage stage(config, checkpoint->record().embedding_rows, machine.grid(config.layout));
   checkpoint->load(stage.grid(), in_group("model", stage.parameters().weights()));

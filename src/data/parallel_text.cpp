@@ -36,20 +36,11 @@ SentencePairs read_pairs(const AlignedFiles& files, const std::string& section) 
   for (std::size_t i = 0; i < files.sources.size(); ++i) {
     auto sources = read_side(files.sources[i], section + ".src_file_name");
     auto targets = read_side(files.targets[i], section + ".tgt_file_name");
-    // An editor may leave blank lines at the end of one file alone.
-    while (!sources.empty() || !targets.empty()) {
-      const std::size_t last = std::max(sources.size(), targets.size()) - 1;
-      const auto blank = [last](auto& side) {
-        return last >= side.size() || trimmed(side[last]).empty();
-      };
-      if (!blank(sources) || !blank(targets)) break;
-      for (auto* side : {&sources, &targets}) side->resize(std::min(side->size(), last));
+    require_aligned(sources, files.sources[i], targets, files.targets[i]);
+    while (!sources.empty() && trimmed(sources.back()).empty() && trimmed(targets.back()).empty()) {
+      sources.pop_back();
+      targets.pop_back();
     }
-    if (sources.size() != targets.size())
-      throw InputError(
-          "{}: {} has {} but {} has {}; line n of one must translate line n of the other", section,
-          files.sources[i], counted(std::ssize(sources), "line"), files.targets[i],
-          with_commas(std::ssize(targets)));
     std::ranges::move(sources, std::back_inserter(pairs.sources));
     std::ranges::move(targets, std::back_inserter(pairs.targets));
   }

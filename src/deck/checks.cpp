@@ -103,7 +103,7 @@ void check_translation(Deck& deck) {
         "model.train_ds.global_batch_size = {} differs from model.global_batch_size = "
         "{}; give only the latter",
         data.train_global_batch, config.trainer.global_batch);
-  const TokenizerConfig &source = config.tokenizer, &target = data.target_tokenizer;
+  const TokenizerConfig &source = config.tokenizer(), &target = data.target_tokenizer;
   if (source.model != target.model ||
       (source.model.empty() &&
        (source.vocabulary != target.vocabulary || source.coverage != target.coverage ||
@@ -121,6 +121,10 @@ void add_notes(const ModelConfig& model, std::vector<std::string>& notes) {
           "As in NeMo, model.{}.apply_query_key_layer_scaling multiplies {} by the layer's number. "
           "Set it to false unless you need NeMo's function.",
           stack->name, stack->normalize_scores ? "the position bias" : "attention scores"));
+  if (model.encoder.legacy_row_order || model.decoder.legacy_row_order)
+    notes.emplace_back(
+        "megatron_legacy only says how NeMo's weights are laid out, so it changes nothing in "
+        "training.");
   if (model.tie_head && !model.share_embeddings && model.encoder.hidden == model.decoder.hidden)
     notes.emplace_back(
         "As in NeMo, the head is tied to the encoder's word table, although the "

@@ -208,6 +208,7 @@ struct PretrainingConfig {
   Index source_length = 0;
   Index target_length = 128;
   SpanConfig spans;
+  TokenizerConfig tokenizer;
 };
 
 struct AlignedFiles {
@@ -221,7 +222,7 @@ struct TranslationConfig {
   bool reverse = false;
   Index train_global_batch = 0;
   std::string source_language, target_language;
-  TokenizerConfig target_tokenizer;
+  TokenizerConfig source_tokenizer, target_tokenizer;
 };
 
 struct BenchConfig {
@@ -242,13 +243,15 @@ struct Config {
   LossScaleConfig loss_scale;
   TrainerConfig trainer;
   RunConfig run;
-  TokenizerConfig tokenizer;
   PretrainingConfig pretraining;
   TranslationConfig translation;
   Index generation_margin = 20;
   BenchConfig bench;
 
   bool translates() const { return task == TaskKind::translation; }
+  const TokenizerConfig& tokenizer() const {
+    return translates() ? translation.source_tokenizer : pretraining.tokenizer;
+  }
   /// The longest source and target of a training sample.
   Index source_length() const {
     return translates() ? translation.train.longest : pretraining.source_length;

@@ -83,7 +83,11 @@ class KnownNames {
     std::vector<std::string> namesakes;
     std::ranges::copy_if(candidates_, std::back_inserter(namesakes),
                          [&](const std::string& name) { return name.ends_with("." + ending); });
-    std::string guess = nearest(path, candidates_);
+    std::vector<std::string> alike;
+    std::ranges::copy_if(candidates_, std::back_inserter(alike), [&](const std::string& name) {
+      return value.is(Kind::map) || leaves_.contains(name);
+    });
+    std::string guess = nearest(path, alike);
     if (!namesakes.empty() && edit_distance(path, guess) > 2) guess = nearest(path, namesakes);
     throw InputError("{}: unknown key {}; did you mean {}? `proa keys` lists them all",
                      value.origin, path, guess);

@@ -24,9 +24,13 @@ void declare_spans(const Section& keys, SpanConfig& spans) {
 
 void declare_pretraining(const Section& model, Config& config) {
   const Section tokenizer = model / "tokenizer";
-  tokenizer.key("model", config.tokenizer.model, "Pre-training: the SentencePiece model file")
+  tokenizer
+      .key("model", config.pretraining.tokenizer.model,
+           "Pre-training: the SentencePiece model file")
       .when_needed();
-  tokenizer.key("num_sentinel_tokens", config.tokenizer.sentinels, "Sentinels, one for each span")
+  tokenizer
+      .key("num_sentinel_tokens", config.pretraining.tokenizer.sentinels,
+           "Sentinels, one for each span")
       .at_least(0)
       .at_most(1 << 16)
       .fixed();
@@ -148,10 +152,10 @@ void declare_translation(const Section& model, Config& config) {
   validation.without_effect({"dataset_type", "shuffle"}, "Validation reads its text in order");
   model.without_effect({"test_ds"}, "Training reads no test data; use translate and score");
 
-  declare_side_tokenizer(model / "encoder_tokenizer", "model.encoder_tokenizer", config.tokenizer,
-                         config.tokenizer);
+  declare_side_tokenizer(model / "encoder_tokenizer", "model.encoder_tokenizer",
+                         data.source_tokenizer, data.source_tokenizer);
   declare_side_tokenizer(model / "decoder_tokenizer", "model.decoder_tokenizer",
-                         data.target_tokenizer, config.tokenizer);
+                         data.target_tokenizer, data.source_tokenizer);
   model.planned("shared_tokenizer", {"true"}, "a tokenizer for each side");
   model.planned("multilingual", {"false"}, "multilingual translation");
   model.key("src_language", data.source_language, "The source language, for the record");

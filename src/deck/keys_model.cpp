@@ -131,7 +131,16 @@ void declare_stack(const Section& model, StackConfig& stack, const Config& confi
 
 void declare_embeddings(const Section& keys, Config& config) {
   ModelConfig& model = config.model;
-  keys.key("seq_length", model.sequence_length, "The default of the lengths below").size();
+  keys.key("seq_length", model.sequence_length, "The default of the other lengths")
+      .size()
+      .applies_if([&] {
+        const bool learned =
+            model.learns_positions(model.encoder) || model.learns_positions(model.decoder);
+        return model.sequence_length == config.source_length() ||
+               (learned && model.sequence_length == model.max_positions) ||
+               (config.translates() &&
+                model.sequence_length == config.translation.validation.longest);
+      });
   keys.key("max_position_embeddings", model.max_positions, "Rows of a learned position table")
       .size()
       .fixed()
@@ -179,7 +188,8 @@ void declare_model_keys(const Section& top, Config& config) {
   keys.key("max_generation_delta", config.generation_margin,
            "An output may be this many tokens longer than its source")
       .at_least(0)
-      .at_most(1 << 24);
+      .at_most(1 << 24)
+      .applies_if([&] { return config.translates(); });
 
   keys.planned("resume_from_checkpoint", {}, "rolling back to an earlier checkpoint");
   for (const char* name :

@@ -60,11 +60,10 @@ void declare_trainer(const Section& keys, Config& config) {
 void declare_experiment(const Section& keys, RunConfig& run) {
   keys.key("explicit_log_dir", run.explicit_folder, "The run directory; otherwise exp_dir/name");
   keys.key("exp_dir", run.parent_folder, "The folder of run directories");
-  keys.key("name", run.folder_name, "The run's folder in exp_dir").or_else("name", [&] {
-    return run.name;
-  });
-  keys.key("resume_if_exists", run.resume,
-           "Continue from the last checkpoint. If false, each launch gets a dated folder");
+  keys.key("name", run.folder_name, "The run's folder in exp_dir; null means the run's name");
+  keys.key(
+      "resume_if_exists", run.resume,
+      "Continue from the last checkpoint. If false, each launch gets a dated folder in exp_dir");
   keys.key("resume_ignore_no_checkpoint", run.may_start_afresh,
            "Start afresh if there is no checkpoint");
   keys.key("create_checkpoint_callback", run.write_checkpoints, "Write checkpoints");

@@ -175,6 +175,10 @@ void check_indentation(const std::vector<std::string>& lines, const std::string&
     if (line[start] == '\t' || line.compare(start, 2, "\xC2\xA0") == 0)
       throw InputError("{}:{}: the line is indented with {}; YAML allows only plain spaces", name,
                        number, line[start] == '\t' ? "a tab" : "a no-break space");
+    if (line.find(':') != std::string::npos &&
+        line.compare(line.find(':') + 1, 2, "\xC2\xA0") == 0 && line.find('#') > line.find(':'))
+      throw InputError("{}:{}: a no-break space follows the colon; retype it as a plain one", name,
+                       number);
     indented = indented || start > 0;
     const std::string_view content = trimmed(std::string_view(line).substr(0, line.find('#')));
     if (first_section == 0 && std::ranges::find(sections, content) != sections.end())

@@ -1,11 +1,12 @@
 #include "decode/scores.hpp"
 
 #include <unicode/uchar.h>
-#include <unicode/utf8.h>
 
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
+
+#include "text/characters.hpp"
 
 namespace proa {
 namespace {
@@ -13,34 +14,24 @@ namespace {
 using Units = std::vector<std::string>;
 using Counts = std::unordered_map<std::string, std::int64_t>;
 
-/// Calls `visit(bytes, is_space)` for each character, with Python's idea of a space.
-template <class Visit>
-void for_each_character(std::string_view text, const Visit& visit) {
-  const auto* bytes = reinterpret_cast<const std::uint8_t*>(text.data());
-  const auto length = static_cast<std::int32_t>(text.size());
-  for (std::int32_t next = 0; next < length;) {
-    const std::int32_t start = next;
-    UChar32 character = 0;
-    U8_NEXT(bytes, next, length, character);
-    visit(text.substr(start, next - start), u_isspace(character) != 0);
-  }
-}
+/// Python's idea of a space, and so sacreBLEU's.
+bool is_space(UChar32 code_point) { return u_isspace(code_point) != 0; }
 
 Units split_at_spaces(std::string_view text) {
   Units words;
   bool between = true;
-  for_each_character(text, [&](std::string_view character, bool space) {
-    if (!space && between) words.emplace_back();
-    if (!space) words.back() += character;
-    between = space;
+  for_each_character(text, [&](std::string_view character, UChar32 code_point) {
+    if (!is_space(code_point) && between) words.emplace_back();
+    if (!is_space(code_point)) words.back() += character;
+    between = is_space(code_point);
   });
   return words;
 }
 
 std::string_view without_trailing_space(std::string_view text) {
   std::size_t end = 0;
-  for_each_character(text, [&](std::string_view character, bool space) {
-    if (!space) end = character.data() + character.size() - text.data();
+  for_each_character(text, [&](std::string_view character, UChar32 code_point) {
+    if (!is_space(code_point)) end = character.data() + character.size() - text.data();
   });
   return text.substr(0, end);
 }
@@ -122,8 +113,8 @@ using ChrfCounts = std::array<ChrfOrder, 6>;
 
 Units characters_of(std::string_view text) {
   Units characters;
-  for_each_character(text, [&](std::string_view character, bool space) {
-    if (!space) characters.emplace_back(character);
+  for_each_character(text, [&](std::string_view character, UChar32 code_point) {
+    if (!is_space(code_point)) characters.emplace_back(character);
   });
   return characters;
 }

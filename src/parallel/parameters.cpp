@@ -71,7 +71,7 @@ void ParameterSet::allocate(const Grid& grid, const std::vector<Range>& stages, 
           static_cast<int>(holders.size()) * grid.data.size() * (split ? 1 : tensor_.size);
     }
   }
-  std::ranges::stable_partition(held, [](const ParameterBuffer* buffer) {
+  std::stable_partition(held.begin(), held.end(), [](const ParameterBuffer* buffer) {
     return buffer->parts[0].spec.split == Split::none;
   });
   place(grid, held, precision);

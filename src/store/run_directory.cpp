@@ -30,7 +30,8 @@ void point_link(const std::string& link, Index step) {
 
 std::string RunDirectory::locate(const RunConfig& run) {
   if (!run.explicit_folder.empty()) return run.explicit_folder;
-  const fs::path folder = fs::path(run.parent_folder) / run.folder_name;
+  const fs::path folder =
+      fs::path(run.parent_folder) / (run.folder_name.empty() ? run.name : run.folder_name);
   if (run.resume) return folder;
   const std::time_t now = std::time(nullptr);
   std::tm local{};
@@ -113,6 +114,9 @@ std::string find_checkpoint(const std::string& path) {
   if (!fs::is_directory(path, unreadable)) return path;
   for (const char* name : {"checkpoints/best.h5", "checkpoints/last.h5", "best.h5", "last.h5"})
     if (fs::exists(fs::path(path) / name, unreadable)) return fs::path(path) / name;
+  const RunDirectory run(path);
+  if (const std::vector<Index> steps = run.saved_steps(); !steps.empty())
+    return run.checkpoint(steps.back());
   throw InputError("{} holds no checkpoint; give a run directory or a .h5 file", path);
 }
 

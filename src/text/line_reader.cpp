@@ -1,31 +1,18 @@
 #include "text/line_reader.hpp"
 
 #include <unicode/unistr.h>
-#include <unicode/utf8.h>
 
 #include <array>
 
 #include "base/errors.hpp"
 #include "base/words.hpp"
 #include "text/byte_source.hpp"
+#include "text/characters.hpp"
 
 namespace proa {
 namespace {
 
 using namespace std::string_view_literals;
-
-/// The offset of the first byte that is not UTF-8, or npos.
-std::size_t first_invalid_byte(const std::string& text) {
-  const auto* bytes = reinterpret_cast<const std::uint8_t*>(text.data());
-  const auto length = static_cast<std::int32_t>(text.size());
-  for (std::int32_t next = 0; next < length;) {
-    const std::int32_t start = next;
-    UChar32 character = 0;
-    U8_NEXT(bytes, next, length, character);
-    if (character < 0) return start;
-  }
-  return std::string::npos;
-}
 
 void refuse_other_formats(const std::string& name, std::string_view start) {
   constexpr std::array<std::pair<std::string_view, const char*>, 5> formats{{
@@ -38,6 +25,11 @@ void refuse_other_formats(const std::string& name, std::string_view start) {
   for (const auto& [magic, what] : formats)
     if (start.starts_with(magic))
       throw InputError("{} is {}; give UTF-8 text, plain or gzip", name, what);
+  if (start.starts_with("BZh") &&
+      start.substr(std::min<std::size_t>(4, start.size())).starts_with("1AY&SY"))
+    throw InputError("{} is compressed with bzip2; give UTF-8 text, plain or gzip", name);
+  if (start.size() > 512 && start.substr(257, 5) == "ustar" && start[99] == 0)
+    throw InputError("{} is a tar archive; unpack it, and name the files in it", name);
   if (start.size() >= 4 && start[0] != 0 && start[1] == 0 && start[2] != 0 && start[3] == 0)
     throw InputError("{} looks like UTF-16 with no byte-order mark; save it as UTF-8", name);
 }
@@ -128,10 +120,12 @@ bool LineReader::next(std::string& line) {
   if (line_number_ == 1 && unterminated && trimmed(line).find('\r') != std::string::npos)
     throw InputError("{} ends its lines with CR alone; convert it with tr '\\r' '\\n'", name_);
   while (line.ends_with('\r')) line.pop_back();
-  if (const std::size_t bad = first_invalid_byte(line); bad != std::string::npos)
-    throw InputError(
-        "{}: byte {} (0x{:02X}) is not UTF-8; convert the file, as with iconv -t UTF-8", place(),
-        bad + 1, static_cast<unsigned char>(line[bad]));
+  for_each_character(line, [&](std::string_view bytes, UChar32 code_point) {
+    if (code_point < 0)
+      throw InputError(
+          "{}: byte {} (0x{:02X}) is not UTF-8; convert the file, as with iconv -t UTF-8", place(),
+          bytes.data() - line.data() + 1, static_cast<unsigned char>(bytes[0]));
+  });
   return true;
 }
 
@@ -142,6 +136,17 @@ std::vector<std::string> read_lines(const std::string& path) {
   std::vector<std::string> lines;
   for (std::string line; reader.next(line);) lines.push_back(line);
   return lines;
+}
+
+void require_aligned(std::vector<std::string>& first, const std::string& first_name,
+                     std::vector<std::string>& second, const std::string& second_name) {
+  const std::int64_t first_count = std::ssize(first), second_count = std::ssize(second);
+  auto& longer = first_count > second_count ? first : second;
+  while (first.size() != second.size() && trimmed(longer.back()).empty()) longer.pop_back();
+  if (first.size() != second.size())
+    throw InputError("{} has {} but {} has {}; line n of one must answer line n of the other",
+                     first_name, counted(first_count, "line"), second_name,
+                     with_commas(second_count));
 }
 
 }  // namespace proa

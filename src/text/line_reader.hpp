@@ -36,4 +36,9 @@ class LineReader {
 
 std::vector<std::string> read_lines(const std::string& path);
 
+/// Throws, with both counts, unless two files have as many lines. It first drops the blank lines
+/// that an editor may have left at the end of the longer.
+void require_aligned(std::vector<std::string>& first, const std::string& first_name,
+                     std::vector<std::string>& second, const std::string& second_name);
+
 }  // namespace proa

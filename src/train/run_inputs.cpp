@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 
 #include "base/console.hpp"
 #include "base/errors.hpp"
@@ -19,34 +20,8 @@ Tokenizer with_task_tokens(Tokenizer tokenizer, const Config& config) {
   if (config.translates())
     tokenizer.add_translation_tokens();
   else
-    tokenizer.add_pretraining_tokens(config.tokenizer.sentinels);
+    tokenizer.add_pretraining_tokens(config.tokenizer().sentinels);
   return tokenizer;
-}
-
-void require_length_and_data(const Config& config) {
-  if (!config.translates() && config.pretraining.blend.empty())
-    throw InputError(
-        "the deck names no data: set model.data.data_prefix=[PREFIX] to pre-train, or "
-        "model.train_ds.src_file_name and tgt_file_name to translate");
-  const TrainerConfig& trainer = config.trainer;
-  if (trainer.max_steps <= 0 && !(config.translates() && trainer.max_epochs > 0))
-    throw InputError("the deck does not say how long to train; set trainer.max_steps");
-  if (!config.translates() && trainer.validation_interval.fraction)
-    throw InputError(
-        "trainer.val_check_interval = {} is a fraction of an epoch, and a blend has no "
-        "epochs; give a number of steps",
-        trainer.validation_interval.value);
-  if (config.run.monitor != "val_loss" &&
-      !(config.translates() && config.run.monitor == "val_bleu"))
-    throw InputError(
-        "exp_manager.checkpoint_callback_params.monitor = {} is not logged; use "
-        "val_loss{}",
-        config.run.monitor, config.translates() ? " or val_bleu" : "");
-  if (config.run.higher_is_better != (config.run.monitor == "val_bleu"))
-    throw InputError(
-        "exp_manager.checkpoint_callback_params.mode would keep the checkpoints with "
-        "the worst {}; set it to {}",
-        config.run.monitor, config.run.higher_is_better ? "min" : "max");
 }
 
 std::string checkpoint_to_resume(const Config& config, const RunDirectory& directory) {
@@ -63,8 +38,12 @@ std::string checkpoint_to_resume(const Config& config, const RunDirectory& direc
         "another exp_manager.explicit_log_dir",
         directory.path());
   if (!steps.empty()) return directory.checkpoint(steps.back());
+  for (const char* name : {"checkpoints/last.h5", "checkpoints/best.h5"})
+    if (const std::string copy = directory.file(name); std::filesystem::exists(copy))
+      throw InputError("{} should be a link; to continue from it, rename it {}", copy,
+                       directory.checkpoint(Checkpoint(copy).record().step));
   directory.require_room_for({"deck.yaml", "metrics.jsonl", "metrics.h5"});
-  if (config.tokenizer.model.empty()) directory.require_room_for({"tokenizer.model"});
+  if (config.tokenizer().model.empty()) directory.require_room_for({"tokenizer.model"});
   return {};
 }
 
@@ -74,16 +53,16 @@ void require_continuation(const Checkpoint& checkpoint, Deck& deck) {
   // A batch that came from the number of ranks stays what it was when the run began.
   if (deck.global_batch_derived) config.trainer.global_batch = stored.trainer.global_batch;
   require_same_run(stored, config, checkpoint.path());
-  if (!config.tokenizer.model.empty() &&
+  if (!config.tokenizer().model.empty() &&
       named_tokenizer(config).model() != checkpoint.record().tokenizer_model)
     throw InputError(
         "{} = {} is not the tokenizer that {} was trained with; set it back, or start "
         "a new run with another exp_manager.explicit_log_dir",
-        tokenizer_key(config), config.tokenizer.model, checkpoint.path());
+        tokenizer_key(config), config.tokenizer().model, checkpoint.path());
 }
 
 Tokenizer trained_tokenizer(const Config& config, const Communicator& world) {
-  const TokenizerConfig& settings = config.tokenizer;
+  const TokenizerConfig& settings = config.tokenizer();
   DocumentFiles files{config.translation.train.sources, DocumentFormat::text};
   std::ranges::copy(config.translation.train.targets, std::back_inserter(files.paths));
   TokenizerRecipe recipe{.vocabulary = settings.vocabulary, .coverage = settings.coverage};
@@ -119,6 +98,33 @@ void count_steps(RunInputs& inputs) {
 
 }  // namespace
 
+void require_trainable(const Config& config) {
+  if (!config.translates() && config.pretraining.blend.empty())
+    throw InputError(
+        "the deck names no data: set model.data.data_prefix=[PREFIX] to pre-train, or "
+        "model.train_ds.src_file_name and tgt_file_name to translate");
+  const TrainerConfig& trainer = config.trainer;
+  if (trainer.max_steps <= 0 && !(config.translates() && trainer.max_epochs > 0))
+    throw InputError("the deck does not say how long to train; set trainer.max_steps");
+  if (!config.translates() && trainer.validation_interval.fraction)
+    throw InputError(
+        "trainer.val_check_interval = {} is a fraction of an epoch, and a blend has no "
+        "epochs; give a number of steps",
+        trainer.validation_interval.value);
+  if (config.run.monitor != "val_loss" &&
+      !(config.translates() && config.run.monitor == "val_bleu"))
+    throw InputError(
+        "exp_manager.checkpoint_callback_params.monitor = {} is not logged; use "
+        "val_loss{}",
+        config.run.monitor, config.translates() ? " or val_bleu" : "");
+  if (config.run.higher_is_better != (config.run.monitor == "val_bleu"))
+    throw InputError(
+        "exp_manager.checkpoint_callback_params.mode would keep the checkpoints with "
+        "the worst {}; set it to {}",
+        config.run.monitor, config.run.higher_is_better ? "min" : "max");
+  require_positions_for_training(config);
+}
+
 Deck stored_deck(const Checkpoint& checkpoint, const std::vector<std::string>& overrides,
                  Index ranks) {
   return read_deck(parse_deck(checkpoint.record().deck, checkpoint.path() + "/deck"), overrides,
@@ -131,12 +137,16 @@ Tokenizer stored_tokenizer(const Checkpoint& checkpoint) {
 }
 
 Tokenizer named_tokenizer(const Config& config) {
-  if (config.tokenizer.model.empty())
+  if (config.tokenizer().model.empty())
     throw InputError(
         "{} is not set; name the SentencePiece model that the corpus was prepared with",
         tokenizer_key(config));
+  if (config.tokenizer().model.starts_with("nemo:"))
+    throw InputError(
+        "{} = {} names a member of a .nemo archive; unpack it with tar, and give its path",
+        tokenizer_key(config), config.tokenizer().model);
   try {
-    return with_task_tokens(Tokenizer::from_file(config.tokenizer.model), config);
+    return with_task_tokens(Tokenizer::from_file(config.tokenizer().model), config);
   } catch (const InputError& error) {
     throw InputError("{}: {}", tokenizer_key(config), error.what());
   }
@@ -145,7 +155,7 @@ Tokenizer named_tokenizer(const Config& config) {
 RunInputs gather_inputs(Deck deck, const Communicator& world) {
   const Config& config = deck.config;
   deck.require_supported();
-  require_length_and_data(config);
+  require_trainable(config);
 
   std::string folder = RunDirectory::locate(config.run), last;
   world.broadcast(folder);
@@ -161,7 +171,7 @@ RunInputs gather_inputs(Deck deck, const Communicator& world) {
       checkpoint = std::make_unique<Checkpoint>(last);
       require_continuation(*checkpoint, deck);
       tokenizer = stored_tokenizer(*checkpoint);
-    } else if (!config.translates() || !config.tokenizer.model.empty()) {
+    } else if (!config.translates() || !config.tokenizer().model.empty()) {
       tokenizer = named_tokenizer(config);
     }
     if (config.translates()) text = read_translation_text(config);

@@ -23,6 +23,9 @@ struct RunInputs {
   Index validation_interval = 0;
 };
 
+/// Throws if the deck lacks what only training needs, such as data and a length.
+void require_trainable(const Config& config);
+
 /// Collective.
 RunInputs gather_inputs(Deck deck, const Communicator& world);
 

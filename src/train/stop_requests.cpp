@@ -19,6 +19,8 @@ StopRequests::StopRequests(double time_limit) : time_limit_(time_limit) {
   action.sa_handler = on_signal;
   action.sa_flags = SA_RESTART;
   for (const int number : {SIGUSR1, SIGTERM}) sigaction(number, &action, nullptr);
+  action.sa_flags |= SA_RESETHAND;  // a second Ctrl-C ends the program at once
+  sigaction(SIGINT, &action, nullptr);
 }
 
 StopReason StopRequests::poll(const Communicator& world, const std::string& stop_file) const {

@@ -9,7 +9,7 @@ namespace proa {
 
 enum class StopReason { none, out_of_time, signalled, stop_file };
 
-/// Watches for reasons to stop early. From its construction on, SIGUSR1 and SIGTERM are requests.
+/// Watches for reasons to stop early. From its construction on, signals are requests.
 class StopRequests {
  public:
   explicit StopRequests(double time_limit);

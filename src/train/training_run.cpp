@@ -75,7 +75,7 @@ class TrainingRun {
     directory.create();
     console::copy_notes_to(directory.file("log.txt"));
     directory.write_deck(resolved_deck(config_, LayoutKeys::kept));
-    if (config_.tokenizer.model.empty())
+    if (config_.tokenizer().model.empty())
       write_file(directory.file("tokenizer.model"), in_.tokenizer.model());
     // Steps logged after the checkpoint are about to be taken again.
     write_file(directory.file("metrics.jsonl"), record_.history.json_lines());

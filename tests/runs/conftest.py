@@ -20,11 +20,11 @@ model:
   seq_length: 40
   label_smoothing: 0.1
   make_vocab_size_divisible_by: 1
-  max_generation_delta: 2
   optim: {lr: 0.003, weight_decay: 0.01, sched: {name: WarmupAnnealing, warmup_steps: 2}}
 """
 
 TRANSLATION = """
+  max_generation_delta: 2
   encoder: &stack {num_layers: 3, hidden_size: 32, num_attention_heads: 4, ffn_hidden_size: 46,
                    init_method_std: 0.1, ffn_dropout: 0.1}
   decoder: {<<: *stack, num_layers: 1, num_attention_heads: 8, kv_channels: 6, activation: geglu}

@@ -105,3 +105,17 @@ def test_a_bad_validation_record_is_found_before_step_1(files, pretraining, tmp_
     options = ["model.data={data_prefix:en,splits_string:40/60/0}"]
     assert "id 65535" in refusal("train", pretraining, *options, ranks=2, cwd=tmp_path)
     assert not (tmp_path / "nemo_experiments").exists()
+
+
+def test_a_copied_checkpoint_is_never_replaced(translation, finished_run, tmp_path):
+    (tmp_path / "checkpoints").mkdir()
+    shutil.copy(checkpoint(finished_run), checkpoint(tmp_path))
+    message = refusal("train", translation, f"exp_manager.explicit_log_dir={tmp_path}")
+    assert f"rename it {checkpoint(tmp_path, 10)}" in message
+
+
+@pytest.mark.parametrize(
+    ("argument", "named"), [("in.txt", "-i in.txt"), ("model.optim.lr=1", "no effect")]
+)
+def test_translate_takes_only_what_affects_it(finished_run, argument, named):
+    assert named in refusal("translate", finished_run, argument)

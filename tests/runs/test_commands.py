@@ -95,7 +95,11 @@ def test_a_pretrained_model_answers_with_sentinels(pretraining, tmp_path):
     )
 
 
-def test_score_refuses_unequal_files():
+def test_score_refuses_unequal_files_but_for_blank_lines_at_the_end():
+    padded = (DATA / "train.de").read_text() + "\n \n"
+    assert (
+        "BLEU 100.0" in proa("score", "--hyp", "-", "--ref", DATA / "train.de", text=padded).stdout
+    )
     assert "1 line but" in refusal("score", "--hyp", "-", "--ref", DATA / "train.de", text="a")
 
 

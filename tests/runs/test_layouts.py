@@ -7,7 +7,7 @@ import pytest
 
 from harness import PROA, checkpoint, grid_name, logged, proa, tensors, train
 
-# Every layout of up to four ranks; then the larger products of tensor 2, pipeline 2 or 4 and data 3.
+# Every layout of up to four ranks, then larger products of tensor 2, pipeline 2 or 4 and data 3.
 SMALL = [grid for grid in itertools.product(range(1, 5), repeat=3) if 1 < np.prod(grid) <= 4]
 GRIDS = [grid for grid in SMALL if grid[0] != 3]
 GRIDS += [(2, 1, 3), (1, 2, 3), (2, 4, 1), (2, 2, 3), (1, 4, 3), (2, 4, 3)]

@@ -31,7 +31,7 @@ def test_the_plot_refuses_what_is_no_run(tmp_path):
 
 def test_help_pages_are_paired_by_file_and_id(tmp_path):
     pages = {
-        "en-US": '<p id="par_id1" class="x">Save\n <b>now</b> &amp; go</p><p id="par_id2">Alone</p>',
+        "en-US": '<p id="par_id1" class="x">Save\n <b>now</b> &amp; go</p><p id="par_id2">One</p>',
         "de": '<p id="par_id3">Allein</p><p id="par_id1">Jetzt speichern</p>',
     }
     for language, page in pages.items():

@@ -107,6 +107,15 @@ TEST(Deck, MayHaveVariablesOfItsOwn) {
   EXPECT_TRUE(refused(text, {"unknown key lable"}, {"lable=b"}));
 }
 
+TEST(Deck, WhatIsListedAsWithoutEffectHasNone) {
+  const Deck deck = deck_of(
+      "model: {tokenizer: {model: a}, seq_length: 9, max_position_embeddings: 64,\n"
+      "        train_ds: {max_seq_length: 64}, validation_ds: {max_seq_length: 64}}");
+  EXPECT_EQ(deck.without_effect,
+            (std::vector<std::string>{"model.tokenizer.model", "model.seq_length"}));
+  EXPECT_EQ(deck.config.tokenizer().model, "");
+}
+
 TEST(Deck, AFractionMayComeAsText) {
   const TrainerConfig trainer =
       deck_of("trainer: {limit_val_batches: '1.0', val_check_interval: '1'}").config.trainer;
@@ -157,6 +166,7 @@ TEST(DeckErrors, FaultsOfTheFileGiveItsLine) {
       refused("model:\n  seed: 1\n  seed: 2", {"deck.yaml:3", "repeated from deck.yaml:2"}));
   EXPECT_TRUE(refused("name: a\nmodel: [1, 2\n", {"deck.yaml:", "not valid YAML"}));
   EXPECT_TRUE(refused("name: a\n---\nname: b", {"deck.yaml:3", "second document"}));
+  EXPECT_TRUE(refused("name:\u00A0a", {"deck.yaml:1", "no-break"}));
   EXPECT_TRUE(refused("# nothing", {"empty"}));
   EXPECT_TRUE(refused("name: &a [*a]", {"deck.yaml:1", "alias"}));
   EXPECT_TRUE(

@@ -59,7 +59,8 @@ TEST(ParallelLayouts, AnyModelInAnyLayoutHasTheGradientsOfOneRank) {
     const Overrides placement =
         layout(tensor, random_divisor(random, world().size() / tensor)) +
         Overrides{fmt::format("model.micro_batch_size={}", 1 + random.below(3))};
-    const Overrides model = random_model(random, tensor);
+    // A norm after a lone head cancels its scale, whose gradient is then only rounding error.
+    const Overrides model = random_model(random, std::max<Index>(tensor, 2));
     expect_gradients_of_one_rank(model, placement, random_samples(3 + random.below(6), seed), 5e-5);
   }
 }

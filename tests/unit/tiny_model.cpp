@@ -38,7 +38,7 @@ void add_tensor(const ShardedTensor& slice, const Tensor& own, const Tensor& ref
 }
 
 double difference_error(Learner& learner, const Parameter& parameter,
-                        const std::vector<Sample>& samples) {
+                        const std::vector<Sample>& samples, double step) {
   learner.compute_gradients(samples);
   const Tensor& weight = parameter.weight.local;
   const std::vector<float> gradient = device().download(parameter.gradient),
@@ -56,7 +56,6 @@ double difference_error(Learner& learner, const Parameter& parameter,
     device().copy_from_host(start.data(), weight);
     return loss;
   };
-  constexpr double step = 2e-3;
   const double slope = (loss_at(step) - loss_at(-step)) / (2 * step);
   const double claimed =
       std::inner_product(gradient.begin(), gradient.end(), direction.begin(), 0.0);
@@ -74,7 +73,7 @@ Config tiny_config(const Overrides& overrides) {
   return read_deck(parse_deck(tiny_deck, "tiny"), overrides, 0).config;
 }
 
-Overrides random_model(Random& random, Index tensor) {
+Overrides random_model(Random& random, Index heads) {
   Overrides overrides;
   const auto pick = [&](const std::string& key, const std::vector<std::string>& values) {
     const std::string& value = values[random.below(std::ssize(values))];
@@ -90,9 +89,7 @@ Overrides random_model(Random& random, Index tensor) {
   for (const std::string stack : {"encoder.", "decoder."}) {
     widths.push_back(pick(stack + "hidden_size", {"12", "12", "18"}));
     pick(stack + "num_layers", {"1", "2"});
-    // A norm after a lone head cancels its scale, whose gradient is then only rounding error.
-    pick(stack + "num_attention_heads",
-         {std::to_string(std::max<Index>(tensor, 2)), std::to_string(3 * tensor)});
+    pick(stack + "num_attention_heads", {std::to_string(heads), std::to_string(3 * heads)});
     pick(stack + "kv_channels", {"2", "6"});
     pick(stack + "ffn_hidden_size", {"13", "24"});
     pick(stack + "transformer_block_type", {"pre_ln", "post_ln", "normformer"});
@@ -180,10 +177,10 @@ Disagreement check_finite_differences(Learner& learner, const std::string& part)
   std::vector<Disagreement> found;
   for (const Parameter* parameter : learner.stage().parameters().all()) {
     if (parameter->spec.name.find(part) == std::string::npos) continue;
-    // A ReLU's kink within the step spoils a difference, but only a wrong gradient spoils them all.
+    // A kink or a sharp bend spoils one difference, but only a wrong gradient spoils them all.
     double error = HUGE_VAL;
-    for (std::uint64_t batch = 1; batch <= 4 && error >= 1; ++batch)
-      error = difference_error(learner, *parameter, random_samples(3, batch));
+    for (int batch = 1; batch <= 4 && error >= 1; ++batch)
+      error = difference_error(learner, *parameter, random_samples(3, batch), 2e-3 / batch);
     found.push_back({error, parameter->spec.name});
   }
   return found.empty() ? Disagreement{HUGE_VAL, "none"}

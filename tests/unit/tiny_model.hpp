@@ -18,8 +18,8 @@ Overrides operator+(Overrides left, const Overrides& right);
 
 /// A 2 + 2 layer model of width 16 with every dropout on.
 Config tiny_config(const Overrides& overrides = {});
-/// Draws every option and size of the model. Heads are a multiple of `tensor`.
-Overrides random_model(Random& random, Index tensor = 1);
+/// Draws every option and size of the model. Its heads are a multiple of `heads`.
+Overrides random_model(Random& random, Index heads = 1);
 
 /// Makes every parameter random and large, biases and gains included, so that mistakes show.
 void randomize(Stage& stage);
