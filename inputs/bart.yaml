@@ -1,5 +1,5 @@
-# BART's base shapes, with NeMo's BART objective: spans are masked or deleted, and the target is
-# the whole text. `proa plan` takes this deck; `proa train` does not have the objective yet.
+# BART-base, with the paper's best noises: text infilling and sentence permutation. Prepare the
+# corpus with --split-sentences. For NeMo's own BART objective, set dataset_type to bart.
 name: bart-base
 
 trainer:
@@ -23,9 +23,10 @@ model:
     num_sentinel_tokens: 0
   data:
     data_prefix: ???
-    dataset_type: bart
-    seq_length_dec: ${model.seq_length}
-    masked_lm_prob: 0.3
+    dataset_type: denoising
+    denoising:
+      text_infilling: 0.3
+      sentence_permutation: 1.0
   optim:
     lr: 2.0e-4
     weight_decay: 0.01

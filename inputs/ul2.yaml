@@ -1,5 +1,4 @@
-# The T5 deck with UL2's mixture of short spans, extreme spans and prefixes. `proa plan` takes this
-# deck; `proa train` does not have the objective yet.
+# The T5 deck, with UL2's mixture of short spans, extreme spans and prefixes.
 defaults:
   - t5
 

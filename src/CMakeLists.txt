@@ -2,8 +2,8 @@ proa_library(base)
 target_link_libraries(proa_base PUBLIC fmt::fmt)
 
 proa_library(text USES base kernels)
-target_link_libraries(proa_text PRIVATE ICU::uc nlohmann_json::nlohmann_json
-                                        PkgConfig::sentencepiece ZLIB::ZLIB)
+target_link_libraries(proa_text PRIVATE ICU::uc ICU::i18n nlohmann_json::nlohmann_json
+                                        PkgConfig::sentencepiece PkgConfig::zstd ZLIB::ZLIB)
 
 proa_library(deck USES text)
 target_link_libraries(proa_deck PRIVATE PkgConfig::yaml-cpp)
@@ -16,7 +16,8 @@ if(PROA_CUDA)
   target_link_libraries(proa_parallel PRIVATE NCCL::NCCL CUDA::cudart)
 endif()
 
-proa_library(data USES deck)
+proa_library(data USES parallel)
+target_link_libraries(proa_data PUBLIC Threads::Threads PRIVATE nlohmann_json::nlohmann_json)
 # Ties in a blend are decided by rounding, which a fused multiply-add would change.
 target_compile_options(proa_data PRIVATE -ffp-contract=off)
 

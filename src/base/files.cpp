@@ -82,8 +82,12 @@ void NewFile::write(std::string_view bytes) {
     fail_to_write(path_);
 }
 
+void NewFile::finish() {
+  if (file_ && std::fclose(std::exchange(file_, nullptr)) != 0) fail_to_write(path_);
+}
+
 void NewFile::commit() {
-  if (std::fclose(std::exchange(file_, nullptr)) != 0) fail_to_write(path_);
+  finish();
   if (!in_place_) publish(path_);
 }
 

@@ -53,6 +53,8 @@ class NewFile {
   void write_value(const Value& value) {
     write({reinterpret_cast<const char*>(&value), sizeof value});
   }
+  /// Closes the file, so that a full disk shows before anything is replaced.
+  void finish();
   void commit();
 
  private:

@@ -11,6 +11,7 @@ namespace proa {
 
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
+std::string replaced(std::string text, std::string_view from, std::string_view to);
 std::string_view trimmed(std::string_view text);
 /// Of ASCII letters only.
 std::string lower_case(std::string_view text);

@@ -3,13 +3,28 @@
 #include "cli/deck_arguments.hpp"
 #include "cli/json_output.hpp"
 #include "train/benchmark.hpp"
+#include "train/data_report.hpp"
 #include "train/summary.hpp"
 
 namespace proa {
 namespace {
 
+void report_loader(const Config& config, bool json) {
+  const auto [first, late, rate] = time_loader(config);
+  if (json)
+    return print_json({{"first_batch_s", first}, {"late_batch_s", late}, {"tokens_per_s", rate}});
+  print_result(
+      "The first batch takes {:.3f} s, and {:.3f} s at the run's end. One thread makes {:.3g} "
+      "tokens/s.",
+      first, late, rate);
+}
+
 int run(const Arguments& arguments, const Communicator& world) {
   const Deck deck = DeckArguments(arguments).read(world);
+  if (arguments.has("loader")) {
+    world.on_first_rank([&] { report_loader(deck.config, arguments.has("json")); });
+    return exit_status::done;
+  }
   const Machine machine(world);
   note_deck_remarks(deck);
   for (const std::string& message : deck.unsupported) note("Left out of the timing: {}", message);
@@ -44,16 +59,18 @@ int run(const Arguments& arguments, const Communicator& world) {
 }  // namespace
 
 Command bench_command() {
-  return {"bench",
-          "DECK [key=value ...] [--json]",
-          "Times whole training steps on random tokens",
-          R"(
+  return {
+      "bench",
+      "DECK [key=value ...] [--json]",
+      "Times whole training steps on random tokens",
+      R"(
 It needs no data. The embedding has bench.vocab_size rows, and every sample has the deck's longest
 lengths. The roof is the rate of a 2048 x 2048 x 2048 matrix product on the same ranks.
 
   proa bench inputs/t5.yaml model.global_batch_size=2 bench.steps=10)",
-          with_deck_options({{"json", "", "print JSON"}}),
-          run};
+      with_deck_options({{"json", "", "print JSON"},
+                         {"loader", "", "time the making of batches from the real data instead"}}),
+      run};
 }
 
 }  // namespace proa

@@ -12,15 +12,17 @@ namespace proa {
 inline std::vector<Option> with_document_options(std::vector<Option> options) {
   options.insert(
       options.begin(),
-      {{"input,i", "FILE...", "text or JSON Lines, plain or gzip, with a document on each line"},
+      {{"input,i", "FILE...", "text or JSON Lines, plain, gzip or zstd; a document on each line"},
        {"format", "KIND", "text or jsonl; by default .jsonl, .json and .ndjson are jsonl"},
-       {"json-key", "KEY", "the field that holds the text (default text)"}});
+       {"json-key", "KEY", "the field that holds the text (default text)"},
+       {"skip-bad", "", "count and leave out lines that are not UTF-8 or not a record"}});
   return options;
 }
 
 inline DocumentFiles document_files(const Arguments& arguments) {
   DocumentFiles files{.paths = arguments.list("input"),
-                      .json_key = arguments.text("json-key", "text")};
+                      .json_key = arguments.text("json-key", "text"),
+                      .skip_bad = arguments.has("skip-bad")};
   if (arguments.has("json-key")) files.format = DocumentFormat::json_lines;
   if (!arguments.has("format")) return files;
   const std::string format = arguments.text("format");

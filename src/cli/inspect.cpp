@@ -40,7 +40,8 @@ void print_as_text(const Checkpoint& checkpoint, const Model& model, bool verifi
   };
   print_result("{}: step {}, format version {}\n{}", checkpoint.path(), record.step,
                checkpoint.format_version(), join(describe_model(model), "\n"));
-  row("tokenizer", "SentencePiece, " + counted(stored_tokenizer(checkpoint).size(), "id"));
+  row("tokenizer",
+      record.tokenizer.kind + ", " + counted(stored_tokenizer(checkpoint).size(), "id"));
   row("trained on",
       counted(record.state.stream.place, "sample") + ", " + counted(record.state.tokens, "token"));
   for (const Cursor& cursor : record.state.stream.cursors)

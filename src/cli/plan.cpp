@@ -8,6 +8,7 @@
 #include "cli/json_output.hpp"
 #include "deck/compose.hpp"
 #include "deck/yaml.hpp"
+#include "train/data_report.hpp"
 #include "train/run_inputs.hpp"
 #include "train/summary.hpp"
 
@@ -16,7 +17,7 @@ namespace {
 
 Index embedding_rows(const Arguments& arguments, const Config& config) {
   if (arguments.has("vocab-size")) return arguments.count("vocab-size");
-  if (!config.tokenizer().model.empty()) {
+  if (!config.tokenizer().path().empty()) {
     try {
       return config.model.embedding_rows(named_tokenizer(config).size());
     } catch (const InputError& error) {
@@ -79,6 +80,8 @@ void print_as_text(const Plan& plan, const Model& model, const Config& config, I
 
 int run(const Arguments& arguments, const Communicator& /*world*/) {
   const DeckArguments source(arguments);
+  if (arguments.has("json") && (arguments.has("samples") || arguments.has("blocks")))
+    throw InputError("--samples and --blocks print text, and do not go with --json");
   if (arguments.has("composed")) {
     const Node file = compose_file(source.path), deck = compose_deck(file, source.overrides);
     const bool still_bare = !file.child("model") && deck.child("model") && deck.keys.size() == 1;
@@ -104,9 +107,9 @@ int run(const Arguments& arguments, const Communicator& /*world*/) {
     print_as_json(plan, model, deck, ranks);
   else
     print_as_text(plan, model, config, ranks);
-  for (Index block = 0; arguments.has("blocks") && !arguments.has("json") && block < model.size();
-       ++block)
+  for (Index block = 0; arguments.has("blocks") && block < model.size(); ++block)
     print_result("{:>5}  {}", block, model.block(block).name());
+  if (arguments.has("samples")) print_samples(config, arguments.count("samples"));
   return exit_status::done;
 }
 
@@ -118,13 +121,14 @@ Command plan_command() {
       "DECK [key=value ...] [--ranks N] [--vocab-size V] [--json]",
       "Checks a deck and shows its parameters, work, stages and memory",
       R"(
-It allocates nothing and reads no data. Work and memory are those of the deck's longest samples.
+It allocates no model. Work and memory are those of the deck's longest samples.
 
   proa plan inputs/mt5-3b.yaml --ranks 160 --vocab-size 250112)",
       with_deck_options(
           {{"ranks", "N", "ranks of the job; by default, those of one replica"},
            {"vocab-size", "V", "the embedding's rows, so that no tokenizer is needed"},
            {"json", "", "print JSON"},
+           {"samples", "N", "also read the data: show each corpus's epochs, and N samples"},
            {"blocks", "", "also list the blocks, as model.pipeline_cuts numbers them"},
            {"composed", "", "only print the deck after defaults, overrides and interpolation"}}),
       run};

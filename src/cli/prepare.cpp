@@ -1,35 +1,25 @@
-#include "base/console.hpp"
-#include "base/words.hpp"
 #include "cli/document_arguments.hpp"
-#include "data/indexed_file.hpp"
+#include "data/preparation.hpp"
+#include "parallel/threads.hpp"
 
 namespace proa {
 namespace {
 
-void prepare(const Arguments& arguments) {
-  const std::string prefix = arguments.text("output");
-  DocumentReader reader(document_files(arguments));
-  const Tokenizer tokenizer = Tokenizer::from_file(arguments.text("tokenizer"));
-  const bool append_end = arguments.has("append-eod");
-  if (append_end && tokenizer.own_eos() < 0)
-    throw InputError("--append-eod needs an end token, and {} has none",
-                     arguments.text("tokenizer"));
-
-  IndexedWriter writer(prefix, tokenizer.size());
-  Index documents = 0, total = 0;
-  for (std::string document; reader.next(document);) {
-    Tokens tokens = tokenizer.encode(trimmed(document));
-    if (tokens.empty()) continue;
-    if (append_end) tokens.push_back(tokenizer.own_eos());
-    writer.add_document(tokens);
-    total += std::ssize(tokens);
-    if (++documents % 1000 == 0 && console::on_terminal())
-      console::show_status(counted(documents, "document"));
-  }
-  if (documents == 0) throw InputError("{}: no text to prepare", join(arguments.list("input")));
-  writer.commit();
-  note("Wrote {0}.bin and {0}.idx: {1}, {2}.", prefix, counted(documents, "document"),
-       counted(total, "token"));
+int run(const Arguments& arguments, const Communicator& world) {
+  Preparation job{.files = document_files(arguments),
+                  .prefix = arguments.text("output"),
+                  .threads = plan_threads(world.node()).threads};
+  if (arguments.has("language") && !arguments.has("split-sentences"))
+    throw InputError("--language has no effect without --split-sentences");
+  if (arguments.has("split-sentences"))
+    job.find_sentences = sentence_finder(arguments.text("language", "en"));
+  const std::string path = arguments.text("tokenizer");
+  const Tokenizer tokenizer(
+      TokenizerFiles::read(path, arguments.text("merges", ""), arguments.has("lower-case")), path);
+  if (arguments.has("append-eod") && (job.end_token = tokenizer.pieces().roles().eos) < 0)
+    throw InputError("--append-eod needs an end token, and {} has none", path);
+  prepare_corpus(job, tokenizer, world);
+  return exit_status::done;
 }
 
 }  // namespace
@@ -40,16 +30,19 @@ Command prepare_command() {
       "--input FILE... --tokenizer MODEL -o PREFIX",
       "Tokenizes text into a Megatron corpus, PREFIX.bin and PREFIX.idx",
       R"(
-Blank documents are left out. A deck names the result by its PREFIX in model.data.data_prefix.
+It uses all its threads and ranks, and writes the same bytes however many there are. Blank documents
+are left out. A deck names the result by its PREFIX in model.data.data_prefix.
 
-  proa prepare --input wiki.jsonl.gz --tokenizer en-de.model -o corpora/wiki)",
-      with_document_options({{"tokenizer", "MODEL", "a SentencePiece model"},
-                             {"output,o", "PREFIX", "the files to write, less their extensions"},
-                             {"append-eod", "", "end each document with the eos token"}}),
-      [](const Arguments& arguments, const Communicator& world) {
-        world.on_first_rank([&] { prepare(arguments); });
-        return exit_status::done;
-      }};
+  proa prepare --input wiki.jsonl.zst --tokenizer en-de.model -o corpora/wiki)",
+      with_document_options(
+          {{"tokenizer", "MODEL", "a SentencePiece model, tokenizer.json, vocab.txt or vocab.json"},
+           {"merges", "FILE", "the merges.txt that goes with a vocab.json"},
+           {"lower-case", "", "the vocab.txt is uncased"},
+           {"output,o", "PREFIX", "the files to write, less their extensions"},
+           {"append-eod", "", "end each document with the eos token"},
+           {"split-sentences", "", "record where sentences start"},
+           {"language", "CODE", "whose abbreviations do not end a sentence (default en)"}}),
+      run};
 }
 
 }  // namespace proa

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <bit>
+#include <cmath>
 #include <cstdint>
+#include <numbers>
 
 #include "kernels/hash.hpp"
 #include "kernels/tensor.hpp"
@@ -15,6 +17,10 @@ class Random {
 
   /// In [0, 1).
   double uniform() { return static_cast<double>(next() >> 11U) * 0x1p-53; }
+  double normal() {
+    const double radius = std::sqrt(-2 * std::log1p(-uniform()));
+    return radius * std::cos(2 * std::numbers::pi * uniform());
+  }
   Index below(Index count) { return static_cast<Index>(next() % count); }
 
  private:

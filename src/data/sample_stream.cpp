@@ -37,6 +37,7 @@ Index SampleStream::next_slot(std::size_t corpus) {
   Cursor& cursor = state_.cursors[corpus];
   const Index slots = corpora_[corpus]->slots();
   ++cursor.drawn;
+  ++cursor.samples;
   while (true) {
     const Index epoch = cursor.position / slots;
     Index slot = cursor.position++ % slots;
@@ -73,6 +74,7 @@ std::vector<std::string> SampleStream::restore(const StreamState& stored) {
       continue;
     }
     cursor.position = old->position;
+    cursor.samples = old->samples;
     cursor.drawn = old->drawn;
     unclaimed.erase(old);
   }

@@ -17,8 +17,9 @@ struct WeightedCorpus {
 struct Cursor {
   std::uint64_t identity = 0;
   std::string name;
-  /// Slots passed, over all epochs.
+  /// Slots passed and samples given, over all epochs.
   Index position = 0;
+  Index samples = 0;
   /// The corpus's share, and its samples since the shares last changed.
   double share = 0;
   Index drawn = 0;
@@ -42,6 +43,7 @@ class SampleStream {
   /// Moves on by `count` samples, and makes those in `wanted`.
   std::vector<Sample> take(Index count, Range wanted);
 
+  const std::vector<std::shared_ptr<const Corpus>>& corpora() const { return corpora_; }
   /// The first cursors are those of the blend, in order. The rest are kept for corpora that left
   /// it.
   const StreamState& state() const { return state_; }

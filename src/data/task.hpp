@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,12 +9,26 @@
 
 namespace proa {
 
+/// A corpus's part of validation, which copies the stream and takes `size` samples from it. So they
+/// never change.
+struct HeldOut {
+  SampleStream stream;
+  Index size = 0;
+  /// Its name in metrics; empty for translation.
+  std::string label;
+};
+
+/// Shares `trainer.limit_val_batches` among corpora by weight. Each gets a sample, and none
+/// repeats.
+std::vector<HeldOut> hold_out(const Config& config, const std::vector<WeightedCorpus>& blend,
+                              SampleStream::Order order);
+
 /// The data of a run, in the one form that the training loop sees.
 struct Task {
   SampleStream training;
-  /// Validation copies this stream and takes `validation_size` samples, so they never change.
-  std::optional<SampleStream> validation;
-  Index validation_size = 0;
+  /// Of pre-training only: the training corpora's names in metrics.
+  std::vector<std::string> labels;
+  std::vector<HeldOut> validation;
   /// Of translation only: the samples in an epoch, and the validation text.
   Index epoch_size = 0;
   SentencePairs validation_text;

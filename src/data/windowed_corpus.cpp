@@ -5,61 +5,94 @@
 #include "base/errors.hpp"
 
 namespace proa {
+namespace {
 
-WindowedCorpus::WindowedCorpus(std::shared_ptr<const IndexedFile> file, Range documents,
-                               std::shared_ptr<const SpanCorruption> noise, Index vocabulary)
-    : file_(std::move(file)),
+/// The last of `items` whose start is at most `place`.
+template <class Start>
+Index bisect(Range items, Index place, const Start& start) {
+  Index found = items.first;
+  for (Index beyond = items.end(); beyond - found > 1;) {
+    const Index middle = found + (beyond - found) / 2;
+    (start(middle) <= place ? found : beyond) = middle;
+  }
+  return found;
+}
+
+}  // namespace
+
+WindowedCorpus::WindowedCorpus(std::shared_ptr<const TokenSource> source, Range documents,
+                               Documents treatment, std::shared_ptr<const Objective> objective,
+                               Index vocabulary)
+    : source_(std::move(source)),
       documents_(documents),
-      noise_(std::move(noise)),
+      tokens_{source_->start_of(documents.first),
+              source_->start_of(documents.end()) - source_->start_of(documents.first)},
+      joined_(treatment == Documents::joined),
+      objective_(std::move(objective)),
       vocabulary_(vocabulary),
-      first_token_(file_->start_of(documents.first)) {}
+      slots_(joined_ ? divide_up(tokens_.count, objective_->window())
+                     : first_slot(documents.end())) {}
 
 // Reading the opening tokens also catches, before step 1, a corpus made with a larger tokenizer.
 std::uint64_t WindowedCorpus::fingerprint() const {
   constexpr Index opening = 4096;
-  std::uint64_t key = derive(derive(documents_.first, documents_.count), tokens());
-  for (const Token token : file_->tokens({first_token_, std::min(opening, tokens())}, vocabulary_))
+  std::uint64_t key = derive(derive(derive(documents_.first, documents_.count), tokens()), slots_);
+  for (const Token token :
+       source_->tokens({tokens_.first, std::min(opening, tokens())}, vocabulary_))
     key = derive(key, token);
   return key;
 }
 
 Index WindowedCorpus::first_slot(Index document) const {
   return document - documents_.first +
-         (file_->start_of(document) - first_token_) / noise_->window();
+         (source_->start_of(document) - tokens_.first) / objective_->window();
 }
 
 Index WindowedCorpus::length_of(Index document) const {
-  const Index length = file_->start_of(document + 1) - file_->start_of(document);
+  const Index length = source_->start_of(document + 1) - source_->start_of(document);
   if (length < 0)
     throw InputError(
-        "{}.idx is damaged: document {} ends before it starts; prepare the corpus "
-        "again",
-        name(), document);
+        "{}.idx is damaged: document {} ends before it starts; prepare the corpus again", name(),
+        document);
   return length;
 }
 
 Range WindowedCorpus::window_at(Index slot) const {
-  Index document = documents_.first;
-  for (Index beyond = documents_.end(); beyond - document > 1;) {
-    const Index middle = document + (beyond - document) / 2;
-    (first_slot(middle) <= slot ? document : beyond) = middle;
+  Range text = tokens_;
+  if (!joined_) {
+    const Index document = bisect(documents_, slot, [&](Index other) { return first_slot(other); });
+    text = {source_->start_of(document), length_of(document)};
+    slot -= first_slot(document);
   }
-  const Index length = length_of(document), windows = divide_up(length, noise_->window());
-  const Index number = slot - first_slot(document);
-  if (number >= windows) return {};
-  const Range window = even_share(length, windows, number);
-  return {file_->start_of(document) + window.first, window.count};
+  const Index windows = divide_up(text.count, objective_->window());
+  if (slot >= windows) return {};
+  const Range window = even_share(text.count, windows, slot);
+  return {text.first + window.first, window.count};
 }
 
 Index WindowedCorpus::count_samples(Index enough) const {
-  Index count = 0;
-  for (Index document = documents_.first; document < documents_.end() && count < enough; ++document)
-    count += divide_up(length_of(document), noise_->window());
+  Index count = joined_ ? slots_ : 0;
+  for (Index document = documents_.first; !joined_ && document < documents_.end() && count < enough;
+       ++document)
+    count += divide_up(length_of(document), objective_->window());
   return std::min(count, enough);
 }
 
+std::vector<Index> WindowedCorpus::sentence_starts(Range window) const {
+  const auto start = [&](Index sentence) { return source_->first_token(sentence); };
+  std::vector<Index> starts;
+  for (Index next = bisect({0, source_->sentences()}, window.first, start) + 1;
+       start(next) < window.end(); ++next)
+    starts.push_back(start(next) - window.first);
+  return starts;
+}
+
 Sample WindowedCorpus::sample(Index slot, std::uint64_t noise) const {
-  return noise_->corrupt(file_->tokens(window_at(slot), vocabulary_), noise);
+  const Range window = window_at(slot);
+  Passage passage{source_->tokens(window, vocabulary_)};
+  if (objective_->needs_sentences()) passage.sentence_starts = sentence_starts(window);
+  Random random(noise);
+  return objective_->corrupt(std::move(passage), random);
 }
 
 }  // namespace proa

@@ -33,6 +33,12 @@ Index ModelConfig::embedding_rows(Index tokens) const {
   return divide_up(tokens, vocabulary_multiple) * vocabulary_multiple;
 }
 
+std::string TokenizerConfig::path() const {
+  if (library == TokenizerLibrary::megatron) return vocabulary_file;
+  const bool folder = library == TokenizerLibrary::huggingface && model.empty() && !type.empty();
+  return folder ? type + "/tokenizer.json" : model;
+}
+
 double TrainerConfig::time_limit() const {
   if (max_time.empty()) return std::numeric_limits<double>::infinity();
   constexpr std::array units{86400, 3600, 60, 1};

@@ -181,17 +181,32 @@ struct RunConfig {
   Index best_kept = 10;
 };
 
+enum class TokenizerLibrary { sentencepiece, megatron, huggingface };
+
 struct TokenizerConfig {
-  std::string model;
+  TokenizerLibrary library = TokenizerLibrary::sentencepiece;
+  std::string type, model, vocabulary_file, merge_file;
+  Index sentinels = 100;
+  bool sentinels_first = false;
+  bool sentinels_reversed = false;
+  /// For one that is trained.
   Index vocabulary = 8000;
   Index sample_size = -1;
   double coverage = 1;
-  Index sentinels = 100;
+
+  /// The main file; empty if the deck names none.
+  std::string path() const;
 };
 
 struct WeightedPrefix {
   double weight = 1;
   std::string prefix;
+};
+
+/// One blend to be split, or with `separate` a blend for each use.
+struct Blends {
+  std::vector<WeightedPrefix> train, validation, test;
+  bool separate = false;
 };
 
 struct SpanConfig {
@@ -200,15 +215,47 @@ struct SpanConfig {
   std::optional<double> mean_span;
   bool geometric = true;
   bool favor_long = false;
+  bool whole_words = false;
 };
 
+/// What UL2 has beside `SpanConfig`.
+struct ExtremeConfig {
+  double rate = 0.5;
+  Index least_span = 32;
+  double mean_span = 64;
+  Index longest_span = 128;
+  double pivot = 0.25;
+  bool geometric_regular = true;
+};
+
+struct DenoisingConfig {
+  double masking = 0, deletion = 0, infilling = 0, permutation = 0, rotation = 0;
+  double mean_span = 3;
+};
+
+enum class ObjectiveName { t5, prefix_lm, ul2, bart, denoising };
+
 struct PretrainingConfig {
-  std::vector<WeightedPrefix> blend;
+  Blends blends;
   std::string splits = "949,45,5";
+  bool raw_text = false;
+  Index header_lines = 0;
+  bool documents_apart = true;
+  ObjectiveName objective = ObjectiveName::t5;
   Index source_length = 0;
   Index target_length = 128;
   SpanConfig spans;
+  double short_share = 0;
+  double deleted_share = 0;
+  ExtremeConfig extreme;
+  DenoisingConfig denoising;
   TokenizerConfig tokenizer;
+
+  bool joins_documents() const { return !documents_apart || objective == ObjectiveName::prefix_lm; }
+  /// Whether the target is the whole text, and the source has masks rather than sentinels.
+  bool rebuilds_text() const {
+    return objective == ObjectiveName::bart || objective == ObjectiveName::denoising;
+  }
 };
 
 struct AlignedFiles {

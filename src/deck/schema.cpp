@@ -107,7 +107,8 @@ std::deque<Key> declare_keys(Config& config) {
   declare_run_keys(top, config);
   declare_model_keys(top, config);
   declare_optimizer_keys(top, config);
-  declare_data_keys(top, config);
+  declare_pretraining_keys(top, config);
+  declare_translation_keys(top, config);
   return keys;
 }
 

@@ -131,7 +131,8 @@ class Section {
 void declare_run_keys(const Section& top, Config& config);
 void declare_model_keys(const Section& top, Config& config);
 void declare_optimizer_keys(const Section& top, Config& config);
-void declare_data_keys(const Section& top, Config& config);
+void declare_pretraining_keys(const Section& top, Config& config);
+void declare_translation_keys(const Section& top, Config& config);
 
 /// Every key, bound to the fields of `config`.
 std::deque<Key> declare_keys(Config& config);

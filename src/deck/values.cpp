@@ -65,6 +65,30 @@ void read_value(const Node& node, std::vector<WeightedPrefix>& value) {
   if (total == 0) throw expected();
 }
 
+void read_value(const Node& node, Blends& value) {
+  value = {.separate = node.is(Kind::map)};
+  if (!value.separate) return read_value(node, value.train);
+  std::size_t known = 0;
+  for (const auto& [name, blend] : {std::pair{"train", &value.train},
+                                    {"validation", &value.validation},
+                                    {"test", &value.test}}) {
+    const Node* given = node.child(name);
+    known += given ? 1 : 0;
+    if (given && !given->is(Kind::null)) read_value(*given, *blend);
+  }
+  if (value.train.empty() || known != node.keys.size())
+    throw Expected{"a list, or a mapping of lists under train, validation and test"};
+}
+
+Node to_node(const Blends& value) {
+  if (!value.separate) return to_node(value.train);
+  Node map = Node::map();
+  map.entry("train") = to_node(value.train);
+  map.entry("validation") = to_node(value.validation);
+  map.entry("test") = to_node(value.test);
+  return map;
+}
+
 Node to_node(const Amount& value) {
   return value.fraction ? Node::of(value.value) : Node::of(static_cast<Index>(value.value));
 }

@@ -21,6 +21,7 @@ void read_value(const Node& node, double& value);
 void read_value(const Node& node, std::string& value);
 void read_value(const Node& node, Amount& value);
 void read_value(const Node& node, std::vector<WeightedPrefix>& value);
+void read_value(const Node& node, Blends& value);
 
 template <class Item>
 void read_value(const Node& node, std::optional<Item>& value) {
@@ -41,6 +42,7 @@ inline Node to_node(double value) { return Node::of(value); }
 inline Node to_node(const std::string& value) { return value.empty() ? Node() : Node::of(value); }
 Node to_node(const Amount& value);
 Node to_node(const std::vector<WeightedPrefix>& value);
+Node to_node(const Blends& value);
 
 template <class Item>
 Node to_node(const std::optional<Item>& value) {

@@ -212,9 +212,7 @@ void emit(YAML::Emitter& out, const Node& node) {
   } else if (node.is_number()) {
     out << (node.is(Kind::real) ? Node::of(node.real) : Node::of(node.integer)).text;
   } else {
-    std::string text = node.text;
-    for (std::size_t at = 0; (at = text.find("${", at)) != std::string::npos; at += 3)
-      text.insert(at, "\\");
+    const std::string text = replaced(node.text, "${", "\\${");
     if (!yaml_scalar(text).is(Kind::text)) out << YAML::DoubleQuoted;
     out << text;
   }

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "base/words.hpp"
 #include "text/characters.hpp"
 
 namespace proa {
@@ -34,12 +35,6 @@ std::string_view without_trailing_space(std::string_view text) {
     if (!is_space(code_point)) end = character.data() + character.size() - text.data();
   });
   return text.substr(0, end);
-}
-
-std::string replaced(std::string text, std::string_view from, std::string_view to) {
-  for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
-    text.replace(at, from.size(), to);
-  return text;
 }
 
 bool digit(char letter) { return letter >= '0' && letter <= '9'; }

@@ -21,7 +21,7 @@ std::vector<NumberedPrompt> prompts_for(const std::vector<std::string>& lines, c
   const Index room = config.source_length() - (config.translates() ? 2 : 0);
   std::vector<NumberedPrompt> prompts;
   for (std::size_t line = 0; line < lines.size(); ++line) {
-    Tokens source = tokenizer.encode_with_sentinels(lines[line]);
+    Tokens source = tokenizer.encode_with_marks(lines[line]);
     if (source.empty()) continue;
     if (std::ssize(source) > room) {
       if (options.verbose)

@@ -24,6 +24,21 @@ void broadcast_bytes(const Communicator& ranks, std::span<std::byte> bytes, int 
   });
 }
 
+void send_bytes(const Communicator& ranks, const std::string& bytes, int peer) {
+  if (bytes.size() > std::numeric_limits<int>::max()) throw Failure("cannot send more than 2 GiB");
+  MPI_Send(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, peer, 1, mpi_of(ranks));
+}
+
+std::string receive_bytes(const Communicator& ranks, int peer) {
+  MPI_Status status;
+  int count = 0;
+  MPI_Probe(peer, 1, mpi_of(ranks), &status);
+  MPI_Get_count(&status, MPI_BYTE, &count);
+  std::string bytes(count, '\0');
+  MPI_Recv(bytes.data(), count, MPI_BYTE, peer, 1, mpi_of(ranks), MPI_STATUS_IGNORE);
+  return bytes;
+}
+
 }  // namespace
 
 Communicator::Communicator(int handle) : handle_(handle) {
@@ -91,6 +106,23 @@ std::vector<std::string> Communicator::all_gather(const std::string& bytes) cons
                  MPI_BYTE, mpi_of(*this));
   std::vector<std::string> parts(size());
   for (int part = 0; part < size(); ++part) parts[part] = all.substr(starts[part], counts[part]);
+  return parts;
+}
+
+std::string Communicator::scatter(std::vector<std::string> parts) const {
+  if (rank() != 0) return receive_bytes(*this, 0);
+  for (int peer = 1; peer < size(); ++peer) send_bytes(*this, parts[peer], peer);
+  return std::move(parts.front());
+}
+
+std::vector<std::string> Communicator::gather(std::string part) const {
+  std::vector<std::string> parts;
+  if (rank() != 0) {
+    send_bytes(*this, part, 0);
+    return parts;
+  }
+  parts.push_back(std::move(part));
+  for (int peer = 1; peer < size(); ++peer) parts.push_back(receive_bytes(*this, peer));
   return parts;
 }
 

@@ -49,6 +49,9 @@ class Communicator {
   void broadcast(std::string& bytes, int root = 0) const;
   void broadcast(std::span<std::int32_t> values, int root) const;
   std::vector<std::string> all_gather(const std::string& bytes) const;
+  /// From rank 0, which has a part for each rank, and to it. A part is under 2 GiB.
+  std::string scatter(std::vector<std::string> parts) const;
+  std::vector<std::string> gather(std::string part) const;
 
   /// Runs `work`, which must not communicate. If it throws on any rank, all throw the error of the
   /// first such rank.

@@ -14,6 +14,8 @@ constexpr std::int64_t version = 1;
 
 constexpr const char* deck = "deck";
 constexpr const char* tokenizer_model = "tokenizer/model";
+constexpr const char* tokenizer_kind = "tokenizer/kind";
+constexpr const char* tokenizer_merges = "tokenizer/merges";
 constexpr const char* tokenizer_ids = "tokenizer/ids";
 constexpr const char* state = "state";
 constexpr std::string_view metrics = "metrics/";

@@ -48,7 +48,8 @@ void Checkpoint::read_record() {
   record_.step = file_.signed_attribute("/", "step");
   record_.embedding_rows = file_.signed_attribute("/", "embedding_rows");
   record_.deck = text(format::deck);
-  record_.tokenizer_model = text(format::tokenizer_model);
+  record_.tokenizer = {text(format::tokenizer_kind), text(format::tokenizer_model),
+                       text(format::tokenizer_merges)};
   const std::string ids = text(format::tokenizer_ids), state = text(format::state);
   try {
     record_.special_tokens = special_tokens_from_json(ids);

@@ -69,8 +69,11 @@ void write_record(const Communicator& world, const RunRecord& record, Hdf5File& 
     return Blob{{name, Stored::bytes, {std::ssize(bytes)}}, bytes.data()};
   };
   const std::string ids = as_json(record.special_tokens), state = as_json(record.state);
-  std::vector blobs{text(format::deck, record.deck), text(format::tokenizer_ids, ids),
-                    text(format::tokenizer_model, record.tokenizer_model),
+  std::vector blobs{text(format::deck, record.deck),
+                    text(format::tokenizer_ids, ids),
+                    text(format::tokenizer_kind, record.tokenizer.kind),
+                    text(format::tokenizer_model, record.tokenizer.model),
+                    text(format::tokenizer_merges, record.tokenizer.merges),
                     text(format::state, state)};
   for (const auto& [name, points] : record.history.series)
     blobs.push_back({{std::string(format::metrics) + name, Stored::points, {std::ssize(points)}},

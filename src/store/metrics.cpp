@@ -18,7 +18,7 @@ struct Kind {
 };
 
 /// In the order of a line of JSON.
-constexpr std::array<Kind, 10> kinds{{
+constexpr std::array<Kind, 12> kinds{{
     {"loss", "nats/token"},
     {"lr", "1"},
     {"grad_norm", "1"},
@@ -29,11 +29,21 @@ constexpr std::array<Kind, 10> kinds{{
     {"loss_scale", "1"},
     {"val_loss", "nats/token"},
     {"val_bleu", "BLEU"},
+    {"samples", "samples"},
+    {"epochs", "epochs"},
 }};
 
-const Kind* kind_of(const std::string& name) { return std::ranges::find(kinds, name, &Kind::name); }
+constexpr std::string_view corpus_group = "corpus/";
+
+const Kind* kind_of(std::string_view name) {
+  return std::ranges::find(kinds, name.substr(name.rfind('/') + 1), &Kind::name);
+}
 
 }  // namespace
+
+std::string corpus_series(const std::string& label, std::string_view what) {
+  return fmt::format("{}{}/{}", corpus_group, label, what);
+}
 
 std::string units_of(const std::string& series) {
   return std::string(kind_of(series) == kinds.end() ? "1" : kind_of(series)->units);
@@ -41,7 +51,10 @@ std::string units_of(const std::string& series) {
 
 std::string MetricEntry::json() const {
   auto ordered = values;
-  std::ranges::stable_sort(ordered, {}, [](const auto& value) { return kind_of(value.first); });
+  std::ranges::stable_sort(ordered, {}, [](const auto& value) {
+    const std::string_view name = value.first;
+    return std::pair(name.substr(0, name.rfind('/') + 1), kind_of(name));
+  });
   std::string line = fmt::format("{{\"step\": {}", step);
   for (const auto& [name, value] : ordered)
     line += std::isfinite(value) ? fmt::format(", \"{}\": {}", name, value)
@@ -67,7 +80,8 @@ std::string MetricHistory::json_lines() const {
   std::map<std::pair<Index, bool>, MetricEntry> entries;
   for (const auto& [name, points] : series) {
     for (const auto& [step, value] : points) {
-      MetricEntry& entry = entries[{step, name.starts_with("val_")}];
+      MetricEntry& entry =
+          entries[{step, name.starts_with("val_") || name.starts_with(corpus_group)}];
       entry.step = step;
       entry.values.emplace_back(name, value);
     }

@@ -19,7 +19,7 @@ struct Series {
   std::vector<Point> points;
 };
 
-/// The values of one logged step, or of one validation, whose names all start with "val_".
+/// The values of one logged step, or of one validation.
 struct MetricEntry {
   Index step = 0;
   std::vector<std::pair<std::string, double>> values;
@@ -40,6 +40,9 @@ struct MetricHistory {
   std::string json_lines() const;
   void write_hdf5(const std::string& path) const;
 };
+
+/// Such as corpus/en/val_loss. These are logged with validations.
+std::string corpus_series(const std::string& label, std::string_view what);
 
 std::string units_of(const std::string& series);
 

@@ -5,8 +5,9 @@
 
 namespace proa {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SpecialTokens, pad, bos, eos, cls, sep, mask, sentinels, added)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cursor, identity, name, position, share, drawn)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SpecialTokens, pad, bos, eos, cls, sep, mask, sentinels, modes,
+                                   added)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cursor, identity, name, position, samples, share, drawn)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StreamState, place, cursors)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LossScaleState, scale, clean_steps, overflows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, stream, loss_scale, tokens, seconds)

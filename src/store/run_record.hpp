@@ -28,7 +28,7 @@ struct RunRecord {
   Index embedding_rows = 0;
   /// YAML, less the layout keys.
   std::string deck;
-  std::string tokenizer_model;
+  TokenizerFiles tokenizer;
   SpecialTokens special_tokens;
   RunState state;
   MetricHistory history;

@@ -1,6 +1,8 @@
 #include "text/byte_source.hpp"
 
 #include <unistd.h>
+#include <zstd.h>
+#define ZLIB_CONST
 #include <zlib.h>
 
 #include <cerrno>
@@ -10,10 +12,69 @@
 #include "base/files.hpp"
 
 namespace proa {
+
+class ByteSource::Decoder {
+ public:
+  enum class State { inside_member, member_ended, damaged };
+
+  Decoder() = default;
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  virtual ~Decoder() = default;
+
+  virtual State decode(std::string_view& input, std::span<char>& output) = 0;
+};
+
 namespace {
 
-constexpr unsigned block_bytes = 1U << 16U;
-constexpr int gzip_format = 16 + MAX_WBITS;
+constexpr std::size_t block_bytes = std::size_t{1} << 16U;
+
+class Gzip : public ByteSource::Decoder {
+ public:
+  Gzip() {
+    if (inflateInit2(&stream_, 16 + MAX_WBITS) != Z_OK) throw std::bad_alloc();
+  }
+  ~Gzip() override { inflateEnd(&stream_); }
+
+  State decode(std::string_view& input, std::span<char>& output) override {
+    stream_.next_in = reinterpret_cast<const Bytef*>(input.data());
+    stream_.avail_in = static_cast<uInt>(input.size());
+    stream_.next_out = reinterpret_cast<Bytef*>(output.data());
+    stream_.avail_out = static_cast<uInt>(output.size());
+    const int status = inflate(&stream_, Z_NO_FLUSH);
+    input.remove_prefix(input.size() - stream_.avail_in);
+    output = output.last(stream_.avail_out);
+    if (status != Z_STREAM_END) return status == Z_OK ? State::inside_member : State::damaged;
+    inflateReset(&stream_);
+    return State::member_ended;
+  }
+
+ private:
+  z_stream stream_{};
+};
+
+class Zstd : public ByteSource::Decoder {
+ public:
+  Zstd() {
+    if (!stream_) throw std::bad_alloc();
+    ZSTD_DCtx_setParameter(stream_, ZSTD_d_windowLogMax, 31);  // web dumps often use --long=31
+  }
+  ~Zstd() override { ZSTD_freeDCtx(stream_); }
+
+  State decode(std::string_view& input, std::span<char>& output) override {
+    ZSTD_inBuffer from{input.data(), input.size(), 0};
+    ZSTD_outBuffer to{output.data(), output.size(), 0};
+    const std::size_t wanted = ZSTD_decompressStream(stream_, &to, &from);
+    input.remove_prefix(from.pos);
+    output = output.subspan(to.pos);
+    if (wanted == 0) return State::member_ended;
+    return ZSTD_isError(wanted) != 0 || from.pos + to.pos == 0 ? State::damaged
+                                                               : State::inside_member;
+  }
+
+ private:
+  ZSTD_DCtx* stream_ = ZSTD_createDCtx();
+};
 
 std::FILE* open_for_reading(const std::string& path) {
   if (path == "-") return fdopen(dup(STDIN_FILENO), "rb");
@@ -21,26 +82,19 @@ std::FILE* open_for_reading(const std::string& path) {
   return std::fopen(path.c_str(), "rb");
 }
 
-void feed(z_stream& gzip, std::string& bytes) {
-  gzip.next_in = reinterpret_cast<Bytef*>(bytes.data());
-  gzip.avail_in = static_cast<uInt>(bytes.size());
-}
-
 }  // namespace
 
 ByteSource::ByteSource(const std::string& path, std::string name)
     : name_(std::move(name)), file_(open_for_reading(path), std::fclose) {
   if (!file_) throw InputError("cannot read {}: {}", name_, std::strerror(errno));
-  stored_ = read_stored();
-  if (!stored_.starts_with("\x1F\x8B")) return;
-  gzip_ = std::make_unique<z_stream>();
-  if (inflateInit2(gzip_.get(), gzip_format) != Z_OK) throw std::bad_alloc();
-  feed(*gzip_, stored_);
+  undecoded_ = stored_ = read_stored();
+  if (stored_.starts_with("\x1F\x8B")) decoder_ = std::make_unique<Gzip>();
+  // The second is the skippable frame that pzstd writes first.
+  if (stored_.starts_with("\x28\xB5\x2F\xFD") || stored_.starts_with("\x50\x2A\x4D\x18"))
+    decoder_ = std::make_unique<Zstd>();
 }
 
-ByteSource::~ByteSource() {
-  if (gzip_) inflateEnd(gzip_.get());
-}
+ByteSource::~ByteSource() = default;
 
 std::string ByteSource::read_stored() {
   if (std::feof(file_.get()) != 0) return {};
@@ -48,34 +102,31 @@ std::string ByteSource::read_stored() {
   block.resize(std::fread(block.data(), 1, block.size(), file_.get()));
   if (std::ferror(file_.get()) != 0)
     throw InputError("cannot read {}: {}", name_, std::strerror(errno));
+  bytes_read_ += std::ssize(block);
   return block;
 }
 
-std::string ByteSource::inflate_block() {
+std::string ByteSource::decode_block() {
   std::string block(block_bytes, '\0');
-  gzip_->next_out = reinterpret_cast<Bytef*>(block.data());
-  gzip_->avail_out = block_bytes;
-  while (gzip_->avail_out > 0) {
-    if (gzip_->avail_in == 0) feed(*gzip_, stored_ = read_stored());
-    if (between_members_ && stored_.empty()) break;
-    if (between_members_ && *gzip_->next_in == 0) {  // padding, as tar and tapes leave it
-      ++gzip_->next_in;
-      --gzip_->avail_in;
+  std::span<char> room(block);
+  while (!room.empty()) {
+    if (undecoded_.empty()) undecoded_ = stored_ = read_stored();
+    if (between_members_ && undecoded_.empty()) break;
+    if (between_members_ && undecoded_.front() == 0) {  // padding, as tar and tapes leave it
+      undecoded_.remove_prefix(1);
       continue;
     }
-    const int status = inflate(gzip_.get(), Z_NO_FLUSH);
-    between_members_ = status == Z_STREAM_END;
-    if (between_members_)
-      inflateReset(gzip_.get());
-    else if (status != Z_OK)
-      throw InputError("{} is a damaged or truncated gzip file", name_);
+    const Decoder::State state = decoder_->decode(undecoded_, room);
+    if (state == Decoder::State::damaged)
+      throw InputError("{} is a damaged or truncated compressed file", name_);
+    between_members_ = state == Decoder::State::member_ended;
   }
-  block.resize(block_bytes - gzip_->avail_out);
+  block.resize(block_bytes - room.size());
   return block;
 }
 
 std::string ByteSource::next_block() {
-  if (gzip_) return inflate_block();
+  if (decoder_) return decode_block();
   return stored_.empty() ? read_stored() : std::exchange(stored_, {});
 }
 

@@ -1,17 +1,21 @@
 #pragma once
 
+#include <cstdint>
 #include <cstdio>
 #include <memory>
+#include <span>
 #include <string>
-
-struct z_stream_s;
+#include <string_view>
 
 namespace proa {
 
-/// A file's bytes, decompressed if they are gzip. zlib's own gzread would take damage between two
-/// members for the end of the file, and lose the rest without a word.
+/// A file's bytes, decompressed if they are gzip or zstd. zlib's own gzread would take damage
+/// between two members for the end of the file, and lose the rest without a word.
 class ByteSource {
  public:
+  /// Takes what it can from `input` and fills what it can of `output`, shortening both.
+  class Decoder;
+
   /// The path "-" is standard input. `name` is the file's name in errors.
   ByteSource(const std::string& path, std::string name);
   ByteSource(const ByteSource&) = delete;
@@ -20,15 +24,19 @@ class ByteSource {
 
   /// A block of 64 KiB. Only the last is shorter, and after it they are empty.
   std::string next_block();
+  /// Of the file as it is stored.
+  std::int64_t bytes_read() const { return bytes_read_; }
 
  private:
   std::string read_stored();
-  std::string inflate_block();
+  std::string decode_block();
 
   std::string name_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  std::int64_t bytes_read_ = 0;
   std::string stored_;
-  std::unique_ptr<z_stream_s> gzip_;
+  std::string_view undecoded_;
+  std::unique_ptr<Decoder> decoder_;
   bool between_members_ = false;
 };
 

@@ -14,9 +14,10 @@ namespace {
 
 using namespace std::string_view_literals;
 
+std::string name_of(const std::string& path) { return path == "-" ? "standard input" : path; }
+
 void refuse_other_formats(const std::string& name, std::string_view start) {
-  constexpr std::array<std::pair<std::string_view, const char*>, 5> formats{{
-      {"\x28\xB5\x2F\xFD"sv, "compressed with zstd"},
+  constexpr std::array<std::pair<std::string_view, const char*>, 4> formats{{
       {"\xFD\x37\x7A\x58\x5A"sv, "compressed with xz"},
       {"PK\x03\x04"sv, "a zip archive"},
       {"\x89HDF"sv, "an HDF5 file"},
@@ -24,10 +25,10 @@ void refuse_other_formats(const std::string& name, std::string_view start) {
   }};
   for (const auto& [magic, what] : formats)
     if (start.starts_with(magic))
-      throw InputError("{} is {}; give UTF-8 text, plain or gzip", name, what);
+      throw InputError("{} is {}; give UTF-8 text, plain, gzip or zstd", name, what);
   if (start.starts_with("BZh") &&
       start.substr(std::min<std::size_t>(4, start.size())).starts_with("1AY&SY"))
-    throw InputError("{} is compressed with bzip2; give UTF-8 text, plain or gzip", name);
+    throw InputError("{} is compressed with bzip2; give UTF-8 text, plain, gzip or zstd", name);
   if (start.size() > 512 && start.substr(257, 5) == "ustar" && start[99] == 0)
     throw InputError("{} is a tar archive; unpack it, and name the files in it", name);
   if (start.size() >= 4 && start[0] != 0 && start[1] == 0 && start[2] != 0 && start[3] == 0)
@@ -40,6 +41,8 @@ void refuse_other_formats(const std::string& name, std::string_view start) {
 class LineReader::Source {
  public:
   Source(const std::string& path, const std::string& name) : name_(name), bytes_(path, name) {}
+
+  std::int64_t bytes_read() const { return bytes_.bytes_read(); }
 
   /// Appends a block to `text`. False at the end.
   bool append_to(std::string& text) {
@@ -92,8 +95,7 @@ class LineReader::Source {
 };
 
 LineReader::LineReader(const std::string& path)
-    : name_(path == "-" ? "standard input" : path),
-      source_(std::make_unique<Source>(path, name_)) {}
+    : name_(name_of(path)), source_(std::make_unique<Source>(path, name_)) {}
 
 LineReader::~LineReader() = default;
 
@@ -120,21 +122,26 @@ bool LineReader::next(std::string& line) {
   if (line_number_ == 1 && unterminated && trimmed(line).find('\r') != std::string::npos)
     throw InputError("{} ends its lines with CR alone; convert it with tr '\\r' '\\n'", name_);
   while (line.ends_with('\r')) line.pop_back();
-  for_each_character(line, [&](std::string_view bytes, UChar32 code_point) {
-    if (code_point < 0)
-      throw InputError(
-          "{}: byte {} (0x{:02X}) is not UTF-8; convert the file, as with iconv -t UTF-8", place(),
-          bytes.data() - line.data() + 1, static_cast<unsigned char>(bytes[0]));
-  });
   return true;
 }
 
-std::string LineReader::place() const { return fmt::format("{}:{}", name_, line_number_); }
+std::int64_t LineReader::bytes_read() const { return source_->bytes_read(); }
+
+void require_utf8(std::string_view line, const std::string& path, std::int64_t number) {
+  for_each_character(line, [&](std::string_view bytes, UChar32 code_point) {
+    if (code_point < 0)
+      throw InputError(
+          "{}:{}: byte {} (0x{:02X}) is not UTF-8; convert the file, as with iconv -t UTF-8",
+          name_of(path), number, bytes.data() - line.data() + 1,
+          static_cast<unsigned char>(bytes[0]));
+  });
+}
 
 std::vector<std::string> read_lines(const std::string& path) {
   LineReader reader(path);
   std::vector<std::string> lines;
-  for (std::string line; reader.next(line);) lines.push_back(line);
+  for (std::string line; reader.next(line);)
+    require_utf8(lines.emplace_back(line), path, reader.line_number());
   return lines;
 }
 

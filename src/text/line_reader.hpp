@@ -7,7 +7,7 @@
 
 namespace proa {
 
-/// Reads text as people save it: plain or gzip, UTF-8 or UTF-16 with a byte-order mark, LF or
+/// Reads text as people save it: plain, gzip or zstd, UTF-8 or UTF-16 with a byte-order mark, LF or
 /// CRLF, with or without a last newline. Only LF ends a line, so parallel files stay aligned.
 class LineReader {
  public:
@@ -19,10 +19,12 @@ class LineReader {
   LineReader& operator=(const LineReader&) = delete;
   ~LineReader();
 
-  /// Gives the next line as valid UTF-8, without its ending. False at the end of the file.
+  /// Gives the next line, without its ending and unchecked. False at the end of the file.
   bool next(std::string& line);
-  /// "file:line" of the line last given.
-  std::string place() const;
+  /// Of the line last given.
+  std::int64_t line_number() const { return line_number_; }
+  /// Of the file as it is stored.
+  std::int64_t bytes_read() const;
 
  private:
   class Source;
@@ -34,6 +36,9 @@ class LineReader {
   std::int64_t line_number_ = 0;
 };
 
+void require_utf8(std::string_view line, const std::string& path, std::int64_t number);
+
+/// All the lines, as valid UTF-8.
 std::vector<std::string> read_lines(const std::string& path);
 
 /// Throws, with both counts, unless two files have as many lines. It first drops the blank lines

@@ -1,87 +1,99 @@
 #include "text/tokenizer.hpp"
 
-#include <sentencepiece_processor.h>
+#include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
-#include "base/errors.hpp"
-#include "base/files.hpp"
 #include "base/words.hpp"
 
 namespace proa {
 namespace {
 
-constexpr std::string_view sentinel_start = "<extra_id_";
+constexpr std::array mode_names{"<extra_id_r>", "<extra_id_s>", "<extra_id_x>"};
 
-std::string sentinel_name(std::int64_t number) {
-  return fmt::format("{}{}>", sentinel_start, number);
-}
+std::string sentinel_name(std::int64_t number) { return fmt::format("<extra_id_{}>", number); }
 
 }  // namespace
 
-Tokenizer::Tokenizer(std::string model, const std::string& origin, SpecialTokens special)
-    : model_(std::move(model)),
-      pieces_(std::make_shared<sentencepiece::SentencePieceProcessor>()),
+Tokenizer::Tokenizer(TokenizerFiles files, const std::string& origin, SpecialTokens special)
+    : files_(std::make_shared<TokenizerFiles>(std::move(files))),
+      pieces_(files_->kind == TokenizerFiles::sentencepiece
+                  ? make_sentencepiece(files_->model, origin)
+                  : make_pipeline(*files_, origin)),
       special_(std::move(special)) {
-  if (!pieces_->LoadFromSerializedProto(model_).ok())
-    throw InputError("{} is not a SentencePiece model; `proa tokenizer` trains one", origin);
-}
-
-Tokenizer Tokenizer::from_file(const std::string& path) {
-  return {std::string(MappedFile(path).bytes()), path};
-}
-
-Token Tokenizer::find_piece(const std::string& piece) const {
-  const int id = pieces_->PieceToId(piece);
-  return pieces_->IdToPiece(id) == piece ? id : -1;
+  name_marks();
 }
 
 Token Tokenizer::find_or_add(const std::string& name) {
-  if (const Token id = find_piece(name); id >= 0) return id;
+  if (const Token id = pieces_->find(name); id >= 0) return id;
   special_.added.push_back(name);
   return static_cast<Token>(size() - 1);
 }
 
 void Tokenizer::add_translation_tokens() {
-  // NeMo takes the model's own id only above 0, and trained weights depend on that.
+  // Of a SentencePiece model, NeMo takes an id only above 0 and adds a pad, which we never use.
+  // Trained weights depend on both.
+  const bool sentencepiece = files_->kind == TokenizerFiles::sentencepiece;
   const auto own_or_added = [&](Token own, const char* name) {
-    return own > 0 ? own : find_or_add(name);
+    return own >= (sentencepiece ? 1 : 0) ? own : find_or_add(name);
   };
-  special_.pad = own_or_added(pieces_->pad_id(), "<pad>");
-  special_.bos = own_or_added(pieces_->bos_id(), "<bos>");
-  special_.eos = own_or_added(pieces_->eos_id(), "<eos>");
+  const Roles own = pieces_->roles();
+  special_.pad = sentencepiece ? own_or_added(own.pad, "<pad>") : own.pad;
+  special_.bos = own_or_added(own.bos, "<bos>");
+  special_.eos = own_or_added(own.eos, "<eos>");
 }
 
-void Tokenizer::add_pretraining_tokens(std::int64_t sentinels) {
-  special_.cls = find_or_add("<cls>");
-  special_.sep = find_or_add("<sep>");
-  special_.mask = find_or_add("<mask>");
-  add_translation_tokens();
-  for (std::int64_t number = 0; number < sentinels; ++number) {
-    const Token own = find_piece("▁" + sentinel_name(number));
-    special_.sentinels.push_back(own >= 0 ? own : find_or_add(sentinel_name(number)));
+void Tokenizer::add_sentinels(const PretrainingTokens& wanted) {
+  special_.sentinels.resize(wanted.sentinels);
+  for (std::int64_t turn = 0; turn < wanted.sentinels; ++turn) {
+    const std::int64_t number = wanted.sentinels_reversed ? wanted.sentinels - 1 - turn : turn;
+    const Token own = pieces_->find("▁" + sentinel_name(number));
+    special_.sentinels[number] = own >= 0 ? own : find_or_add(sentinel_name(number));
   }
+  if (wanted.modes)
+    for (const char* name : mode_names) special_.modes.push_back(find_or_add(name));
 }
 
-Tokens Tokenizer::encode(std::string_view text) const { return pieces_->EncodeAsIds(text); }
+void Tokenizer::add_pretraining_tokens(const PretrainingTokens& wanted) {
+  const bool sentencepiece = files_->kind == TokenizerFiles::sentencepiece;
+  const bool sentinels_first = wanted.sentinels_first || !sentencepiece;
+  const Roles own = pieces_->roles();
+  if (sentinels_first) add_sentinels(wanted);
+  special_.cls = sentencepiece ? find_or_add("<cls>") : own.cls;
+  special_.sep = sentencepiece ? find_or_add("<sep>") : own.sep;
+  special_.mask =
+      sentencepiece || (own.mask < 0 && wanted.needs_mask) ? find_or_add("<mask>") : own.mask;
+  add_translation_tokens();
+  if (!sentinels_first) add_sentinels(wanted);
+  name_marks();
+}
 
-Tokens Tokenizer::encode_with_sentinels(std::string_view text) const {
+void Tokenizer::name_marks() {
+  for (std::int64_t i = 0; i < std::ssize(special_.sentinels); ++i)
+    marks_[special_.sentinels[i]] = sentinel_name(i);
+  for (std::size_t i = 0; i < special_.modes.size(); ++i)
+    marks_[special_.modes[i]] = mode_names.at(i);
+  if (special_.mask >= 0) marks_[special_.mask] = "<mask>";
+}
+
+Tokens Tokenizer::encode_with_marks(std::string_view text) const {
   Tokens tokens;
   const auto append = [&](std::string_view stretch) {
-    const Tokens more = encode(stretch);
-    tokens.insert(tokens.end(), more.begin(), more.end());
+    std::ranges::copy(encode(stretch), std::back_inserter(tokens));
   };
-  for (std::size_t at = 0; (at = text.find(sentinel_start, at)) != std::string_view::npos;) {
-    std::int64_t number = 0;
-    const std::int64_t count = std::ssize(special_.sentinels);
-    while (number < count && !text.substr(at).starts_with(sentinel_name(number))) ++number;
-    if (number == count) {
+  for (std::size_t at = 0; (at = text.find('<', at)) != std::string_view::npos;) {
+    const auto mark = std::ranges::find_if(
+        marks_, [&](const auto& entry) { return text.substr(at).starts_with(entry.second); });
+    if (mark == marks_.end()) {
       ++at;
       continue;
     }
-    append(text.substr(0, at));
-    tokens.push_back(special_.sentinels[number]);
-    text.remove_prefix(std::exchange(at, 0) + sentinel_name(number).size());
+    // In training a mark stands for whole pieces, and so for the space before them too.
+    append(text.substr(0, text.substr(0, at).find_last_not_of(' ') + 1));
+    tokens.push_back(mark->first);
+    text.remove_prefix(std::exchange(at, 0) + mark->second.size());
   }
   append(text);
   return tokens;
@@ -91,25 +103,19 @@ std::string Tokenizer::decode(std::span<const Token> tokens) const {
   std::vector<std::string> parts;
   Tokens stretch;
   const auto end_stretch = [&] {
-    if (!stretch.empty()) parts.push_back(pieces_->DecodeIds(std::exchange(stretch, {})));
+    std::string text = pieces_->decode(std::exchange(stretch, {}));
+    if (!text.empty()) parts.push_back(std::move(text));
   };
   for (const Token token : tokens) {
-    const auto sentinel = std::ranges::find(special_.sentinels, token);
-    if (sentinel != special_.sentinels.end()) {
+    if (const auto mark = marks_.find(token); mark != marks_.end()) {
       end_stretch();
-      parts.push_back(sentinel_name(sentinel - special_.sentinels.begin()));
-    } else if (token < pieces_->GetPieceSize()) {
+      parts.push_back(mark->second);
+    } else if (token < pieces_->size()) {
       stretch.push_back(token);
     }
   }
   end_stretch();
   return join(parts, " ");
 }
-
-std::int64_t Tokenizer::size() const {
-  return pieces_->GetPieceSize() + std::ssize(special_.added);
-}
-
-Token Tokenizer::own_eos() const { return pieces_->eos_id(); }
 
 }  // namespace proa

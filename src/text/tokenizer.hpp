@@ -1,62 +1,62 @@
 #pragma once
 
-#include <cstdint>
-#include <memory>
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <map>
 
-namespace sentencepiece {
-class SentencePieceProcessor;
-}
+#include "text/pieces.hpp"
 
 namespace proa {
-
-using Token = std::int32_t;
-using Tokens = std::vector<Token>;
 
 /// The ids with a role. They are resolved once, when a run starts, and travel in its checkpoints.
 struct SpecialTokens {
   Token pad = -1, bos = -1, eos = -1, cls = -1, sep = -1, mask = -1;
   Tokens sentinels;
-  /// The names of the ids that follow the model's own pieces, in order.
+  /// UL2's R, S and X.
+  Tokens modes;
+  /// The names of the ids that follow the vocabulary's own, in order.
   std::vector<std::string> added;
 };
 
-/// A SentencePiece model, and the tokens that NeMo adds to it.
+struct PretrainingTokens {
+  std::int64_t sentinels = 0;
+  /// Together these two give T5's own numbering.
+  bool sentinels_first = false;
+  bool sentinels_reversed = false;
+  bool modes = false;
+  bool needs_mask = false;
+};
+
+/// A vocabulary, and the tokens that NeMo adds to it.
 class Tokenizer {
  public:
-  /// `model` is the bytes of a model file, and `origin` names it in errors.
-  Tokenizer(std::string model, const std::string& origin, SpecialTokens special = {});
-  static Tokenizer from_file(const std::string& path);
+  /// `origin` names the files in errors.
+  Tokenizer(TokenizerFiles files, const std::string& origin, SpecialTokens special = {});
+  static Tokenizer from_file(const std::string& path) { return {TokenizerFiles::read(path), path}; }
 
-  /// Gives pad, bos and eos ids, adding those that the model lacks.
+  /// Gives bos and eos ids, adding what the vocabulary lacks.
   void add_translation_tokens();
-  /// Adds cls, sep and mask before those, and the sentinels after.
-  void add_pretraining_tokens(std::int64_t sentinels);
+  void add_pretraining_tokens(const PretrainingTokens& wanted);
 
-  /// Never adds bos or eos. Safe on many threads at once.
-  Tokens encode(std::string_view text) const;
-  /// Like `encode`, but a sentinel's name in the text, such as <extra_id_0>, becomes its id.
-  Tokens encode_with_sentinels(std::string_view text) const;
-  /// Writes sentinels by name, and leaves out the other added tokens.
+  Tokens encode(std::string_view text) const { return pieces_->encode(text); }
+  /// Like `encode`, but the name of a sentinel, of a mode or of the mask becomes its id.
+  Tokens encode_with_marks(std::string_view text) const;
+  /// Writes those by name, and leaves out the other special tokens.
   std::string decode(std::span<const Token> tokens) const;
 
-  /// The model's pieces and the added tokens.
-  std::int64_t size() const;
-  /// The model's own end-of-sentence id, or -1.
-  Token own_eos() const;
+  /// The vocabulary's pieces and the added tokens.
+  std::int64_t size() const { return pieces_->size() + std::ssize(special_.added); }
+  const Pieces& pieces() const { return *pieces_; }
   const SpecialTokens& special() const { return special_; }
-  const std::string& model() const { return model_; }
+  const TokenizerFiles& files() const { return *files_; }
 
  private:
-  Token find_piece(const std::string& piece) const;
   Token find_or_add(const std::string& name);
+  void add_sentinels(const PretrainingTokens& wanted);
+  void name_marks();
 
-  std::string model_;
-  std::shared_ptr<sentencepiece::SentencePieceProcessor> pieces_;
+  std::shared_ptr<const TokenizerFiles> files_;
+  std::shared_ptr<const Pieces> pieces_;
   SpecialTokens special_;
+  std::map<Token, std::string> marks_;
 };
 
 }  // namespace proa

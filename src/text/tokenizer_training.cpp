@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+#include "base/console.hpp"
 #include "base/errors.hpp"
 #include "base/words.hpp"
 #include "kernels/hash.hpp"
@@ -28,8 +29,7 @@ std::size_t first_sentence_length(std::string_view text) {
 std::vector<std::string> sample_sentences(const DocumentFiles& files, std::int64_t limit) {
   std::vector<std::string> sample;
   std::uint64_t seen = 0;
-  DocumentReader reader(files);
-  for (std::string document; reader.next(document);) {
+  const std::int64_t skipped = for_each_document(files, [&](const std::string& document) {
     for (std::string_view rest = document; !rest.empty();) {
       const std::size_t length = first_sentence_length(rest);
       const std::string_view sentence = trimmed(rest.substr(0, length));
@@ -41,7 +41,8 @@ std::vector<std::string> sample_sentences(const DocumentFiles& files, std::int64
       else if (const std::uint64_t place = scramble(seen) % seen; place < sample.size())
         sample[place] = sentence;
     }
-  }
+  });
+  if (skipped > 0) note("Skipped {}.", counted(skipped, "bad line"));
   return sample;
 }
 

@@ -13,14 +13,31 @@ namespace proa {
 namespace {
 
 const char* tokenizer_key(const Config& config) {
-  return config.translates() ? "model.encoder_tokenizer.model" : "model.tokenizer.model";
+  if (config.translates()) return "model.encoder_tokenizer.model";
+  return config.tokenizer().library == TokenizerLibrary::megatron ? "model.tokenizer.vocab_file"
+                                                                  : "model.tokenizer.model";
+}
+
+std::string_view expected_kind(const TokenizerConfig& settings) {
+  if (settings.library == TokenizerLibrary::sentencepiece) return TokenizerFiles::sentencepiece;
+  if (settings.library == TokenizerLibrary::huggingface) return TokenizerFiles::described;
+  if (settings.type == "BertWordPieceCase") return TokenizerFiles::cased;
+  if (settings.type == "BertWordPieceLowerCase") return TokenizerFiles::uncased;
+  if (settings.type == "GPT2BPETokenizer") return TokenizerFiles::byte_pairs;
+  throw InputError(
+      "model.tokenizer.type = {} must be BertWordPieceCase, BertWordPieceLowerCase or "
+      "GPT2BPETokenizer",
+      settings.type);
 }
 
 Tokenizer with_task_tokens(Tokenizer tokenizer, const Config& config) {
+  const TokenizerConfig& settings = config.tokenizer();
   if (config.translates())
     tokenizer.add_translation_tokens();
   else
-    tokenizer.add_pretraining_tokens(config.tokenizer().sentinels);
+    tokenizer.add_pretraining_tokens(
+        {settings.sentinels, settings.sentinels_first, settings.sentinels_reversed,
+         config.pretraining.objective == ObjectiveName::ul2, config.pretraining.rebuilds_text()});
   return tokenizer;
 }
 
@@ -43,7 +60,7 @@ std::string checkpoint_to_resume(const Config& config, const RunDirectory& direc
       throw InputError("{} should be a link; to continue from it, rename it {}", copy,
                        directory.checkpoint(Checkpoint(copy).record().step));
   directory.require_room_for({"deck.yaml", "metrics.jsonl", "metrics.h5"});
-  if (config.tokenizer().model.empty()) directory.require_room_for({"tokenizer.model"});
+  if (config.tokenizer().path().empty()) directory.require_room_for({"tokenizer.model"});
   return {};
 }
 
@@ -53,12 +70,12 @@ void require_continuation(const Checkpoint& checkpoint, Deck& deck) {
   // A batch that came from the number of ranks stays what it was when the run began.
   if (deck.global_batch_derived) config.trainer.global_batch = stored.trainer.global_batch;
   require_same_run(stored, config, checkpoint.path());
-  if (!config.tokenizer().model.empty() &&
-      named_tokenizer(config).model() != checkpoint.record().tokenizer_model)
+  if (!config.tokenizer().path().empty() &&
+      named_tokenizer(config).files() != checkpoint.record().tokenizer)
     throw InputError(
         "{} = {} is not the tokenizer that {} was trained with; set it back, or start "
         "a new run with another exp_manager.explicit_log_dir",
-        tokenizer_key(config), config.tokenizer().model, checkpoint.path());
+        tokenizer_key(config), config.tokenizer().path(), checkpoint.path());
 }
 
 Tokenizer trained_tokenizer(const Config& config, const Communicator& world) {
@@ -78,18 +95,16 @@ Tokenizer trained_tokenizer(const Config& config, const Communicator& world) {
     }
   });
   world.broadcast(model);
-  return with_task_tokens(Tokenizer(model, "the trained tokenizer"), config);
+  return with_task_tokens(
+      Tokenizer({std::string(TokenizerFiles::sentencepiece), model}, "the trained tokenizer"),
+      config);
 }
 
 void count_steps(RunInputs& inputs) {
   const Config& config = inputs.deck.config;
   const TrainerConfig& trainer = config.trainer;
   const Index epoch = inputs.task.epoch_size;
-  inputs.total_steps = trainer.max_steps;
-  if (config.translates() && trainer.max_epochs > 0) {
-    const Index steps = divide_up(trainer.max_epochs * epoch, trainer.global_batch);
-    inputs.total_steps = trainer.max_steps > 0 ? std::min(trainer.max_steps, steps) : steps;
-  }
+  inputs.total_steps = total_steps(config, inputs.task);
   const Amount interval = trainer.validation_interval;
   const double unit =
       interval.fraction ? static_cast<double>(divide_up(epoch, trainer.global_batch)) : 1;
@@ -99,7 +114,7 @@ void count_steps(RunInputs& inputs) {
 }  // namespace
 
 void require_trainable(const Config& config) {
-  if (!config.translates() && config.pretraining.blend.empty())
+  if (!config.translates() && config.pretraining.blends.train.empty())
     throw InputError(
         "the deck names no data: set model.data.data_prefix=[PREFIX] to pre-train, or "
         "model.train_ds.src_file_name and tgt_file_name to translate");
@@ -133,23 +148,38 @@ Deck stored_deck(const Checkpoint& checkpoint, const std::vector<std::string>& o
 
 Tokenizer stored_tokenizer(const Checkpoint& checkpoint) {
   const RunRecord& record = checkpoint.record();
-  return {record.tokenizer_model, checkpoint.path() + "/tokenizer", record.special_tokens};
+  return {record.tokenizer, checkpoint.path() + "/tokenizer", record.special_tokens};
 }
 
 Tokenizer named_tokenizer(const Config& config) {
-  if (config.tokenizer().model.empty())
-    throw InputError(
-        "{} is not set; name the SentencePiece model that the corpus was prepared with",
-        tokenizer_key(config));
-  if (config.tokenizer().model.starts_with("nemo:"))
+  const TokenizerConfig& settings = config.tokenizer();
+  const std::string path = settings.path();
+  if (path.empty())
+    throw InputError("{} is not set; name the tokenizer's file, or make one with `proa tokenizer`",
+                     tokenizer_key(config));
+  if (path.starts_with("nemo:"))
     throw InputError(
         "{} = {} names a member of a .nemo archive; unpack it with tar, and give its path",
-        tokenizer_key(config), config.tokenizer().model);
+        tokenizer_key(config), path);
+  const std::string_view kind = expected_kind(settings);
   try {
-    return with_task_tokens(Tokenizer::from_file(config.tokenizer().model), config);
+    TokenizerFiles files = TokenizerFiles::read(
+        path, settings.library == TokenizerLibrary::megatron ? settings.merge_file : "",
+        kind == TokenizerFiles::uncased);
+    if (files.kind != kind)
+      throw InputError("{} is a {} file, but the tokenizer's library and type ask for {}", path,
+                       files.kind, kind);
+    return with_task_tokens(Tokenizer(std::move(files), path), config);
   } catch (const InputError& error) {
     throw InputError("{}: {}", tokenizer_key(config), error.what());
   }
+}
+
+Index total_steps(const Config& config, const Task& task) {
+  const TrainerConfig& trainer = config.trainer;
+  if (!config.translates() || trainer.max_epochs <= 0) return trainer.max_steps;
+  const Index steps = divide_up(trainer.max_epochs * task.epoch_size, trainer.global_batch);
+  return trainer.max_steps > 0 ? std::min(trainer.max_steps, steps) : steps;
 }
 
 RunInputs gather_inputs(Deck deck, const Communicator& world) {
@@ -171,7 +201,7 @@ RunInputs gather_inputs(Deck deck, const Communicator& world) {
       checkpoint = std::make_unique<Checkpoint>(last);
       require_continuation(*checkpoint, deck);
       tokenizer = stored_tokenizer(*checkpoint);
-    } else if (!config.translates() || !config.tokenizer().model.empty()) {
+    } else if (!config.translates() || !config.tokenizer().path().empty()) {
       tokenizer = named_tokenizer(config);
     }
     if (config.translates()) text = read_translation_text(config);
@@ -183,9 +213,8 @@ RunInputs gather_inputs(Deck deck, const Communicator& world) {
     task = config.translates() ? translation_task(config, std::move(text), *tokenizer)
                                : pretraining_task(config, *tokenizer);
     // Reading the validation set once, between all ranks, finds a bad record in it before step 1.
-    if (auto held_out = task->validation)
-      held_out->take(task->validation_size,
-                     even_share(task->validation_size, world.size(), world.rank()));
+    for (HeldOut part : task->validation)
+      part.stream.take(part.size, even_share(part.size, world.size(), world.rank()));
   });
   const Index rows = checkpoint ? checkpoint->record().embedding_rows
                                 : config.model.embedding_rows(tokenizer->size());

@@ -26,6 +26,8 @@ struct RunInputs {
 /// Throws if the deck lacks what only training needs, such as data and a length.
 void require_trainable(const Config& config);
 
+Index total_steps(const Config& config, const Task& task);
+
 /// Collective.
 RunInputs gather_inputs(Deck deck, const Communicator& world);
 

@@ -4,6 +4,7 @@
 #include "base/files.hpp"
 #include "base/progress.hpp"
 #include "base/words.hpp"
+#include "data/batch_queue.hpp"
 #include "train/executor.hpp"
 #include "train/learner.hpp"
 #include "train/learning_rate.hpp"
@@ -26,6 +27,8 @@ class TrainingRun {
         learner_(config_, in_.embedding_rows, machine.grid(config_.layout)),
         world_(learner_.grid().world) {
     in_.checkpoint ? resume() : start();
+    const Index batch = config_.trainer.global_batch;
+    batches_.emplace(in_.task.training, batch, replica_share(learner_.grid(), batch));
     record_.deck = resolved_deck(config_, LayoutKeys::left_out);
     world_.on_first_rank([&] { open_directory(); });
     summarise(machine);
@@ -54,7 +57,7 @@ class TrainingRun {
   void start() {
     learner_.stage().parameters().initialize(learner_.grid().device, config_.model.seed);
     record_ = {.embedding_rows = in_.embedding_rows,
-               .tokenizer_model = in_.tokenizer.model(),
+               .tokenizer = in_.tokenizer.files(),
                .special_tokens = in_.tokenizer.special()};
   }
 
@@ -75,8 +78,8 @@ class TrainingRun {
     directory.create();
     console::copy_notes_to(directory.file("log.txt"));
     directory.write_deck(resolved_deck(config_, LayoutKeys::kept));
-    if (config_.tokenizer().model.empty())
-      write_file(directory.file("tokenizer.model"), in_.tokenizer.model());
+    if (config_.tokenizer().path().empty())
+      write_file(directory.file("tokenizer.model"), in_.tokenizer.files().model);
     // Steps logged after the checkpoint are about to be taken again.
     write_file(directory.file("metrics.jsonl"), record_.history.json_lines());
     record_.history.write_hdf5(directory.file("metrics.h5"));
@@ -94,22 +97,20 @@ class TrainingRun {
     note("{}", summary_row("compute", machine.description()));
     for (const std::string& row : in_.task.description)
       note("{}", summary_row(&row == in_.task.description.data() ? "data" : "", row));
-    note("{}",
-         summary_row("validation", in_.task.validation ? counted(in_.task.validation_size, "sample")
-                                                       : "none, so no checkpoint is ranked best"));
+    Index held_out = 0;
+    for (const HeldOut& part : in_.task.validation) held_out += part.size;
+    note("{}", summary_row("validation", held_out > 0 ? counted(held_out, "sample")
+                                                      : "none, so new checkpoints are not ranked"));
     note("{}",
          summary_row("steps", fmt::format("{} to {}, with a checkpoint every {}", record_.step + 1,
                                           in_.total_steps, in_.validation_interval)));
   }
 
   std::vector<Sample> next_samples() {
-    const Index batch = config_.trainer.global_batch;
-    // On a copy, so that a bad record leaves the stream where the last step left it.
-    SampleStream stream = in_.task.training;
-    std::vector<Sample> samples;
-    world_.agree([&] { samples = stream.take(batch, replica_share(learner_.grid(), batch)); });
-    in_.task.training = std::move(stream);
-    return samples;
+    // No rank moves on unless all can, so a bad record leaves the stream where the last step left
+    // it.
+    world_.agree([&] { batches_->peek(); });
+    return batches_->take();
   }
 
   /// Returns the loss, or nothing if the batch had to be skipped.
@@ -130,14 +131,14 @@ class TrainingRun {
     const bool last = ++record_.step == in_.total_steps;
     if (last || record_.step % config_.trainer.log_interval == 0) log_step(result, rate, scale);
     if (last || record_.step % in_.validation_interval == 0) {
-      if (in_.task.validation) log_validation();
+      log_validation();
       save();
     }
     return result.loss;
   }
 
   void skip(const StepResult& result, double scale) {
-    const Index end = in_.task.training.state().place;
+    const Index end = batches_->stream().state().place;
     note("Step {}: {} is not finite{}, so samples {} to {} are skipped.", record_.step + 1,
          result.overflow,
          learner_.loss_scale().active() ? fmt::format(" at loss scale {}", scale) : "",
@@ -163,7 +164,7 @@ class TrainingRun {
                        {"lr", rate},
                        {"grad_norm", result.gradient_norm},
                        {"tokens_per_s", speed_},
-                       {"consumed_samples", static_cast<double>(in_.task.training.state().place)},
+                       {"consumed_samples", static_cast<double>(batches_->stream().state().place)},
                        {"consumed_tokens", static_cast<double>(record_.state.tokens)},
                        {"elapsed_s", record_.state.seconds}}};
     if (learner_.loss_scale().active()) entry.values.emplace_back("loss_scale", scale);
@@ -172,18 +173,18 @@ class TrainingRun {
   }
 
   void log_validation() {
-    const MetricEntry entry =
-        validate(learner_.stage(), config_, in_.tokenizer, in_.task, record_.step);
-    log(entry);
+    MetricEntry entry = validate(learner_.stage(), config_, in_.tokenizer, in_.task, record_.step);
+    add_corpus_progress(in_.task, batches_->stream(), entry);
+    if (!entry.values.empty()) log(entry);
     std::string scores;
     for (const auto& [name, value] : entry.values)
-      scores += fmt::format("  {} {:.3f}", name, value);
-    note("step {}{}", record_.step, scores);
+      if (name.starts_with("val_")) scores += fmt::format("  {} {:.3f}", name, value);
+    if (!scores.empty()) note("step {}{}", record_.step, scores);
   }
 
   void save() {
     if (record_.step == saved_step_) return;
-    record_.state.stream = in_.task.training.state();
+    record_.state.stream = batches_->stream().state();
     record_.state.loss_scale = learner_.loss_scale().state();
     const bool wanted = config_.run.write_checkpoints;
     if (wanted)
@@ -223,6 +224,7 @@ class TrainingRun {
   LearningRate rate_;
   Learner learner_;
   const Communicator& world_;
+  std::optional<BatchQueue> batches_;
   RunRecord record_;
   Index saved_step_ = 0;
   int skips_ = 0;

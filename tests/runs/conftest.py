@@ -93,3 +93,14 @@ def upstream():
     if not folder:
         pytest.skip("PROA_UPSTREAM_DECKS does not name a folder of NeMo's own decks")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def ntrex():
+    """The files by language."""
+    folder = os.environ.get("PROA_NTREX")
+    if not folder:
+        pytest.skip("PROA_NTREX does not name a folder of NTREX's text")
+    paths = {path.name.split(".")[1]: path for path in sorted(Path(folder).glob("*.gz"))}
+    assert len(paths) == 24
+    return paths

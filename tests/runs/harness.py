@@ -95,5 +95,16 @@ def assert_same_bits(path, expected_path):
     assert [name for name in actual if actual[name].tobytes() != expected[name].tobytes()] == []
 
 
+def read_corpus(prefix):
+    """Documents, as lists of sentences, as lists of ids."""
+    index = Path(f"{prefix}.idx").read_bytes()
+    sentences, bounds = np.frombuffer(index, np.int64, 2, 18)
+    sizes = np.frombuffer(index, np.int32, sentences, 34)
+    starts = np.frombuffer(index, np.int64, bounds, 34 + 12 * sentences)
+    ids = np.fromfile(f"{prefix}.bin", {4: np.int32, 8: np.uint16}[index[17]])
+    parts = [part.tolist() for part in np.split(ids, np.cumsum(sizes)[:-1])]
+    return [parts[first:end] for first, end in zip(starts, starts[1:])]
+
+
 def grid_name(grid):
     return "tensor{}-pipeline{}-data{}".format(*grid)

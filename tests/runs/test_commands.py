@@ -1,6 +1,5 @@
 """The commands beside train, and what a person at a terminal sees."""
 
-import gzip
 import json
 import os
 import pty
@@ -101,48 +100,6 @@ def test_score_refuses_unequal_files_but_for_blank_lines_at_the_end():
         "BLEU 100.0" in proa("score", "--hyp", "-", "--ref", DATA / "train.de", text=padded).stdout
     )
     assert "1 line but" in refusal("score", "--hyp", "-", "--ref", DATA / "train.de", text="a")
-
-
-@pytest.mark.parametrize("name", ["corpus.jsonl", "corpus.JSONL.gz", "corpus.txt"])
-def test_prepare_writes_the_bytes_that_nemo_does(name, tmp_path):
-    golden = json.loads((DATA / "indexed" / "expected.json").read_text())
-    documents = [" ".join(document["sentences"]) for document in golden["source_documents"]]
-    lines = (
-        [text.replace("\n", " ") for text in documents]
-        if name.endswith("txt")
-        else [json.dumps({"text": text}) for text in documents]
-    )
-    data = "\r\n\r\n".join(lines).encode("utf-8-sig")
-    (tmp_path / name).write_bytes(gzip.compress(data) if name.endswith("gz") else data)
-    options = ["--tokenizer", DATA / "tiny.model", "--append-eod", "-o", tmp_path / "out"]
-    proa("prepare", "--input", tmp_path / name, *options, ranks=2)
-    for extension in ("bin", "idx"):
-        expected = (DATA / "indexed" / f"nemo_u16_text_document.{extension}").read_bytes()
-        assert (tmp_path / f"out.{extension}").read_bytes() == expected
-
-
-@pytest.mark.parametrize(
-    ("record", "named"), [('{"text": ', "not a JSON"), ('{"body": "b"}', "body")]
-)
-def test_prepare_names_a_bad_record_and_leaves_nothing(record, named, tmp_path):
-    (tmp_path / "in.jsonl").write_text('{"text": "good"}\n' + record)
-    options = ["--tokenizer", DATA / "tiny.model", "-o", tmp_path / "out"]
-    message = refusal("prepare", "--input", tmp_path / "in.jsonl", *options)
-    assert "in.jsonl:2" in message
-    assert named in message
-    assert [path.name for path in tmp_path.iterdir()] == ["in.jsonl"]
-
-
-@pytest.mark.parametrize("algorithm", ["bpe", "unigram"])
-def test_the_tokenizer_repeats_and_learns_from_very_long_lines(algorithm, tmp_path):
-    (tmp_path / "long").write_text((DATA / "train.de").read_text().replace("\n", " "))
-    options = ["--input", tmp_path / "long", "--vocab-size", 120, "--algorithm", algorithm]
-    for name in ("a", "b"):
-        proa("tokenizer", *options, "--sample-size", 5, "-o", tmp_path / name)
-    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
-    proa("prepare", "-i", tmp_path / "long", "--tokenizer", tmp_path / "a", "-o", tmp_path / "ids")
-    ids = np.fromfile(tmp_path / "ids.bin", np.uint16)
-    assert 100 < ids.max() < 120
 
 
 def test_bench_counts_what_plan_counts(pretraining):

@@ -19,7 +19,7 @@ def test_our_decks_plan_with_no_surprises(path):
     found = json.loads(result.stdout)
     assert sum(found["parameters_by_part"].values()) == found["parameters"] > 10**6
     assert found["without_effect"] == []
-    assert bool(found["unsupported"]) == (path.stem in ("bart", "ul2"))
+    assert found["unsupported"] == []
     assert "NeMo" not in result.stderr
 
 
@@ -66,16 +66,6 @@ def test_more_stages_than_blocks_are_refused(translation):
 def test_nemos_training_decks_plan_unchanged(upstream, folder, name):
     found = plan("-cp", upstream / "nemo-1.11" / folder / "conf", f"-cn={name}")
     assert found["parameters_by_part"]["encoder"] == 85_056_000
-
-
-def test_nemos_t5_deck_trains_given_data_and_a_smaller_size(upstream, files, tmp_path):
-    deck = upstream / "nemo-1.11" / "language_modeling" / "conf" / "megatron_t5_config.yaml"
-    options = [f"model.tokenizer={{library:sentencepiece,model:{files}/tiny.model}}"]
-    options += [f"model.data.data_prefix=[1.0,{files}/en]", "model.data.whole_word_masking=False"]
-    options += ["model.num_layers=1", "model.hidden_size=24", "model.ffn_hidden_size=32"]
-    result = train(deck, tmp_path, *options, "trainer.max_steps=3", grid=(2, 1, 1))
-    assert "Finished 3 steps" in result.stderr
-    assert "masked_softmax_fusion" in result.stderr
 
 
 def test_the_published_mt5_deck(upstream):

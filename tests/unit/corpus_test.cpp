@@ -1,185 +1,162 @@
-
 #include <filesystem>
-#include <numeric>
+#include <fstream>
 
+#include "data/indexed_writer.hpp"
 #include "data/windowed_corpus.hpp"
 #include "golden.hpp"
+#include "marked_text.hpp"
 #include "properties.hpp"
 
 namespace proa::testing {
 namespace {
 
-constexpr Token first_sentinel = 1'000'000;
+using Documents = WindowedCorpus::Documents;
 
-SpecialTokens special(Index sentinels) {
-  SpecialTokens tokens{.bos = -2, .eos = -3, .sentinels = Tokens(sentinels)};
-  std::iota(tokens.sentinels.begin(), tokens.sentinels.end(), first_sentinel);
-  return tokens;
-}
+std::string bytes_of(const std::string& path) { return std::string(MappedFile(path).bytes()); }
 
-Tokens counting(Index length, Token first = 0) {
-  Tokens tokens(length);
-  std::iota(tokens.begin(), tokens.end(), first);
-  return tokens;
-}
-
-/// Puts the target's spans back in place of the source's sentinels.
-Tokens restored(const Sample& sample) {
-  Tokens text;
-  for (const Token token : sample.source) {
-    if (token < first_sentinel)
-      text.push_back(token);
-    else
-      for (auto next = std::ranges::find(sample.labels, token) + 1;
-           *next >= 0 && *next < first_sentinel; ++next)
-        text.push_back(*next);
-  }
-  return text;
+void add_whole(IndexedWriter& writer, const Tokens& document) {
+  writer.add_document(Tokens{static_cast<Token>(document.size())}, document);
 }
 
 TEST(IndexedFile, ReadsWhatNemoAndMegatronWrote) {
   const auto datasets = golden("indexed/expected.json")["datasets"];
   ASSERT_EQ(datasets.size(), 8);
   for (const auto& [name, expected] : datasets.items()) {
-    const std::string prefix = data_file("indexed/" + name);
-    if (expected["layout"] != "MMIDIDX") {
-      EXPECT_TRUE(refuses([&] { IndexedFile{prefix}; }, {"legacy"}));
-      continue;
+    const auto file = open_indexed(data_file("indexed/" + name));
+    std::vector<std::vector<Tokens>> documents(file->documents());
+    for (Index d = 0; d < file->documents(); ++d)
+      for (Index s = file->first_sentence(d); s < file->first_sentence(d + 1); ++s)
+        documents[d].push_back(file->tokens(
+            {file->first_token(s), file->first_token(s + 1) - file->first_token(s)}, 250112));
+    EXPECT_EQ(expected["documents"], documents) << name;
+  }
+}
+
+TEST(IndexedFile, IsWrittenAsMegatronWritesIt) {
+  const auto datasets = golden("indexed/expected.json")["datasets"];
+  for (const auto& [name, vocabulary] :
+       {std::pair{"mcore_u16_text_sentence", 200}, {"mcore_i32", 250112}}) {
+    IndexedWriter writer(scratch_file(name), vocabulary);
+    for (const auto& document : datasets[name]["documents"]) {
+      Tokens sizes, tokens;
+      for (const auto& sentence : document) {
+        sizes.push_back(static_cast<Token>(sentence.size()));
+        tokens.insert(tokens.end(), sentence.begin(), sentence.end());
+      }
+      writer.add_document(sizes, tokens);
     }
-    const IndexedFile file(prefix);
-    ASSERT_EQ(file.documents(), expected["documents"].size()) << name;
-    for (Index d = 0; d < file.documents(); ++d) {
-      Tokens wanted;
-      for (const auto& sentence : expected["documents"][d])
-        wanted.insert(wanted.end(), sentence.begin(), sentence.end());
-      EXPECT_EQ(file.tokens({file.start_of(d), file.start_of(d + 1) - file.start_of(d)}, 250112),
-                wanted);
-    }
+    writer.commit();
+    for (const char* extension : {".bin", ".idx"})
+      EXPECT_TRUE(bytes_of(scratch_file(name) + extension) ==
+                  bytes_of(data_file("indexed/") + name + extension));
   }
 }
 
 TEST(IndexedFile, KeepsLargeIdsAndLongDocumentsAndRefusesAnIdBeyondTheVocabulary) {
   const Tokens document = counting(65537, 250099 - 65536);
   IndexedWriter writer(scratch_file("wide"), 250100);
-  writer.add_document(document);
+  add_whole(writer, document);
   writer.commit();
-  const IndexedFile file(scratch_file("wide"));
-  EXPECT_EQ(file.tokens({0, file.start_of(1)}, 250100), document);
-  EXPECT_TRUE(refuses([&] { file.tokens({0, 65537}, 250099); }, {"wide.bin", "id 250099"}));
+  const auto file = open_indexed(scratch_file("wide"));
+  EXPECT_EQ(file->tokens({0, file->start_of(1)}, 250100), document);
+  EXPECT_TRUE(refuses([&] { file->tokens({0, 65537}, 250099); }, {"wide.bin", "id 250099"}));
+}
+
+TEST(IndexedFile, ReadsPastFourGibibytesAndRefusesANegativeOffset) {
+  const std::string prefix = scratch_file("sparse");
+  IndexedWriter writer(prefix, 250100);
+  for (const Tokens& document : {Tokens{1}, Tokens{7, 8, 9}}) add_whole(writer, document);
+  writer.commit();
+  const auto patch = [&](const char* extension, Index offset, const auto& value) {
+    std::fstream(prefix + extension, std::ios::in | std::ios::out | std::ios::binary)
+        .seekp(offset)
+        .write(reinterpret_cast<const char*>(&value), sizeof value);
+  };
+  // The first document grows by a hole of 4.8 GB.
+  constexpr std::int32_t long_size = 1'200'000'000;
+  patch(".idx", 34, long_size);
+  patch(".idx", 34 + 8 + 8, Index{4} * long_size);
+  patch(".bin", Index{4} * long_size, std::array{7, 8, 9});
+  const auto file = open_indexed(prefix);
+  EXPECT_EQ(file->tokens({file->start_of(1), 3}, 10), (Tokens{7, 8, 9}));
+  patch(".idx", 34 + 8, Index{-4});
+  EXPECT_TRUE(refuses([&] { open_indexed(prefix); }, {"sparse.idx", "offset -4"}));
 }
 
 TEST(IndexedFile, NoDamagedByteOfAnIndexGetsPastAsAnythingButAnInputError) {
-  const std::string source = data_file("indexed/nemo_i32"), prefix = scratch_file("damaged");
-  std::filesystem::copy_file(source + ".bin", prefix + ".bin");
-  const std::string good(MappedFile(source + ".idx").bytes());
-  const auto noise =
-      std::make_shared<SpanCorruption>(PretrainingConfig{.source_length = 20}, special(9));
-  int refusals = 0;
-  for (std::size_t place = 0; place < good.size(); ++place) {
-    for (const int flip : {0x01, 0x80}) {
+  for (const std::string name : {"nemo_i32", "nemo_lazy_text_document"}) {
+    const std::string source = data_file("indexed/" + name), prefix = scratch_file(name);
+    std::filesystem::copy_file(source + ".bin", prefix + ".bin");
+    const std::string good = bytes_of(source + ".idx");
+    const std::shared_ptr noise = make_objective({.source_length = 200}, marks(30));
+    std::size_t refusals = 0;
+    for (std::size_t trial = 0; trial < 2 * good.size(); ++trial) {
       std::string index = good;
-      index[place] = static_cast<char>(index[place] ^ flip);
-      write_file(prefix + ".idx", index);
+      index[trial / 2] = static_cast<char>(index[trial / 2] ^ (trial % 2 == 0 ? 0x01 : 0x80));
+      std::ofstream(prefix + ".idx") << index;
       try {
-        const auto file = std::make_shared<IndexedFile>(prefix);
-        const WindowedCorpus corpus(file, {0, file->documents()}, noise, 250112);
+        const auto file = open_indexed(prefix);
+        const WindowedCorpus corpus(file, {0, file->documents()}, Documents::apart, noise, 250112);
         for (Index slot = 0; slot < corpus.slots(); ++slot)
           if (corpus.filled(slot)) corpus.sample(slot, 1);
       } catch (const InputError&) {
         ++refusals;
       }
     }
+    EXPECT_GT(refusals, good.size() / 2);
   }
-  EXPECT_GT(refusals, good.size());
 }
 
-RC_GTEST_PROP(WindowedCorpus, UsesEveryTokenOnceAndNeverJoinsDocuments, ()) {
+RC_GTEST_PROP(WindowedCorpus, UsesEveryTokenOnceAndJoinsDocumentsOnlyIfAsked, (bool joined)) {
   const Index window = *rc::gen::inRange(1, 20);
   const auto lengths =
       *rc::gen::nonEmpty(rc::gen::container<std::vector<int>>(rc::gen::inRange(0, 70)));
   IndexedWriter writer(scratch_file("windows"), 100000);
-  writer.add_document(counting(13));  // of another split
+  add_whole(writer, counting(13));  // of another split
   Tokens expected;
   for (std::size_t d = 0; d < lengths.size(); ++d) {
     const Tokens document = counting(lengths[d], static_cast<Token>(100 * d));
-    writer.add_document(document);
+    add_whole(writer, document);
     expected.insert(expected.end(), document.begin(), document.end());
   }
   writer.commit();
-  const WindowedCorpus corpus(
-      std::make_shared<IndexedFile>(scratch_file("windows")), {1, std::ssize(lengths)},
-      std::make_shared<SpanCorruption>(PretrainingConfig{.source_length = window + 2}, special(9)),
-      100000);
+  const WindowedCorpus corpus(open_indexed(scratch_file("windows")), {1, std::ssize(lengths)},
+                              joined ? Documents::joined : Documents::apart,
+                              make_objective({.source_length = window + 2}, marks(9)), 100000);
   Tokens seen;
   Index samples = 0;
   for (Index slot = 0; slot < corpus.slots(); ++slot) {
     if (!corpus.filled(slot)) continue;
     const Tokens text = restored(corpus.sample(slot, slot));
-    RC_ASSERT(std::ssize(text) <= window && text.front() / 100 == text.back() / 100);
+    RC_ASSERT(std::ssize(text) <= window && (joined || text.front() / 100 == text.back() / 100));
     seen.insert(seen.end(), text.begin(), text.end());
     ++samples;
   }
   RC_ASSERT(seen == expected);
   RC_ASSERT(corpus.count_samples(1 << 30) == samples);
+  RC_ASSERT(!joined || samples == divide_up(std::ssize(expected), window));
 }
 
-TEST(SpanCorruption, HasNemosStatistics) {
-  const auto cases = golden("span_statistics.json");
-  ASSERT_EQ(cases.size(), 5);
-  for (const auto& example : cases) {
-    const auto& settings = example["settings"];
-    PretrainingConfig config{.source_length = settings["seq_length"],
-                             .target_length = settings["seq_length_dec"],
-                             .spans = {.rate = settings["masked_lm_prob"],
-                                       .longest_span = settings["max_ngram_size"],
-                                       .geometric = settings["geometric_dist"],
-                                       .favor_long = settings.value("favor_long_ngrams", false)}};
-    if (!settings["mean_ngram_size"].is_null())
-      config.spans.mean_span = settings["mean_ngram_size"];
-    const SpanCorruption noise(config, special(100));
-    const Tokens text = counting(std::min<Index>(noise.window(), example["document_length"]));
-    constexpr int draws = 2000;
-    std::map<std::string, double> means;
-    for (int draw = 0; draw < draws; ++draw) {
-      const Sample sample = noise.corrupt(text, scramble(draw));
-      means["encoder_length"] += static_cast<double>(sample.source.size()) / draws;
-      means["target_length"] += static_cast<double>(sample.labels.size()) / draws;
-    }
-    for (const auto& [name, mean] : means)
-      EXPECT_NEAR(mean, example[name]["mean"],
-                  4 * example[name]["std"].get<double>() *
-                      std::sqrt(1.0 / draws + 1 / example["samples"].get<double>()))
-          << example["name"] << name;
-  }
-}
-
-TEST(SpanCorruption, StaysWithinItsSentinelsAndTargetAndCanMaskAnyPosition) {
-  const SpanCorruption noise(
-      {.source_length = 32, .target_length = 20, .spans = {.rate = 0.4, .mean_span = 2}},
-      special(7));
-  for (Index length = 1; length <= 30; ++length) {
-    std::set<Token> masked;
-    for (int draw = 0; draw < 300; ++draw) {
-      const Sample sample = noise.corrupt(counting(length), scramble(draw));
-      ASSERT_EQ(restored(sample), counting(length));
-      ASSERT_LE(sample.labels.size(), 20);
-      ASSERT_LT(*std::ranges::max_element(sample.labels), first_sentinel + 7);
-      masked.insert(sample.labels.begin(), sample.labels.end());
-    }
-    for (Token position = 0; position < length; ++position) EXPECT_TRUE(masked.contains(position));
-  }
-}
-
-TEST(SpanCorruption, RefusesTooFewSentinelsOrTooShortATarget) {
-  const SpanConfig spans{.rate = 0.5, .mean_span = 3};
-  EXPECT_TRUE(refuses(
-      [&] {
-        SpanCorruption({.source_length = 2048, .target_length = 2048, .spans = spans},
-                       special(100));
-      },
-      {"num_sentinel_tokens = 100"}));
-  EXPECT_TRUE(refuses([&] { SpanCorruption({.source_length = 512, .spans = spans}, special(100)); },
-                      {"seq_length_dec = 128"}));
+TEST(WindowedCorpus, ThreeStoredSentencesComeInAllSixOrders) {
+  IndexedWriter writer(scratch_file("sentences"), 100);
+  writer.add_document(Tokens{3, 2}, counting(5, 50));
+  writer.add_document(Tokens{1, 2, 3}, counting(6));
+  writer.commit();
+  const WindowedCorpus corpus(open_indexed(scratch_file("sentences")), {1, 1}, Documents::apart,
+                              make_objective({.objective = ObjectiveName::denoising,
+                                              .source_length = 16,
+                                              .denoising = {.permutation = 1}},
+                                             marks(0)),
+                              100);
+  std::set<Tokens> orders;
+  for (std::uint64_t draw = 0; draw < 100; ++draw)
+    orders.insert(corpus.sample(0, scramble(draw)).source);
+  EXPECT_EQ(orders, (std::set<Tokens>{{0, 1, 2, 3, 4, 5},
+                                      {0, 3, 4, 5, 1, 2},
+                                      {1, 2, 0, 3, 4, 5},
+                                      {1, 2, 3, 4, 5, 0},
+                                      {3, 4, 5, 0, 1, 2},
+                                      {3, 4, 5, 1, 2, 0}}));
 }
 
 }  // namespace

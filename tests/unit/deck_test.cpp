@@ -70,9 +70,9 @@ TEST(Deck, ListsWhatHasNoEffect) {
 }
 
 TEST(Deck, DefersWhatIsPlannedAndRefusesWhatIsLacking) {
-  const Deck deck = deck_of("model: {data: {dataset_type: ul2}, num_moe_experts: 1}");
-  EXPECT_TRUE(
-      refuses([&] { deck.require_supported(); }, {"deck.yaml:1", "model.data.dataset_type = ul2"}));
+  const Deck deck = deck_of("model: {sequence_parallel: true, num_moe_experts: 1}");
+  EXPECT_TRUE(refuses([&] { deck.require_supported(); },
+                      {"deck.yaml:1", "model.sequence_parallel = true"}));
   EXPECT_TRUE(
       refused("model: {encoder: {num_moe_experts: 8}}", {"model.encoder.num_moe_experts = 8"}));
 }

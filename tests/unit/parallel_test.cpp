@@ -149,8 +149,7 @@ TEST(ParallelOptimizers, GiveTheSameResultInEveryLayout) {
       EXPECT_LT(worst.error, 1e-4) << name << " " << join(placement) << " " << worst.tensor;
 
       const std::string path = scratch_file("optimizer.h5");
-      save_checkpoint(path, learner.grid(), {.deck = "a", .tokenizer_model = "b"},
-                      learner.tensors());
+      save_checkpoint(path, learner.grid(), {}, learner.tensors());
       Checkpoint(path).load(reference.grid(), reference.tensors());
       EXPECT_EQ(compare_state(learner, reference).error, 0);
     }

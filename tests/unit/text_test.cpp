@@ -85,7 +85,7 @@ TEST(AlignedFiles, StaysAlignedAndForgivesOnlyBlankLinesAtTheEnd) {
 TEST(Tokenizer, AddsNemosSpecialTokens) {
   const auto expected = golden("indexed/expected.json")["tokenizer"]["ids_t5_100_sentinels"];
   Tokenizer t5 = Tokenizer::from_file(data_file("tiny.model")), translation = t5;
-  t5.add_pretraining_tokens(100);
+  t5.add_pretraining_tokens({100});
   const SpecialTokens& ids = t5.special();
   for (const auto& [name, id] : {std::pair{"cls", ids.cls},
                                  {"sep", ids.sep},
@@ -97,9 +97,9 @@ TEST(Tokenizer, AddsNemosSpecialTokens) {
   EXPECT_EQ(expected["sentinels"], ids.sentinels);
   EXPECT_EQ(expected["vocab_size"], t5.size());
   const std::string text = "The <extra_id_12> guard <extra_id_1>";
-  EXPECT_EQ(t5.encode_with_sentinels(text).back(), ids.sentinels[1]);
-  EXPECT_EQ(t5.decode(t5.encode_with_sentinels(text)), text);
-  EXPECT_EQ(t5.encode_with_sentinels("<extra_id_100>"), t5.encode("<extra_id_100>"));
+  EXPECT_EQ(t5.encode_with_marks(text).back(), ids.sentinels[1]);
+  EXPECT_EQ(t5.decode(t5.encode_with_marks(text)), text);
+  EXPECT_EQ(t5.encode_with_marks("<extra_id_100>"), t5.encode("<extra_id_100>"));
 
   translation.add_translation_tokens();
   EXPECT_EQ(translation.special().pad, 200);

@@ -1,74 +1,8 @@
-// The keys of the tasks: their data and tokenizers.
+// The keys of translation and fine-tuning: their data and tokenizers.
 #include "deck/schema.hpp"
 
 namespace proa {
 namespace {
-
-constexpr const char* about_loading = "A matter of loading and caching in NeMo";
-
-void declare_spans(const Section& keys, SpanConfig& spans) {
-  keys.key("masked_lm_prob", spans.rate, "The share of tokens that are masked").above(0).below(1);
-  keys.key("max_ngram_size", spans.longest_span, "The longest span").size();
-  keys.key("geometric_dist", spans.geometric,
-           "Span lengths are geometric; if false, length k has weight 1/k");
-  keys.key("mean_ngram_size", spans.mean_span, "Mean of the geometric lengths; null means 5")
-      .at_least(1)
-      .applies_if([&] { return spans.geometric; });
-  keys.key("favor_long_ngrams", spans.favor_long, "Reverses the weights 1/k").applies_if([&] {
-    return !spans.geometric;
-  });
-  keys.without_effect({"favor_longer_ngrams"}, "NeMo reads only favor_long_ngrams");
-  keys.planned("whole_word_masking", {"false"}, "masking whole words");
-  keys.lacking("permutation", {"false"}, "permuting spans, which is broken in NeMo too");
-}
-
-void declare_pretraining(const Section& model, Config& config) {
-  const Section tokenizer = model / "tokenizer";
-  tokenizer
-      .key("model", config.pretraining.tokenizer.model,
-           "Pre-training: the SentencePiece model file")
-      .when_needed();
-  tokenizer
-      .key("num_sentinel_tokens", config.pretraining.tokenizer.sentinels,
-           "Sentinels, one for each span")
-      .at_least(0)
-      .at_most(1 << 16)
-      .fixed();
-  tokenizer.planned("library", {"sentencepiece"}, "other kinds of tokenizer");
-  tokenizer.without_effect({"type", "vocab_file", "merge_file"}, "Belongs to other tokenizers");
-  tokenizer.without_effect({"sentencepiece_legacy"}, "Missing special tokens are always added");
-
-  const Section keys = model / "data";
-  PretrainingConfig& data = config.pretraining;
-  keys.key("data_prefix", data.blend,
-           "Pre-training: [PREFIX] or [WEIGHT, PREFIX, ...], each naming a .bin and .idx pair")
-      .when_needed();
-  keys.key("splits_string", data.splits, "Each corpus's shares for training, validation and test");
-  keys.key("seq_length", data.source_length,
-           "The longest source; as in NeMo, samples hold two tokens fewer")
-      .size()
-      .at_least(3)
-      .fixed()
-      .or_else("model.seq_length", [&] { return config.model.sequence_length; });
-  keys.key("seq_length_dec", data.target_length, "The longest target")
-      .size()
-      .or_else("128, or seq_length if that is less",
-               [&] { return std::min<Index>(128, data.source_length); });
-  declare_spans(keys, data.spans);
-
-  keys.planned("dataset_type", {"t5"}, "other objectives");
-  keys.planned("data_impl", {"mmap", "infer"}, "other kinds of index");
-  keys.planned("respect_document_boundaries", {"true"}, "samples that span documents");
-  keys.planned("short_seq_prob", {"0"}, "randomly shortened samples");
-  keys.without_effect(
-      {"delete_mask_prob", "extreme_masked_lm_prob", "extreme_max_ngram_size",
-       "extreme_min_ngram_size", "extreme_mean_ngram_size", "ngram_span_length_distribution",
-       "extreme_ngram_span_length_distribution", "prefix_lm_pivot_mean"},
-      "Belongs to BART or UL2");
-  keys.without_effect({"data_impl_kwargs"}, "Belongs to other kinds of index");
-  keys.without_effect({"dataloader_type"}, "Every epoch has an order of its own");
-  keys.without_effect({"index_mapping_dir", "skip_warmup", "num_workers"}, about_loading);
-}
 
 void declare_fine_tuning(const Section& model) {
   for (const char* name : {"data.train_ds", "data.validation_ds", "data.test_ds", "eval_languages"})
@@ -86,7 +20,7 @@ void declare_aligned_files(const Section& keys, AlignedFiles& files, const Confi
   keys.without_effect({"tokens_in_batch"}, "Batches are counted in sentences");
   keys.without_effect({"num_samples"}, "NeMo never reads it either");
   keys.without_effect({"drop_last"}, "No sentence is dropped to fill a batch");
-  keys.without_effect({"pin_memory", "num_workers"}, about_loading);
+  keys.without_effect({"pin_memory", "num_workers"}, "A matter of loading and caching in NeMo");
 }
 
 void declare_training_pairs(const Section& keys, Config& config) {
@@ -165,9 +99,8 @@ void declare_translation(const Section& model, Config& config) {
 
 }  // namespace
 
-void declare_data_keys(const Section& top, Config& config) {
+void declare_translation_keys(const Section& top, Config& config) {
   const Section model = top / "model";
-  declare_pretraining(model.only_if([&] { return !config.translates(); }), config);
   declare_translation(model.only_if([&] { return config.translates(); }), config);
   declare_fine_tuning(model);
   model.without_effect({"drop_last"}, "No sample is dropped to fill a batch");

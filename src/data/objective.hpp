@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "data/random.hpp"
+#include "data/sample.hpp"
+#include "deck/config.hpp"
+
+namespace proa {
+
+struct Passage {
+  Tokens tokens;
+  /// Where the sentences after the first start. Given only to an objective that needs them.
+  std::vector<Index> sentence_starts;
+};
+
+/// What objectives need to know of the tokenizer.
+struct ObjectiveTokens {
+  SpecialTokens special;
+  /// By id. Empty unless whole words are masked.
+  std::vector<bool> continues_word;
+};
+
+/// Turns clean text into a sample. No sample passes the deck's lengths or runs out of sentinels.
+class Objective {
+ public:
+  Objective() = default;
+  Objective(const Objective&) = delete;
+  Objective& operator=(const Objective&) = delete;
+  virtual ~Objective() = default;
+
+  /// The most tokens of text that a sample is made from.
+  virtual Index window() const = 0;
+  virtual bool needs_sentences() const { return false; }
+  /// The passage is not empty.
+  virtual Sample corrupt(Passage passage, Random& random) const = 0;
+};
+
+/// Throws if the deck's lengths or sentinels cannot hold a typical sample.
+std::unique_ptr<Objective> make_objective(const PretrainingConfig& config, ObjectiveTokens tokens);
+
+/// The BART paper's noises.
+std::unique_ptr<Objective> make_denoising(const PretrainingConfig& config, SpecialTokens special);
+
+}  // namespace proa

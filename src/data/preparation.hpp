@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "parallel/communicator.hpp"
+#include "text/documents.hpp"
+#include "text/tokenizer.hpp"
+#include "text/unicode.hpp"
+
+namespace proa {
+
+struct Preparation {
+  DocumentFiles files;
+  std::string prefix;
+  /// If set, cuts documents into sentences.
+  Finder find_sentences;
+  /// Ends each document, unless it is negative.
+  Token end_token = -1;
+  int threads = 1;
+};
+
+/// Tokenizes text into a corpus. Rank 0 reads and writes, and every thread of every rank tokenizes.
+/// Memory does not grow with the input, and the output does not depend on ranks or threads.
+void prepare_corpus(const Preparation& job, const Tokenizer& tokenizer, const Communicator& world);
+
+}  // namespace proa

@@ -1,0 +1,138 @@
+#include <cctype>
+#include <map>
+
+#include "base/errors.hpp"
+#include "base/words.hpp"
+#include "data/indexed_writer.hpp"
+#include "data/splits.hpp"
+#include "data/task.hpp"
+#include "data/windowed_corpus.hpp"
+
+namespace proa {
+namespace {
+
+constexpr std::size_t most_corpora_described = 32;
+constexpr auto shuffled = SampleStream::Order::shuffled;
+
+using Labels = std::map<std::string, std::string>;
+
+/// Each prefix's name in metrics: as much of the end of its path as tells it from the others.
+Labels label_corpora(const Blends& blends) {
+  Labels labels;
+  for (const auto* blend : {&blends.train, &blends.validation})
+    for (const WeightedPrefix& part : *blend) labels[part.prefix] = "";
+  const auto ending = [](const std::string& prefix, Index depth) {
+    const std::vector<std::string> parts = split(prefix, '/');
+    std::string label = join({parts.end() - std::min(depth, std::ssize(parts)), parts.end()}, "_");
+    for (char& letter : label)
+      if (std::isalnum(static_cast<unsigned char>(letter)) == 0 && letter != '-') letter = '_';
+    return label;
+  };
+  for (Index depth = 1; depth <= 4; ++depth) {
+    std::map<std::string, int> uses;
+    for (const auto& [prefix, label] : labels) ++uses[ending(prefix, depth)];
+    Index number = 0;
+    for (auto& [prefix, label] : labels) {
+      ++number;
+      if (!label.empty()) continue;
+      if (uses[ending(prefix, depth)] == 1)
+        label = ending(prefix, depth);
+      else if (depth == 4)
+        label = fmt::format("{}.{}", ending(prefix, 1), number);
+    }
+  }
+  return labels;
+}
+
+ObjectiveTokens objective_tokens(const PretrainingConfig& data, const Tokenizer& tokenizer) {
+  ObjectiveTokens tokens{tokenizer.special()};
+  for (Token id = 0; data.spans.whole_words && id < tokenizer.size(); ++id)
+    tokens.continues_word.push_back(id < tokenizer.pieces().size() &&
+                                    tokenizer.pieces().continues_word(id));
+  return tokens;
+}
+
+/// Opens corpora, and cuts parts of them into samples.
+class Library {
+ public:
+  Library(const PretrainingConfig& data, const Tokenizer& tokenizer)
+      : data_(data),
+        tokenizer_(tokenizer),
+        fingerprint_(tokenizer.files().fingerprint()),
+        objective_(make_objective(data, objective_tokens(data, tokenizer))) {}
+
+  std::shared_ptr<const TokenSource> open(const std::string& prefix) const {
+    if (!data_.raw_text) require_prepared_with(prefix, fingerprint_);
+    auto source =
+        data_.raw_text ? open_text(prefix, data_.header_lines, tokenizer_) : open_indexed(prefix);
+    if (objective_->needs_sentences() && !data_.joins_documents() &&
+        source->sentences() <= source->documents())
+      throw InputError(
+          "model.data.denoising.sentence_permutation cannot act on {}, whose documents are "
+          "one sentence each; prepare it with --split-sentences",
+          prefix);
+    return source;
+  }
+
+  std::shared_ptr<WindowedCorpus> cut(const std::shared_ptr<const TokenSource>& source,
+                                      Range documents) const {
+    using Documents = WindowedCorpus::Documents;
+    return std::make_shared<WindowedCorpus>(
+        source, documents, data_.joins_documents() ? Documents::joined : Documents::apart,
+        objective_, tokenizer_.size());
+  }
+
+ private:
+  const PretrainingConfig& data_;
+  const Tokenizer& tokenizer_;
+  std::uint64_t fingerprint_;
+  std::shared_ptr<const Objective> objective_;
+};
+
+}  // namespace
+
+Task pretraining_task(const Config& config, const Tokenizer& tokenizer) {
+  const PretrainingConfig& data = config.pretraining;
+  const Library library(data, tokenizer);
+  std::vector<WeightedCorpus> training, validation;
+  std::vector<std::string> sizes;
+  for (const auto& [weight, prefix] : data.blends.train) {
+    if (weight == 0) continue;
+    const auto source = library.open(prefix);
+    const Splits splits = data.blends.separate ? Splits{{0, source->documents()}}
+                                               : split_documents(data.splits, source->documents());
+    const auto train = library.cut(source, splits.train),
+               held_out = library.cut(source, splits.validation);
+    if (train->tokens() <= 0)
+      throw InputError(
+          "model.data.splits_string = {} leaves nothing to train on in {}, which has {}",
+          data.splits, prefix, counted(source->documents(), "document"));
+    training.push_back({train, weight});
+    if (held_out->tokens() > 0) validation.push_back({held_out, weight});
+    sizes.push_back(counted(train->tokens(), "token") +
+                    (held_out->tokens() > 0 || data.blends.separate ? "" : ", none held out"));
+  }
+  for (const auto& [weight, prefix] : data.blends.validation) {
+    if (weight == 0) continue;
+    const auto source = library.open(prefix);
+    validation.push_back({library.cut(source, {0, source->documents()}), weight});
+  }
+
+  Task task{SampleStream(training, derive(config.model.seed, "training"), shuffled)};
+  const Labels labels = label_corpora(data.blends);
+  for (std::size_t i = 0; i < training.size(); ++i) {
+    const Cursor& cursor = task.training.state().cursors[i];
+    task.labels.push_back(labels.at(cursor.name));
+    if (i < most_corpora_described)
+      task.description.push_back(
+          fmt::format("{:5.1f}%  {}  ({})", 100 * cursor.share, cursor.name, sizes[i]));
+  }
+  if (training.size() > most_corpora_described)
+    task.description.push_back(
+        fmt::format("and {} more", training.size() - most_corpora_described));
+  task.validation = hold_out(config, validation, shuffled);
+  for (HeldOut& part : task.validation) part.label = labels.at(part.stream.state().cursors[0].name);
+  return task;
+}
+
+}  // namespace proa

@@ -1,0 +1,83 @@
+#include "train/data_report.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/console.hpp"
+#include "base/words.hpp"
+#include "data/random.hpp"
+#include "train/run_inputs.hpp"
+
+namespace proa {
+namespace {
+
+Task open_task(const Config& config, const Tokenizer& tokenizer) {
+  require_trainable(config);
+  return config.translates() ? translation_task(config, read_translation_text(config), tokenizer)
+                             : pretraining_task(config, tokenizer);
+}
+
+/// Exact for a small corpus, and otherwise from a sample of its slots.
+double estimate_samples(const Corpus& corpus) {
+  const Index tried = std::min<Index>(corpus.slots(), 20'000);
+  double filled = 0;
+  for (Index i = 0; i < tried; ++i) filled += corpus.filled(permuted(0, corpus.slots(), i)) ? 1 : 0;
+  return filled / static_cast<double>(tried) * static_cast<double>(corpus.slots());
+}
+
+double planned_samples(const Config& config, const Task& task) {
+  return static_cast<double>(total_steps(config, task)) *
+         static_cast<double>(config.trainer.global_batch);
+}
+
+}  // namespace
+
+void print_samples(const Config& config, Index count) {
+  const Tokenizer tokenizer = named_tokenizer(config);
+  Task task = open_task(config, tokenizer);
+  SampleStream& stream = task.training;
+  print_result("\n{:>8} {:>15} {:>9}  corpus", "share", "samples in it", "epochs");
+  for (std::size_t i = 0; i < stream.corpora().size(); ++i) {
+    const Cursor& cursor = stream.state().cursors[i];
+    const double samples = estimate_samples(*stream.corpora()[i]);
+    print_result("{:7.3f}% {:>15} {:9.2f}  {}", 100 * cursor.share,
+                 with_commas(std::llround(samples)),
+                 cursor.share * planned_samples(config, task) / samples, cursor.name);
+  }
+  for (Index number = 0; number < count; ++number) {
+    const Sample sample = stream.take(1, {0, 1}).front();
+    print_result("\nSample {}\n  input ({}):  {}\n  target ({}): {}", number, sample.source.size(),
+                 tokenizer.decode(sample.source), sample.labels.size(),
+                 tokenizer.decode(sample.labels));
+  }
+}
+
+LoaderBenchmark time_loader(const Config& config) {
+  const Index batch = config.trainer.global_batch;
+  LoaderBenchmark result;
+  const auto open_and_take = [&](double progress, double& seconds) {
+    const Stopwatch clock;
+    Task task = open_task(config, named_tokenizer(config));
+    StreamState state = task.training.state();
+    const double done = progress * planned_samples(config, task);
+    state.place = static_cast<Index>(done);
+    for (Cursor& cursor : state.cursors)
+      cursor.position = cursor.drawn = cursor.samples = static_cast<Index>(cursor.share * done);
+    task.training.restore(state);
+    task.training.take(batch, {0, batch});
+    seconds = clock.seconds();
+    return task.training;
+  };
+  open_and_take(0, result.first_batch_seconds);
+  SampleStream stream = open_and_take(1, result.late_batch_seconds);
+
+  const Stopwatch clock;
+  double tokens = 0;
+  while (clock.seconds() < 1)
+    for (const Sample& sample : stream.take(batch, {0, batch}))
+      tokens += static_cast<double>(sample.source.size() + sample.labels.size());
+  result.tokens_per_second = tokens / clock.seconds();
+  return result;
+}
+
+}  // namespace proa
