@@ -55,6 +55,10 @@ MappedFile::~MappedFile() {
   if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
 }
 
+void MappedFile::expect_random_access() const {
+  if (!bytes_.empty()) madvise(const_cast<char*>(bytes_.data()), bytes_.size(), MADV_RANDOM);
+}
+
 std::string partial_name(const std::string& path) { return path + ".partial"; }
 
 void publish(const std::string& path) {

@@ -19,6 +19,9 @@ class MappedFile {
   MappedFile& operator=(const MappedFile&) = delete;
   ~MappedFile();
 
+  /// Stops the system from reading ahead, which would fetch megabytes for every few bytes used.
+  void expect_random_access() const;
+
   std::string_view bytes() const { return bytes_; }
   std::int64_t size() const { return static_cast<std::int64_t>(bytes_.size()); }
 

@@ -13,6 +13,7 @@ using namespace index_format;
 
 constexpr std::string_view legacy_magic{"TNTIDX\0\0", 8};
 constexpr Index legacy_header_bytes = 56;
+constexpr Index small_file_bytes = Index{16} << 20;
 
 std::string checked_prefix(const std::string& prefix) {
   std::error_code unreadable;
@@ -33,6 +34,8 @@ class IndexedFile : public TokenSource {
         index_(prefix + ".idx"),
         data_(prefix + ".bin"),
         legacy_(index_.bytes().starts_with(legacy_magic)) {
+    for (const MappedFile* file : {&index_, &data_})
+      if (file->size() > small_file_bytes) file->expect_random_access();
     if (index_.size() < (legacy_ ? legacy_header_bytes : header_bytes) ||
         (!legacy_ && !index_.bytes().starts_with(magic)))
       throw InputError("{}.idx is not a Megatron index; `proa prepare` makes one", prefix_);
