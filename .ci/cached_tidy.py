@@ -38,8 +38,9 @@ def main(build: Path, cache: Path) -> int:
         stamp = cache / fingerprint(entry, settings)
         if stamp.exists():
             return True
+        # The flags are GCC's, and clang does not know all of its warnings.
         result = subprocess.run(
-            ["clang-tidy", "--quiet", "-p", str(build), entry["file"]],
+            ["clang-tidy", "--quiet", "--extra-arg=-Wno-error", "-p", str(build), entry["file"]],
             capture_output=True,
             text=True,
         )

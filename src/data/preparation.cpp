@@ -23,12 +23,25 @@ constexpr Index mebibyte = 1 << 20;
 using Record = std::vector<std::int32_t>;
 constexpr std::int32_t skipped = -1;
 
+/// The space between two sentences opens the second, as a byte-level tokenizer expects it to.
+Stretches sentences_of(std::string_view document, const Finder& find) {
+  Stretches sentences;
+  const char* start = document.data();
+  for (const std::string_view found : find(document)) {
+    const std::string_view text = trimmed(found);
+    if (text.empty()) continue;
+    sentences.emplace_back(start, text.data() + text.size() - start);
+    start = text.data() + text.size();
+  }
+  return sentences;
+}
+
 Record tokenize(const std::string& document, const Preparation& job, const Tokenizer& tokenizer) {
   Record record{0};
   Tokens all;
   for (const std::string_view sentence :
-       job.find_sentences ? job.find_sentences(document) : Stretches{document}) {
-    const Tokens tokens = tokenizer.encode(job.find_sentences ? trimmed(sentence) : sentence);
+       job.find_sentences ? sentences_of(document, job.find_sentences) : Stretches{document}) {
+    const Tokens tokens = tokenizer.encode(sentence);
     if (!tokens.empty()) record.push_back(static_cast<std::int32_t>(tokens.size()));
     all.insert(all.end(), tokens.begin(), tokens.end());
   }

@@ -1,6 +1,5 @@
-#include "base/words.hpp"
 #include "data/token_source.hpp"
-#include "text/line_reader.hpp"
+#include "text/documents.hpp"
 
 namespace proa {
 namespace {
@@ -9,11 +8,11 @@ class TextTokens : public TokenSource {
  public:
   TextTokens(std::string path, Index header_lines, const Tokenizer& tokenizer)
       : path_(std::move(path)) {
+    const DocumentFiles files{{path_}};
     LineReader reader(path_);
     for (std::string line; reader.next(line);) {
       if (reader.line_number() <= header_lines) continue;
-      require_utf8(line, path_, reader.line_number());
-      const Tokens tokens = tokenizer.encode(trimmed(line));
+      const Tokens tokens = tokenizer.encode(files.document_in(line, 0, reader.line_number()));
       tokens_.insert(tokens_.end(), tokens.begin(), tokens.end());
       if (!tokens.empty()) starts_.push_back(std::ssize(tokens_));
     }

@@ -36,7 +36,7 @@ class TokenSource {
 /// checked as it is read.
 std::shared_ptr<const TokenSource> open_indexed(const std::string& prefix);
 
-/// A text file with a document on each line, tokenized into memory.
+/// A text or JSON Lines file with a document on each line, tokenized into memory.
 std::shared_ptr<const TokenSource> open_text(const std::string& path, Index header_lines,
                                              const Tokenizer& tokenizer);
 

@@ -84,6 +84,10 @@ std::vector<Index> WindowedCorpus::sentence_starts(Range window) const {
   for (Index next = bisect({0, source_->sentences()}, window.first, start) + 1;
        start(next) < window.end(); ++next)
     starts.push_back(start(next) - window.first);
+  if (!std::ranges::is_sorted(starts) || (!starts.empty() && starts.front() < 0))
+    throw InputError(
+        "{}.idx is damaged: its sentences are out of order near token {}; prepare the corpus again",
+        name(), window.first);
   return starts;
 }
 

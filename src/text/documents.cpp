@@ -33,7 +33,8 @@ Json parse_record(std::string_view line) {
 
 std::string field_of(std::string_view line, const std::string& key) {
   Json record = parse_record(line);
-  if (!record.is_object())
+  // The parser takes a NUL for the end of its input, and would lose what follows.
+  if (!record.is_object() || line.find('\0') != std::string_view::npos)
     throw InputError(
         "not a JSON object. JSON Lines has one whole object on each line; for plain "
         "text pass --format text");

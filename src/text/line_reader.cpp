@@ -83,6 +83,9 @@ class LineReader::Source {
       held_units_.append(units[last]);
       units.truncate(last);
     }
+    for (std::int32_t i = 0; i < units.length(); ++i)
+      if (U_IS_SURROGATE(units.char32At(i)))
+        throw InputError("{} is not valid UTF-16: it holds half a surrogate pair", name_);
     units.toUTF8String(text);
   }
 

@@ -61,6 +61,9 @@ class Pipeline : public Pieces {
       const std::string content = token.at("content");
       if (token.value("single_word", false))
         throw InputError("proa lacks single_word, which {} asks for", content);
+      if (token.value("normalized", false) && !token.value("special", false) &&
+          !description.value("normalizer", Json()).is_null())
+        throw InputError("proa lacks added tokens that are normalized, such as {}", content);
       vocabulary_.add(content, token.at("id"));
       if (token.value("special", false)) special_.insert(token.at("id").get<Token>());
       if (content.empty()) continue;

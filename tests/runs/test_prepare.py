@@ -65,12 +65,13 @@ def test_sentences_are_split_with_their_abbreviations(tmp_path):
     ("record", "named"),
     [
         (b'{"text": ', "not a JSON"),
+        (b'{"text": "a"}\0{"text": "b"}', "not a JSON"),
         (b'{"body": "b"}', "body"),
         (b'{"text": null}', "null"),
         (b'{"text": "gr\xf6\xdfer"}', "not UTF-8"),
         (b'{"text": "a", "b": ' + b"[" * 5000 + b"]" * 5000 + b"}", "limit of 1000"),
     ],
-    ids=["cut", "key", "null", "latin-1", "deep"],
+    ids=["cut", "nul", "key", "null", "latin-1", "deep"],
 )
 def test_a_bad_record_is_named_and_leaves_nothing_or_is_skipped(record, named, tmp_path):
     (tmp_path / "in.jsonl").write_bytes(b'{"text": "good"}\n' + record + b'\n{"text": "too"}')
@@ -102,3 +103,12 @@ def test_the_tokenizer_repeats_and_learns_from_very_long_lines(algorithm, tmp_pa
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     proa("prepare", "-i", tmp_path / "long", "--tokenizer", tmp_path / "a", "-o", tmp_path / "ids")
     assert 100 < np.fromfile(tmp_path / "ids.bin", np.uint16).max() < 120
+
+
+def test_splitting_keeps_the_spaces_that_a_byte_level_tokenizer_sees(tmp_path):
+    options = ["-i", "-", "--tokenizer", DATA / "tokenizers" / "bpe" / "tokenizer.json"]
+    text = "The baker sells maps. The pilot hides a clock."
+    proa("prepare", *options, "-o", tmp_path / "whole", text=text)
+    proa("prepare", *options, "--split-sentences", "-o", tmp_path / "split", text=text)
+    ((first, second),) = read_corpus(tmp_path / "split")
+    assert read_corpus(tmp_path / "whole") == [[first + second]]

@@ -41,7 +41,8 @@ def test_raw_text_trains_as_its_prepared_corpus_does_and_nothing_is_written_besi
     folder.mkdir()
     for language in ("en", "de"):
         (folder / language).write_text("heading\n" + (DATA / f"train.{language}").read_text())
-    data = f"data_impl:text_mmap,data_impl_kwargs:{{header_lines:1}},data_prefix:[7,{folder}/en,3,{folder}/de]"
+    data = "data_impl:text_mmap,data_impl_kwargs:{header_lines:1}"
+    data += f",data_prefix:[7,{folder}/en,3,{folder}/de]"
     train(pretraining, tmp_path / "raw", f"model.data={{{data}}}")
     train(pretraining, tmp_path / "prepared")
     assert logged(tmp_path / "raw", "loss") == logged(tmp_path / "prepared", "loss")
@@ -183,3 +184,10 @@ def test_the_published_mt5_deck_learns_all_24_languages(upstream, ntrex, tmp_pat
         first, last = logged(tmp_path, f"corpus/{language}/val_loss")
         assert last < first - 0.5, language
         assert abs(logged(tmp_path, f"corpus/{language}/samples")[-1] - 120 * 48 * weight) < 2
+
+
+def test_raw_json_lines_are_read_as_records(pretraining, tmp_path):
+    (tmp_path / "raw.jsonl").write_text('{"text": "The guard"}')
+    data = f"data_impl:text_mmap,data_prefix:{tmp_path}/raw.jsonl,dataset_type:bart"
+    options = [f"model.data={{{data},seq_length_dec:null}}", "--samples", 1]
+    assert proa("plan", pretraining, *options).stdout.endswith("): The guard\n")

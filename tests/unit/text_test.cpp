@@ -69,6 +69,11 @@ TEST(LineReader, NamesWhatItCannotRead) {
       {"lines.txt:2", "0xF6"}));
   EXPECT_TRUE(refuses([] { read_lines(file_with("one\rtwo\r")); }, {"CR alone"}));
   EXPECT_TRUE(refuses([] { read_lines(file_with("o\0n\0e\0"s)); }, {"UTF-16"}));
+  EXPECT_TRUE(refuses(
+      [] {
+        read_lines(file_with(utf16({u'a', 0xD800, u'b'}, false)));
+      },
+      {"surrogate"}));
   EXPECT_TRUE(refuses([] { read_lines(scratch_file("")); }, {"folder"}));
 }
 
