@@ -74,10 +74,9 @@ def test_a_run_goes_on_in_another_layout(deck, grid, tmp_path):
 
     # An update that cannot change the weights or the moments shows what was loaded.
     still = ["model.optim.lr=0", "model.optim.betas=[0.9999999999999999,0.9999999999999999]"]
-    train(deck, frozen, *still, "trainer.max_steps=11", grid=grid)
+    train(deck, frozen, *still, "trainer={max_steps:11,gradient_clip_val:1e-35}", grid=grid)
     saved, loaded = tensors(checkpoint(first, 10)), tensors(checkpoint(frozen, 11))
-    for name, values in saved.items():
-        assert np.array_equal(loaded[name][values != 0], values[values != 0]), name
+    assert [name for name in saved if not np.array_equal(loaded[name], saved[name])] == []
 
     train(deck, first, TWENTY, grid=(2, 2, 1))
     train(deck, moved, TWENTY, grid=grid)
