@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(proa VERSION 0.1.0 LANGUAGES C CXX)
 
 option(PROA_CUDA "Compute on NVIDIA GPUs; needs a Kokkos with the CUDA back end" OFF)
-option(PROA_ONEDNN "Use oneDNN for CPU matrix products if it is found" ON)
+option(PROA_ONEDNN "Use oneDNN for bf16 products on the CPU if it is found" ON)
 option(PROA_TESTS "Build the unit tests" OFF)
 option(PROA_WERROR "Treat warnings as errors" OFF)
 

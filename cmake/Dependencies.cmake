@@ -40,6 +40,6 @@ if(PROA_ONEDNN AND NOT PROA_CUDA)
     set_target_properties(oneDNN::oneDNN PROPERTIES
       IMPORTED_LOCATION ${ONEDNN_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${ONEDNN_INCLUDE_DIR})
   else()
-    message(WARNING "oneDNN was not found. Matrix products will be several times slower.")
+    message(WARNING "oneDNN was not found. bf16 will be no faster than fp32.")
   endif()
 endif()

@@ -17,14 +17,18 @@ enum class Nonlinearity {
 struct Activation {
   Nonlinearity function = Nonlinearity::gelu_tanh;
   bool gated = false;
+
+  /// If so, the result may overwrite x, and stands in for it in backward.
+  bool needs_only_result() const { return function == Nonlinearity::relu && !gated; }
 };
 
 /// y = dropout(f(x)), with x and y [tokens, width]. If gated, x is [tokens, 2 * width] and
 /// y = dropout(f(left half) * right half).
-Tensor activate(const Device& device, Activation activation, const Tensor& x,
-                const Dropout& dropout);
+void activate(const Device& device, Activation activation, const Tensor& x, const Dropout& dropout,
+              const Tensor& y);
 
-Tensor activate_backward(const Device& device, Activation activation, const Tensor& x,
-                         const Dropout& dropout, const Tensor& dy);
+/// dx is shaped like x, and may be dy.
+void activate_backward(const Device& device, Activation activation, const Tensor& x,
+                       const Dropout& dropout, const Tensor& dy, const Tensor& dx);
 
 }  // namespace proa

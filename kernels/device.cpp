@@ -17,9 +17,9 @@ Tensor upload_as(const Device& device, const std::vector<Value>& values, Index c
 
 }  // namespace
 
-Device Device::portable() const {
+Device Device::with(const FastPaths& paths) const {
   Device result = *this;
-  result.fast_paths_ = false;
+  result.fast_paths_ = paths;
   return result;
 }
 

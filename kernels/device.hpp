@@ -10,14 +10,20 @@
 
 namespace proa {
 
+/// Which operations use their tuned kernels rather than their portable twins.
+struct FastPaths {
+  bool matmul = true;
+  bool attention = true;
+};
+
 /// Where kernels run and tensors live. A light handle; `Runtime` owns what is behind it.
 class Device {
  public:
   explicit Device(Pool& pool) : pool_(&pool) {}
 
-  /// The same device with every fast path off, for checking them against their portable twins.
-  Device portable() const;
-  bool fast_paths() const { return fast_paths_; }
+  Device with(const FastPaths& paths) const;
+  Device portable() const { return with({false, false}); }
+  const FastPaths& fast_paths() const { return fast_paths_; }
 
   /// Uninitialised, from the pool.
   Tensor empty(Index rows, Index columns, Element type = Element::f32) const;
@@ -42,7 +48,7 @@ class Device {
 
  private:
   Pool* pool_;
-  bool fast_paths_ = true;
+  FastPaths fast_paths_;
 };
 
 /// Starts and stops the back end. It outlives every tensor, and a process has at most one.

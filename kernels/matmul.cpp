@@ -2,45 +2,65 @@
 
 #include "kernels/elementwise.hpp"
 #include "kernels/matmul_paths.hpp"
+#include "kernels/profile.hpp"
 
 namespace proa {
 namespace {
+
+using Path = void (*)(const Device&, const Product&);
 
 Tensor widened(const Device& device, const Tensor& x) {
   return x.type() == Element::f32 ? x : converted(device, x, Element::f32);
 }
 
 // Products of 16-bit values are exact in fp32, so widening first gives what tensor cores give.
-void matmul_in_fp32(const Device& device, const Factor& a, const Factor& b, const Tensor& c,
-                    Write write) {
-  const Factor left{widened(device, a.matrix), a.transposed};
-  const Factor right{widened(device, b.matrix), b.transposed};
+void matmul_in_fp32(const Device& device, const Product& product, Path path) {
+  const Tensor& c = product.c;
   const bool narrow = c.type() != Element::f32;
-  const Tensor result =
-      narrow && write == Write::replace ? device.empty(c.rows(), c.columns()) : widened(device, c);
-#ifdef PROA_ONEDNN
-  const auto multiply = device.fast_paths() ? cpu::matmul : portable::matmul;
-#else
-  const auto multiply = portable::matmul;
-#endif
-  multiply(left, right, result, write);
-  if (narrow) copy(device, result, c);
+  Product wide = product;
+  wide.a.matrix = widened(device, product.a.matrix);
+  wide.b.matrix = widened(device, product.b.matrix);
+  wide.c = narrow && product.write == Write::replace ? device.empty(c.rows(), c.columns())
+                                                     : widened(device, c);
+  path(device, wide);
+  if (narrow) copy(device, wide.c, c);
+}
+
+const char* name_of(const Product& product) {
+  if (product.a.transposed) return "matmul: weight gradients";
+  return product.b.transposed ? "matmul: forward" : "matmul: input gradients";
 }
 
 }  // namespace
 
-void matmul(const Device& device, const Factor& a, const Factor& b, const Tensor& c, Write write) {
+void matmul(const Device& device, const Product& product) {
+  const auto& [a, b, c, write, bias] = product;
   require(a.columns() == b.rows() && c.rows() == a.rows() && c.columns() == b.columns(),
           "the shapes of a product agree");
+  require(!bias || write == Write::replace, "a product with a bias replaces its result");
   if (c.size() == 0) return;
-  if (a.columns() == 0) {
+  if (product.depth() == 0) {
     if (write == Write::replace) fill(device, 0, c);
+    if (bias) add_bias(device, bias, c);
     return;
   }
+  const Timed timed(name_of(product), computes(2 * c.size() * product.depth()));
+  if (!device.fast_paths().matmul) return matmul_in_fp32(device, product, portable::matmul);
 #ifdef PROA_CUDA
-  if (device.fast_paths()) return cuda::matmul(device, a, b, c, write);
+  cuda::matmul(device, product);
+#else
+#ifdef PROA_ONEDNN
+  if (onednn::is_native(a.matrix.type())) return onednn::matmul(device, product);
 #endif
-  matmul_in_fp32(device, a, b, c, write);
+  matmul_in_fp32(device, product, cpu::matmul);
+#endif
+}
+
+void library_matmul(const Device& device, const Product& product) {
+#ifdef PROA_ONEDNN
+  if (product.a.matrix.type() == Element::f32) return onednn::matmul(device, product);
+#endif
+  matmul(device, product);
 }
 
 }  // namespace proa

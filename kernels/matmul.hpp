@@ -18,9 +18,20 @@ inline Factor transposed(const Tensor& matrix) { return {matrix, true}; }
 
 enum class Write { replace, add };
 
-/// c = a b, or c += a b, summed in fp32. a: [m, k] and b: [k, n], of one type.
-/// c: [m, n], of that type or fp32.
-void matmul(const Device& device, const Factor& a, const Factor& b, const Tensor& c,
-            Write write = Write::replace);
+/// c = a b + bias, or c += a b, summed in fp32. a: [m, k] and b: [k, n], of one type.
+/// c: [m, n], of that type or fp32. bias: fp32 [1, n], or absent.
+struct Product {
+  Factor a, b;
+  Tensor c;
+  Write write = Write::replace;
+  Tensor bias = {};
+
+  Index depth() const { return a.columns(); }
+};
+
+void matmul(const Device& device, const Product& product);
+
+/// The same by the vendor's library even where our own kernel is preferred, as a yardstick.
+void library_matmul(const Device& device, const Product& product);
 
 }  // namespace proa

@@ -7,16 +7,23 @@ namespace proa {
 
 namespace portable {
 /// fp32 only.
-void matmul(const Factor& a, const Factor& b, const Tensor& c, Write write);
+void matmul(const Device& device, const Product& product);
 }  // namespace portable
 
 namespace cpu {
-/// fp32 only, by oneDNN.
-void matmul(const Factor& a, const Factor& b, const Tensor& c, Write write);
+/// fp32 only.
+void matmul(const Device& device, const Product& product);
 }  // namespace cpu
 
+namespace onednn {
+/// Whether the processor has instructions for products of this 16-bit type.
+bool is_native(Element type);
+/// Of fp32, or of a native type.
+void matmul(const Device& device, const Product& product);
+}  // namespace onednn
+
 namespace cuda {
-void matmul(const Device& device, const Factor& a, const Factor& b, const Tensor& c, Write write);
+void matmul(const Device& device, const Product& product);
 }  // namespace cuda
 
 }  // namespace proa

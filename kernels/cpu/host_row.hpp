@@ -16,6 +16,12 @@ struct HostRow {
     for (int column = 0; column < columns; ++column) body(column);
   }
 
+  /// The same for a multiple of sixteen columns, which spares short rows the code for a remainder.
+  template <class Body>
+  void each_line(Index count, const Body& body) const {
+    for (int first = 0; first < count; first += 16) each(16, [&](int lane) { body(first + lane); });
+  }
+
   template <class Term>
   float sum(Index count, const Term& term) const {
     return reduce(count, 0.0F, term, [](float a, float b) { return a + b; });

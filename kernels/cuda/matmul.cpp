@@ -5,6 +5,7 @@
 #include <string>
 #include <type_traits>
 
+#include "kernels/elementwise.hpp"
 #include "kernels/matmul_paths.hpp"
 
 namespace proa::cuda {
@@ -60,7 +61,8 @@ Owned<cublasLtMatmulDesc_t> product_of(const Factor& first, const Factor& second
 }  // namespace
 
 // Column-major, c = a b reads as c' = b' a': the same operations, with the factors swapped.
-void matmul(const Device& device, const Factor& a, const Factor& b, const Tensor& c, Write write) {
+void matmul(const Device& device, const Product& asked) {
+  const auto& [a, b, c, write, bias] = asked;
   const auto product = product_of(b, a);
   const auto first = layout_of(b.matrix), second = layout_of(a.matrix), result = layout_of(c);
   const float alpha = 1, beta = write == Write::add ? 1 : 0;
@@ -75,6 +77,7 @@ void matmul(const Device& device, const Factor& a, const Factor& b, const Tensor
                        result.get(), c.device_address(), result.get(), nullptr, workspace, room,
                        static_cast<cudaStream_t>(device.stream())),
         "cublasLtMatmul");
+  if (bias) add_bias(device, bias, c);
 }
 
 }  // namespace proa::cuda

@@ -91,28 +91,27 @@ void backward(T /*storage*/, Function f, const Tensor& input, const Mask mask,
         }
         row.each(width, [&](int c) {
           const float arriving = dy(r, c) * keep(c);
-          dx(r, c) = arriving * f(x(r, c)).slope * x(r, width + c);
-          dx(r, width + c) = arriving * f(x(r, c)).value;
+          const Tangent gate = f(x(r, c));
+          dx(r, c) = arriving * gate.slope * x(r, width + c);
+          dx(r, width + c) = arriving * gate.value;
         });
       });
 }
 
 }  // namespace
 
-Tensor activate(const Device& device, Activation activation, const Tensor& x,
-                const Dropout& dropout) {
-  Tensor y = device.empty(x.rows(), x.columns() / (activation.gated ? 2 : 1), x.type());
+void activate(const Device& /*device*/, Activation activation, const Tensor& x,
+              const Dropout& dropout, const Tensor& y) {
+  const Timed timed("activation: forward", moves(x, y));
   with_function(activation.function, x,
                 [&](auto storage, auto f) { forward(storage, f, x, Mask(dropout), y); });
-  return y;
 }
 
-Tensor activate_backward(const Device& device, Activation activation, const Tensor& x,
-                         const Dropout& dropout, const Tensor& dy) {
-  Tensor dx = device.empty_like(x);
+void activate_backward(const Device& /*device*/, Activation activation, const Tensor& x,
+                       const Dropout& dropout, const Tensor& dy, const Tensor& dx) {
+  const Timed timed("activation: backward", moves(x, dy, dx));
   with_function(activation.function, x,
                 [&](auto storage, auto f) { backward(storage, f, x, Mask(dropout), dy, dx); });
-  return dx;
 }
 
 }  // namespace proa

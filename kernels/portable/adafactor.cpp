@@ -8,6 +8,7 @@ using namespace portable;
 
 void sum_squares_both_ways(const Device& device, const Tensor& gradient, float scale, float floor,
                            const Tensor& by_row, const Tensor& by_column) {
+  const Timed timed("optimiser", moves(gradient));
   const Floats g(gradient), rows(by_row);
   const Index columns = gradient.columns();
   const auto square = KOKKOS_LAMBDA(Index r, int c) {
@@ -24,6 +25,7 @@ void sum_squares_both_ways(const Device& device, const Tensor& gradient, float s
 
 void blend(const Device& /*device*/, float keep, float gain, const Tensor& sample,
            const Tensor& average) {
+  const Timed timed("optimiser", moves(sample, average, average));
   const Floats fresh(sample), running(average);
   for_each_element(
       "blend", average.size(),
@@ -33,6 +35,7 @@ void blend(const Device& /*device*/, float keep, float gain, const Tensor& sampl
 void divide_by_factored_root(const Device& /*device*/, float scale, const Tensor& by_row,
                              const Tensor& row_mean, const Tensor& by_column,
                              const Tensor& gradient) {
+  const Timed timed("optimiser", moves(gradient, gradient));
   const Floats g(gradient), rows(by_row), mean(row_mean), columns(by_column);
   const Index width = gradient.columns();
   for_each_row(
@@ -45,6 +48,7 @@ void divide_by_factored_root(const Device& /*device*/, float scale, const Tensor
 
 void divide_by_running_root(const Device& /*device*/, float scale, float floor, float keep,
                             const Tensor& second_moment, const Tensor& gradient) {
+  const Timed timed("optimiser", moves(gradient, gradient));
   const Floats g(gradient), running(second_moment);
   for_each_element(
       "adafactor_vector", gradient.size(), KOKKOS_LAMBDA(Index i) {

@@ -48,6 +48,9 @@ class Direction {
 
 void adam_update(const Device& /*device*/, const AdamStep& step, float rate,
                  const AdamTensors& state) {
+  const Timed timed("optimiser",
+                    moves(state.weight, state.gradient, state.first_moment, state.second_moment,
+                          state.weight, state.first_moment, state.second_moment));
   const Direction direction(step, state);
   const Floats weight(state.weight);
   for_each_element(
@@ -56,6 +59,9 @@ void adam_update(const Device& /*device*/, const AdamStep& step, float rate,
 }
 
 void adam_direction(const Device& /*device*/, const AdamStep& step, const AdamTensors& state) {
+  const Timed timed("optimiser",
+                    moves(state.weight, state.gradient, state.first_moment, state.second_moment,
+                          state.gradient, state.first_moment, state.second_moment));
   const Direction direction(step, state);
   const Floats result(state.gradient);
   for_each_element(
@@ -64,6 +70,7 @@ void adam_direction(const Device& /*device*/, const AdamStep& step, const AdamTe
 
 void descend(const Device& /*device*/, float keep, float rate, const Tensor& direction,
              const Tensor& weight) {
+  const Timed timed("optimiser", moves(direction, weight, weight));
   const Floats step(direction), value(weight);
   for_each_element(
       "descend", weight.size(),

@@ -31,6 +31,7 @@ void add_dropped_as(T /*storage*/, const Tensor& residual, const Tensor& input, 
 
 Tensor add_dropped(const Device& device, const Tensor& residual, const Tensor& x,
                    const Dropout& dropout) {
+  const Timed timed("dropout and residual", moves(residual, x, x));
   Tensor y = device.empty_like(x);
   with_storage(x, [&](auto storage) { add_dropped_as(storage, residual, x, Mask(dropout), y); });
   return y;

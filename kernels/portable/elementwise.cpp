@@ -68,11 +68,13 @@ void add_column_sums_as(T /*storage*/, const Device& device, const Tensor& tenso
 using namespace portable;
 
 void fill(const Device& /*device*/, float value, const Tensor& x) {
+  const Timed timed("fill", moves(x));
   require(x.contiguous(), "a filled tensor is contiguous");
   with_storage(x, [&](auto storage) { fill_as(storage, value, x); });
 }
 
 void copy(const Device& /*device*/, const Tensor& from, const Tensor& to) {
+  const Timed timed("copy", moves(from, to));
   require(from.rows() == to.rows() && from.columns() == to.columns(), "a copy keeps its shape");
   if (from.type() == to.type())
     with_storage(to, [&](auto storage) { copy_as(storage, storage, from, {}, to); });
@@ -91,6 +93,7 @@ Tensor converted(const Device& device, const Tensor& x, Element type) {
 
 void scatter_rows(const Device& /*device*/, const Tensor& from, const Tensor& rows,
                   const Tensor& to) {
+  const Timed timed("copy", moves(from, from));
   with_storage(to, [&](auto storage) { copy_as(storage, storage, from, rows, to); });
 }
 
@@ -99,10 +102,12 @@ void add_bias(const Device& /*device*/, const Tensor& bias, const Tensor& x) {
 }
 
 void add_column_sums(const Device& device, const Tensor& x, const Tensor& total) {
+  const Timed timed("bias gradients", moves(x));
   with_storage(x, [&](auto storage) { add_column_sums_as(storage, device, x, total); });
 }
 
 void add_squares(const Device& /*device*/, const Tensor& x, const Tensor& parts) {
+  const Timed timed("sums of squares", moves(x));
   constexpr Index width = 4096;
   const Floats values(x), sums(parts);
   const Index count = x.size();

@@ -8,6 +8,7 @@ using namespace portable;
 
 void add_table_rows(const Device& /*device*/, const Tensor& table, Index first_id,
                     const Lookup& lookup, const Tensor& x) {
+  const Timed timed("embedding", moves(x, x, x));
   const Floats rows(table), sums(x);
   const Integers ids(lookup.ids);
   const Index held = table.rows(), width = table.columns();
@@ -21,6 +22,7 @@ void add_table_rows(const Device& /*device*/, const Tensor& table, Index first_i
 
 void add_table_rows_backward(const Device& /*device*/, const Tensor& dx, Index first_id,
                              const Lookup& lookup, const Tensor& d_table) {
+  const Timed timed("embedding", moves(dx, dx, dx));
   const Floats arriving(dx), sums(d_table);
   const Integers ids(lookup.ids), order(lookup.order);
   const Index held = d_table.rows(), width = d_table.columns(), tokens = dx.rows();

@@ -37,6 +37,7 @@ void dot_by_head(T /*storage*/, const Tensor& input, const Tensor& d_output, con
 }  // namespace
 
 Tensor scale_heads(const Device& device, const Tensor& factors, const Tensor& x) {
+  const Timed timed("head scale", moves(x, x));
   Tensor y = device.empty_like(x);
   with_storage(x, [&](auto storage) { forward(storage, factors, x, y); });
   return y;
@@ -44,6 +45,7 @@ Tensor scale_heads(const Device& device, const Tensor& factors, const Tensor& x)
 
 void scale_heads_backward(const Device& device, const Tensor& x, const Tensor& dy,
                           const Tensor& d_factors) {
+  const Timed timed("head scale", moves(x, dy));
   const Tensor dots = device.empty(x.rows(), d_factors.size());
   with_storage(x, [&](auto storage) { dot_by_head(storage, x, dy, dots); });
   add_column_sums(device, dots, d_factors);

@@ -48,6 +48,7 @@ void backward(T /*storage*/, const CrossEntropy& problem, const Tensor& log_sums
 }  // namespace
 
 TokenLosses cross_entropy(const Device& device, const CrossEntropy& problem) {
+  const Timed timed("loss: forward", moves(problem.logits));
   const Index tokens = problem.logits.rows(), columns = problem.logits.columns();
   const Index shards = problem.shards.count, first = problem.shards.first_column;
   const Tensor summaries = device.zeros(tokens, shards * loss_slots);
@@ -89,12 +90,14 @@ TokenLosses cross_entropy(const Device& device, const CrossEntropy& problem) {
 
 void cross_entropy_backward(const Device& /*device*/, const CrossEntropy& problem,
                             const Tensor& log_sums, float scale, const Tensor& d_logits) {
+  const Timed timed("loss: backward", moves(problem.logits, d_logits));
   with_storage(d_logits,
                [&](auto storage) { backward(storage, problem, log_sums, scale, d_logits); });
 }
 
 std::vector<std::int32_t> likeliest_tokens(const Device& device, const Tensor& logits,
                                            Index candidates, const Shards& shards) {
+  const Timed timed("likeliest tokens", moves(logits));
   require(candidates <= Index{1} << 24, "token ids are exact in fp32");
   const Index first = shards.first_column;
   const Index columns = std::clamp<Index>(candidates - first, 0, logits.columns());

@@ -9,6 +9,7 @@
 #include "kernels/device.hpp"
 #include "kernels/portable/functions.hpp"
 #include "kernels/portable/storage.hpp"
+#include "kernels/profile.hpp"
 
 namespace proa::portable {
 

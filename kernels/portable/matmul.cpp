@@ -1,9 +1,13 @@
+#include "kernels/elementwise.hpp"
 #include "kernels/matmul_paths.hpp"
 #include "kernels/portable/loops.hpp"
 
 namespace proa::portable {
 
-void matmul(const Factor& a, const Factor& b, const Tensor& c, Write write) {
+void matmul(const Device& device, const Product& product) {
+  const Factor &a = product.a, &b = product.b;
+  const Tensor& c = product.c;
+  const Write write = product.write;
   const Floats left(a.matrix), right(b.matrix), result(c);
   const bool left_transposed = a.transposed, right_transposed = b.transposed;
   const Index depth = a.columns(), columns = c.columns();
@@ -27,6 +31,7 @@ void matmul(const Factor& a, const Factor& b, const Tensor& c, Write write) {
           }
         }
       });
+  if (product.bias) add_bias(device, product.bias, c);
 }
 
 }  // namespace proa::portable

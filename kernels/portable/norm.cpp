@@ -108,6 +108,7 @@ void gain_gradient(T /*storage*/, const Device& device, float epsilon, const Ten
 }  // namespace
 
 Tensor normalize(const Device& device, const Norm& norm, const Tensor& x, Tensor& moments) {
+  const Timed timed("norm: forward", moves(x, x));
   Tensor y = device.empty_like(x);
   moments = device.empty(2, x.rows());
   const auto run = [&](unsigned phases) {
@@ -128,6 +129,7 @@ Tensor normalize(const Device& device, const Norm& norm, const Tensor& x, Tensor
 Tensor normalize_backward(const Device& device, const Norm& norm, const Tensor& x,
                           const Tensor& moments, const Tensor& dy, const Tensor& d_bypass,
                           const Tensor& d_gain, const Tensor& d_shift) {
+  const Timed timed("norm: backward", moves(x, dy, d_bypass, x));
   const Gradients gradients{dy, d_bypass, device.empty_like(x), device.empty_like(moments)};
   const auto run = [&](unsigned phases) {
     with_storage(x, [&](auto storage) { backward(storage, phases, norm, x, moments, gradients); });

@@ -37,6 +37,7 @@ PROA_INLINE float raised(float distance, float power) {
 
 void bucketed_bias(const Device& /*device*/, const BucketedBias& source, float factor,
                    const Tensor& bias) {
+  const Timed timed("positions", moves(bias));
   const Floats table(source.table), result(bias);
   const BucketOfColumn bucket(source, bias);
   const Index columns = bias.columns();
@@ -49,6 +50,7 @@ void bucketed_bias(const Device& /*device*/, const BucketedBias& source, float f
 
 void bucketed_bias_backward(const Device& /*device*/, const BucketedBias& source, float factor,
                             const Tensor& d_bias, const Tensor& d_table) {
+  const Timed timed("positions", moves(d_bias));
   const Floats arriving(d_bias), sums(d_table);
   const BucketOfColumn bucket(source, d_bias);
   const Index columns = d_bias.columns();
@@ -62,6 +64,7 @@ void bucketed_bias_backward(const Device& /*device*/, const BucketedBias& source
 }
 
 void kerple_bias(const Device& /*device*/, const Kerple& source, float factor, const Tensor& bias) {
+  const Timed timed("positions", moves(bias));
   const Floats amplitude(source.amplitude), rate(source.rate), power(source.power), result(bias);
   const Index columns = bias.columns();
   for_each_row(
@@ -76,6 +79,7 @@ void kerple_bias(const Device& /*device*/, const Kerple& source, float factor, c
 
 void kerple_bias_backward(const Device& /*device*/, const Kerple& source, float factor,
                           const Tensor& d_bias, const Kerple& gradient) {
+  const Timed timed("positions", moves(d_bias));
   const Floats amplitude(source.amplitude), rate(source.rate), power(source.power);
   const Floats d_amplitude(gradient.amplitude), d_rate(gradient.rate), d_power(gradient.power);
   const Floats arriving(d_bias);
@@ -98,6 +102,7 @@ void kerple_bias_backward(const Device& /*device*/, const Kerple& source, float 
 }
 
 void linear_bias(const Device& /*device*/, const Tensor& slopes, float factor, const Tensor& bias) {
+  const Timed timed("positions", moves(bias));
   const Floats slope(slopes), result(bias);
   const Index columns = bias.columns();
   for_each_row(

@@ -1,12 +1,11 @@
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <Kokkos_Core.hpp>
 #include <stdexcept>
 
 #include "kernels/device.hpp"
 #include "kernels/portable/loops.hpp"
-
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
 
 namespace proa {
 namespace {
@@ -21,12 +20,11 @@ DeviceBytes bytes_of(const Tensor& tensor) {
   return DeviceBytes(static_cast<char*>(tensor.device_address()), tensor.bytes());
 }
 
-// oneDNN allocates its packing buffers in every call. Left alone, glibc would return them to the
-// system each time and fault them in again.
-void keep_freed_memory() {
-#ifdef __GLIBC__
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+// With small pages, a product's strided reads miss the address cache. A refusal only costs speed.
+void ask_for_huge_pages(std::byte* data, Index bytes) {
+#ifdef MADV_HUGEPAGE
+  const auto into_page = reinterpret_cast<std::uintptr_t>(data) % sysconf(_SC_PAGESIZE);
+  if (bytes >= 256 << 10) madvise(data - into_page, bytes + into_page, MADV_HUGEPAGE);
 #endif
 }
 
@@ -47,7 +45,9 @@ void start_kokkos(int threads, int gpu) {
 }  // namespace
 
 std::byte* allocate_on_device(Index bytes) {
-  return static_cast<std::byte*>(Kokkos::kokkos_malloc<Memory>("proa::pool", bytes));
+  auto* data = static_cast<std::byte*>(Kokkos::kokkos_malloc<Memory>("proa::pool", bytes));
+  if (!Runtime::uses_gpu()) ask_for_huge_pages(data, bytes);
+  return data;
 }
 
 void free_on_device(std::byte* data) { Kokkos::kokkos_free<Memory>(data); }
@@ -67,7 +67,6 @@ Runtime::Runtime(int threads, int local_rank) {
   const int gpus = visible_gpus();
   if (uses_gpu() && gpus == 0)
     throw std::runtime_error("this build computes on NVIDIA GPUs, and it found none");
-  keep_freed_memory();
   start_kokkos(threads, uses_gpu() ? local_rank % gpus : -1);
   pool_ = std::make_unique<Pool>();
 }

@@ -37,6 +37,7 @@ void rotate_as(T /*storage*/, const Tensor& places, Index head_size, float direc
 }  // namespace
 
 void add_sinusoids(const Device& /*device*/, const Tensor& positions, const Tensor& x) {
+  const Timed timed("positions", moves(x, x));
   const Floats sums(x);
   const Integers position(positions);
   const Index pairs = x.columns() / 2;
@@ -52,6 +53,7 @@ void add_sinusoids(const Device& /*device*/, const Tensor& positions, const Tens
 
 void rotate_heads(const Device& /*device*/, const Tensor& positions, Index head_size, Turn turn,
                   const Tensor& x) {
+  const Timed timed("positions", moves(x, x));
   const float direction = turn == Turn::forward ? 1 : -1;
   with_storage(x, [&](auto storage) { rotate_as(storage, positions, head_size, direction, x); });
 }

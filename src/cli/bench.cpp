@@ -28,19 +28,30 @@ int run(const Arguments& arguments, const Communicator& world) {
   const Machine machine(world);
   note_deck_remarks(deck);
   for (const std::string& message : deck.unsupported) note("Left out of the timing: {}", message);
-  const Benchmark result = run_benchmark(deck.config, machine);
+  const Benchmark result = run_benchmark(deck.config, machine, arguments.has("profile"));
   const double seconds = result.median_seconds(), rate = result.flops_per_step / seconds;
   if (arguments.has("json")) {
+    auto profile = nlohmann::ordered_json::array();
+    for (const ProfileRow& row : result.profile)
+      profile.push_back({{"name", row.name},
+                         {"activity", name_of(row.work.activity)},
+                         {"seconds", row.seconds},
+                         {"most_seconds", row.most_seconds},
+                         {"calls", row.calls},
+                         {"flops", row.work.flops},
+                         {"bytes", row.work.bytes}});
     print_json({{"step_s", seconds},
                 {"steps_s", result.step_seconds},
                 {"flops_per_step", result.flops_per_step},
                 {"roof_flops", result.roof_flops},
                 {"peak_bytes", result.peak_bytes},
+                {"activation_bytes", result.activation_bytes},
                 {"tokens_per_s", result.tokens_per_step / seconds},
                 {"parameters", result.parameters},
                 {"allocations", result.allocations},
                 {"ranks", world.size()},
-                {"compute", machine.description()}});
+                {"compute", machine.description()},
+                {"profile", profile}});
     return exit_status::done;
   }
   const std::vector<std::string> rows{
@@ -53,24 +64,26 @@ int run(const Arguments& arguments, const Communicator& world) {
       summary_row("memory", readable_bytes(result.peak_bytes) + " at the peak")};
   print_result("{}: {} parameters\n{}", deck.config.run.name, with_commas(result.parameters),
                join(rows, "\n"));
+  if (!result.profile.empty()) print_result("\n{}", profile_table(result.profile));
   return exit_status::done;
 }
 
 }  // namespace
 
 Command bench_command() {
-  return {
-      "bench",
-      "DECK [key=value ...] [--json]",
-      "Times whole training steps on random tokens",
-      R"(
+  return {"bench",
+          "DECK [key=value ...] [--profile] [--json]",
+          "Times whole training steps on random tokens",
+          R"(
 It needs no data. The embedding has bench.vocab_size rows, and every sample has the deck's longest
 lengths. The roof is the rate of a 2048 x 2048 x 2048 matrix product on the same ranks.
 
   proa bench inputs/t5.yaml model.global_batch_size=2 bench.steps=10)",
-      with_deck_options({{"json", "", "print JSON"},
-                         {"loader", "", "time the making of batches from the real data instead"}}),
-      run};
+          with_deck_options(
+              {{"json", "", "print JSON"},
+               {"profile", "", "show the time by kernel, in communication and in waiting"},
+               {"loader", "", "time the making of batches from the real data instead"}}),
+          run};
 }
 
 }  // namespace proa

@@ -59,5 +59,6 @@ Command score_command();
 Command inspect_command();
 Command compare_command();
 Command bench_command();
+Command selftest_command();
 
 }  // namespace proa

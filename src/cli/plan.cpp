@@ -36,6 +36,18 @@ Index peak_bytes(const Plan& plan) {
   return std::ranges::max(plan.stages, {}, &StagePlan::peak_bytes).peak_bytes();
 }
 
+Json as_json(const Node& node) {
+  using Kind = Node::Kind;
+  if (node.is(Kind::null)) return nullptr;
+  if (node.is(Kind::boolean)) return node.integer != 0;
+  if (node.is_number()) return node.is(Kind::real) ? Json(node.real) : Json(node.integer);
+  if (!node.is_container()) return node.is(Kind::text) ? node.text : "???";
+  Json items = node.is(Kind::map) ? Json::object() : Json::array();
+  for (std::size_t i = 0; i < node.items.size(); ++i)
+    (node.is(Kind::map) ? items[node.keys[i]] : items[i]) = as_json(node.items[i]);
+  return items;
+}
+
 void print_as_json(const Plan& plan, const Model& model, const Deck& deck, Index ranks) {
   Json stages = Json::array(), parts;
   for (const auto& [name, size] : plan.parts) parts[name] = size;
@@ -85,7 +97,8 @@ int run(const Arguments& arguments, const Communicator& /*world*/) {
   if (arguments.has("composed")) {
     const Node file = compose_file(source.path), deck = compose_deck(file, source.overrides);
     const bool still_bare = !file.child("model") && deck.child("model") && deck.keys.size() == 1;
-    console::write_result(to_yaml(still_bare ? deck.items.front() : deck));
+    const Node& shown = still_bare ? deck.items.front() : deck;
+    arguments.has("json") ? print_json(as_json(shown)) : console::write_result(to_yaml(shown));
     return exit_status::done;
   }
   const Deck deck =

@@ -4,19 +4,21 @@
 namespace proa {
 
 Command train_command() {
-  return {"train",
-          "DECK [key=value ...]",
-          "Trains a model, or continues the run in the deck's run directory",
-          R"(
+  return {
+      "train",
+      "DECK [key=value ...] [--profile]",
+      "Trains a model, or continues the run in the deck's run directory",
+      R"(
 The ranks that tensor and pipeline parallelism leave over are data-parallel. The layout never
 changes the result, and may change when a run continues. SIGUSR1, trainer.max_time and a file
 named STOP in the run directory make it save and stop. `proa keys` lists the keys.
 
   mpirun -np 4 proa train deck.yaml model.tensor_model_parallel_size=2 trainer.max_steps=5000)",
-          with_deck_options({}),
-          [](const Arguments& arguments, const Communicator& world) {
-            return train(DeckArguments(arguments).read(world), world);
-          }};
+      with_deck_options({{"profile", "",
+                          "at the end, show the time by kernel, in communication and in waiting"}}),
+      [](const Arguments& arguments, const Communicator& world) {
+        return train(DeckArguments(arguments).read(world), world, arguments.has("profile"));
+      }};
 }
 
 }  // namespace proa

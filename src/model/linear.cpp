@@ -31,18 +31,21 @@ const ParameterBuffer* declare_biases(ParameterSet& parameters,
   return &parameters.declare(parts);
 }
 
-/// x w, summed over the tensor ranks in fp32.
-Tensor summed_product(const Pass& pass, const Tensor& x, const Factor& w) {
+Tensor value_of(const ParameterBuffer* bias) { return bias ? bias->value : Tensor(); }
+
+/// x w + bias, summed over the tensor ranks in fp32.
+Tensor summed_product(const Pass& pass, const Tensor& x, const Factor& w, const Tensor& bias = {}) {
   const bool alone = pass.tensor_ranks.size() == 1;
   const Tensor y = pass.device.empty(x.rows(), w.columns(), alone ? x.type() : Element::f32);
-  matmul(pass.device, as_stored(x), w, y);
+  matmul(pass.device,
+         {as_stored(x), w, y, Write::replace, pass.tensor_ranks.rank() == 0 ? bias : Tensor()});
   if (!alone) pass.tensor_ranks.sum(y).wait();
   return converted(pass.device, y, x.type());
 }
 
 void add_gradients(const Pass& pass, const Tensor& dy, const Tensor& x,
                    const ParameterBuffer& weight, const ParameterBuffer* bias) {
-  pass.add_weight_gradient(dy, x, weight.gradient);
+  pass.add_weight_gradient(dy, x, weight);
   if (bias) add_column_sums(pass.device, dy, bias->gradient);
 }
 
@@ -58,8 +61,8 @@ ColumnLinear::ColumnLinear(ParameterBuffer& weight, const ParameterBuffer* bias)
 
 Tensor ColumnLinear::forward(const Pass& pass, const Tensor& x, Element result_type) const {
   Tensor y = pass.device.empty(x.rows(), weight_->working.rows(), result_type);
-  matmul(pass.device, as_stored(x), transposed(weight_->working), y);
-  if (bias_) add_bias(pass.device, bias_->value, y);
+  matmul(pass.device,
+         {as_stored(x), transposed(weight_->working), y, Write::replace, value_of(bias_)});
   return y;
 }
 
@@ -77,15 +80,13 @@ RowLinear::RowLinear(ParameterSet& parameters, const std::string& name, const Li
       bias_(declare_biases(parameters, {name}, spec, Split::none)) {}
 
 Tensor RowLinear::forward(const Pass& pass, const Tensor& x) const {
-  Tensor y = summed_product(pass, x, transposed(weight_->working));
-  if (bias_) add_bias(pass.device, bias_->value, y);
-  return y;
+  return summed_product(pass, x, transposed(weight_->working), value_of(bias_));
 }
 
 Tensor RowLinear::backward(const Pass& pass, const Tensor& dy, const Tensor& x) const {
   add_gradients(pass, dy, x, *weight_, bias_);
   Tensor dx = pass.device.empty_like(x);
-  matmul(pass.device, as_stored(dy), as_stored(weight_->working), dx);
+  matmul(pass.device, {as_stored(dy), as_stored(weight_->working), dx});
   return dx;
 }
 

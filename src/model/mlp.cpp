@@ -22,7 +22,8 @@ Mlp::Mlp(ParameterSet& parameters, const LayerSite& site)
 
 Cost Mlp::cost(const Lengths& lengths) const {
   const auto tokens = static_cast<double>(lengths[dropout_.side]);
-  const Index kept_widths = (activation_.gated ? 3 : 2) + (norm_ ? 1 : 0);
+  const Index kept_widths =
+      (activation_.gated ? 2 : 1) + (activation_.needs_only_result() ? 0 : 1) + (norm_ ? 1 : 0);
   return {tokens * (up_.multiply_adds() + down_.multiply_adds()),
           tokens * static_cast<double>(kept_widths * up_.outputs().count)};
 }
@@ -31,7 +32,10 @@ Tensor Mlp::forward(const Pass& pass, const Tensor& x, const Tensor& /*memory*/,
                     Saved& saved) const {
   saved.x = x;
   saved.before_activation = up_.forward(pass, x);
-  saved.before_down = activate(pass.device, activation_, saved.before_activation, dropout(pass));
+  saved.before_down = activation_.needs_only_result()
+                          ? saved.before_activation
+                          : pass.device.empty(x.rows(), up_.outputs().count, x.type());
+  activate(pass.device, activation_, saved.before_activation, dropout(pass), saved.before_down);
   if (norm_) saved.before_down = norm_->forward(pass, saved.before_down, saved.norm);
   return down_.forward(pass, saved.before_down);
 }
@@ -40,8 +44,10 @@ Tensor Mlp::backward(const Pass& pass, const Tensor& dy, Tensor& /*d_memory*/,
                      const Saved& saved) const {
   Tensor d = down_.backward(pass, dy, saved.before_down);
   if (norm_) d = norm_->backward(pass, d, saved.norm);
-  d = activate_backward(pass.device, activation_, saved.before_activation, dropout(pass), d);
-  return up_.backward(pass, d, saved.x);
+  const Tensor d_up = activation_.gated ? pass.device.empty_like(saved.before_activation) : d;
+  activate_backward(pass.device, activation_, saved.before_activation, dropout(pass), d, d_up);
+  d = {};
+  return up_.backward(pass, d_up, saved.x);
 }
 
 Tensor Mlp::step(const Pass& pass, const Tensor& x, const Tensor& memory, Tensor& /*cache*/) const {

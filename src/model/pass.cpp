@@ -14,8 +14,9 @@ Shards Pass::shards(Range own, Index whole) const {
           [this](const Tensor& partial) { tensor_ranks.sum(partial).wait(); }};
 }
 
-void Pass::add_weight_gradient(const Tensor& dy, const Tensor& x, const Tensor& gradient) const {
-  matmul(device, transposed(dy), as_stored(x), gradient, Write::add);
+void Pass::add_weight_gradient(const Tensor& dy, const Tensor& x,
+                               const ParameterBuffer& weight) const {
+  matmul(device, {transposed(dy), as_stored(x), weight.gradient, weight.next_write()});
 }
 
 }  // namespace proa

@@ -8,7 +8,7 @@
 #include "kernels/hash.hpp"
 #include "kernels/shards.hpp"
 #include "model/batch.hpp"
-#include "parallel/communicator.hpp"
+#include "parallel/parameters.hpp"
 
 namespace proa {
 
@@ -43,8 +43,8 @@ struct Pass {
   /// Describes rows of `whole` columns, of which this rank has `own`.
   Shards shards(Range own, Index whole) const;
 
-  /// gradient += transpose(dy) x. Callers leave both unchanged afterwards, so it may be deferred.
-  void add_weight_gradient(const Tensor& dy, const Tensor& x, const Tensor& gradient) const;
+  /// Adds transpose(dy) x. Callers leave both unchanged afterwards, so it may be deferred.
+  void add_weight_gradient(const Tensor& dy, const Tensor& x, const ParameterBuffer& weight) const;
 };
 
 }  // namespace proa

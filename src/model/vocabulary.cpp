@@ -71,7 +71,8 @@ void Embedding::backward(Pass& pass, Activations& d, const std::any& /*saved*/) 
   const Packed& tokens = pass.batch[dropout_.side];
   const Tensor d_sum =
       dropped(device, converted(device, d.hidden, Element::f32), pass.dropout(dropout_));
-  add_table_rows_backward(device, d_sum, words_.slice().rows.first, tokens.words, words_.gradient);
+  add_table_rows_backward(device, d_sum, words_.slice().rows.first, tokens.words,
+                          words_.settled_gradient(device));
   if (positions_) add_table_rows_backward(device, d_sum, 0, tokens.positions, positions_->gradient);
   d = {.hidden = d.memory};
 }

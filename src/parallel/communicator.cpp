@@ -3,15 +3,27 @@
 #include <limits>
 
 #include "base/errors.hpp"
+#include "kernels/profile.hpp"
 #include "parallel/mpi_calls.hpp"
 
 namespace proa {
 namespace {
 
+/// A profile meets the other ranks first, so that it can tell waiting from sending.
+Timed time_collective(const Communicator& ranks, const char* name, Index bytes) {
+  if (Profile::running()) {
+    const Timed timed("waiting for other ranks", {Activity::waiting});
+    MPI_Barrier(mpi_of(ranks));
+  }
+  return {name, {Activity::communicating, 0, static_cast<double>(bytes)}};
+}
+
 template <class Value>
 void reduce(const Communicator& ranks, std::span<Value> values, MPI_Datatype type,
             MPI_Op operation) {
   if (ranks.size() == 1) return;
+  const Timed timed =
+      time_collective(ranks, "sums of host values", std::ssize(std::as_bytes(values)));
   in_pieces(std::ssize(values), [&](std::int64_t first, int count) {
     MPI_Allreduce(MPI_IN_PLACE, &values[first], count, type, operation, mpi_of(ranks));
   });
@@ -150,11 +162,15 @@ void Communicator::on_first_rank(const std::function<void()>& work) const {
 
 Request Communicator::sum(const Tensor& tensor) const {
   require(tensor.type() == Element::f32 && tensor.contiguous(), "sums are of contiguous fp32");
-  return size() == 1 ? Request() : transport_->sum(tensor);
+  if (size() == 1) return {};
+  const Timed timed = time_collective(*this, "sums of tensors", tensor.bytes());
+  return transport_->sum(tensor);
 }
 
 Request Communicator::broadcast(const Tensor& tensor, int root) const {
-  return size() == 1 ? Request() : transport_->broadcast(tensor, root);
+  if (size() == 1) return {};
+  const Timed timed = time_collective(*this, "broadcasts", tensor.bytes());
+  return transport_->broadcast(tensor, root);
 }
 
 Request Communicator::exchange(const std::vector<Message>& sends,

@@ -25,6 +25,11 @@ std::vector<int> stages_of(const ParameterBuffer& buffer, const std::vector<Rang
 
 }  // namespace
 
+const Tensor& ParameterBuffer::settled_gradient(const Device& device) const {
+  if (next_write() == Write::replace) fill(device, 0, gradient);
+  return gradient;
+}
+
 ParameterBuffer& ParameterSet::declare(const std::vector<ParameterSpec>& parts) {
   ParameterBuffer*& buffer = by_name_[parts.front().name];
   if (!buffer) {
@@ -71,8 +76,8 @@ void ParameterSet::allocate(const Grid& grid, const std::vector<Range>& stages, 
           static_cast<int>(holders.size()) * grid.data.size() * (split ? 1 : tensor_.size);
     }
   }
-  std::stable_partition(held.begin(), held.end(), [](const ParameterBuffer* buffer) {
-    return buffer->parts[0].spec.split == Split::none;
+  std::ranges::stable_sort(held, {}, [](const ParameterBuffer* buffer) {
+    return std::pair(buffer->multiplies, buffer->parts[0].spec.split != Split::none);
   });
   place(grid, held, precision);
   for (const auto& [buffer, group] : tied) ties_.push_back({buffer->gradient, group});
@@ -80,13 +85,15 @@ void ParameterSet::allocate(const Grid& grid, const std::vector<Range>& stages, 
 
 void ParameterSet::place(const Grid& grid, const std::vector<ParameterBuffer*>& held,
                          Element precision) {
-  Index total = 0, unsplit = 0;
+  Index total = 0, plain = 0, unsplit = 0;
   for (const ParameterBuffer* buffer : held) {
     total += padded_size(*buffer);
     if (buffer->parts[0].spec.split == Split::none) unsplit = total;
+    if (!buffer->multiplies) plain = total;
   }
   const Tensor values = grid.device.reserve(1, total);
   gradients_ = grid.device.reserve(1, total);
+  plain_gradients_ = gradients_.carve(0, 1, plain);
   unsplit_gradients_ = gradients_.carve(0, 1, unsplit);
 
   Index offset = 0;
@@ -133,9 +140,13 @@ void ParameterSet::refresh(const Device& device) {
       copy(device, buffer.value, buffer.working);
 }
 
-void ParameterSet::clear_gradients(const Device& device) { fill(device, 0, gradients_); }
+void ParameterSet::clear_gradients(const Device& device) {
+  fill(device, 0, plain_gradients_);
+  for (const ParameterBuffer& buffer : buffers_) buffer.gradient_is_stale = bool(buffer.working);
+}
 
 void ParameterSet::reduce_gradients(const Grid& grid) {
+  for (const ParameterBuffer& buffer : buffers_) buffer.settled_gradient(grid.device);
   grid.data.sum(gradients_).wait();
   for (const Tie& tie : ties_) {
     tie.stages.sum(tie.gradient).wait();

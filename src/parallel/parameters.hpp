@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/matmul.hpp"
 #include "parallel/machine.hpp"
 #include "parallel/sharded_tensor.hpp"
 
@@ -46,6 +47,16 @@ struct ParameterBuffer {
   bool multiplies = false;
   /// The blocks that use it. On several stages, its gradient is summed over them.
   std::set<Index> blocks;
+  /// The gradient counts as zero, whatever it holds. A step's first product then needs no zero
+  /// fill.
+  mutable bool gradient_is_stale = false;
+
+  /// How a product goes into the gradient.
+  Write next_write() const {
+    return std::exchange(gradient_is_stale, false) ? Write::replace : Write::add;
+  }
+  /// For anything else that adds to the gradient of a buffer that multiplies.
+  const Tensor& settled_gradient(const Device& device) const;
 
   const ShardedTensor& slice() const { return parts.front().weight; }
   Index slice_size() const { return slice().slice_size() * std::ssize(parts); }
@@ -99,8 +110,9 @@ class ParameterSet {
   std::deque<ParameterBuffer> buffers_;
   std::map<std::string, ParameterBuffer*> by_name_;
   std::vector<Parameter*> all_;
-  /// One allocation for all gradients, and its start, where the unsplit ones lie.
-  Tensor gradients_, unsplit_gradients_;
+  /// One allocation for all gradients. It starts with those of the buffers that do not multiply,
+  /// and these with the unsplit ones.
+  Tensor gradients_, plain_gradients_, unsplit_gradients_;
   std::vector<Tie> ties_;
 };
 

@@ -35,7 +35,7 @@ std::vector<Sample> random_samples(const Config& config, Index step, Range share
 
 double measure_roof(const Grid& grid, Element precision) {
   constexpr Index size = 2048;
-  constexpr int tries = 6;
+  constexpr int tries = 12;
   const Device& device = grid.device;
   const Tensor values = device.empty(size, size), c = device.empty(size, size, precision);
   fill_normal(device, 0, 1, 0, size, values);
@@ -44,7 +44,7 @@ double measure_roof(const Grid& grid, Element precision) {
   for (int round = 0; round < tries; ++round) {
     device.synchronize();
     const Stopwatch clock;
-    matmul(device, as_stored(a), transposed(a), c);
+    (round % 2 == 0 ? matmul : library_matmul)(device, {as_stored(a), as_stored(a), c});
     device.synchronize();
     double rate = 2.0 * size * size * size / clock.seconds();
     grid.world.sum(std::span(&rate, 1));
@@ -68,7 +68,7 @@ double Benchmark::median_seconds() const {
   return (sorted[sorted.size() / 2] + sorted[(sorted.size() - 1) / 2]) / 2;
 }
 
-Benchmark run_benchmark(const Config& config, const Machine& machine) {
+Benchmark run_benchmark(const Config& config, const Machine& machine, bool profiled) {
   require_positions_for_training(config);
   Learner learner(config, config.bench.vocabulary, machine.grid(config.layout));
   const Grid& grid = learner.grid();
@@ -77,12 +77,15 @@ Benchmark run_benchmark(const Config& config, const Machine& machine) {
 
   const Index batch = config.trainer.global_batch;
   Benchmark result;
+  std::optional<Profile> profile;
+  const Index state_bytes = grid.device.memory().held_bytes;
   result.parameters = model.parameters().whole_size();
   result.flops_per_step =
       static_cast<double>(batch) *
       model.flops(model.lengths(config.source_length(), config.target_length()));
   for (Index step = 1; std::ssize(result.step_seconds) < config.bench.steps;) {
     const std::vector<Sample> samples = random_samples(config, step, replica_share(grid, batch));
+    if (profiled && !profile && step > config.bench.warmup_steps) profile.emplace(grid.device);
     const Index allocations = grid.device.memory().allocations;
     const Stopwatch clock;
     const StepResult outcome = learner.step(samples, step, config.optimizer.rate);
@@ -97,8 +100,12 @@ Benchmark run_benchmark(const Config& config, const Machine& machine) {
     result.tokens_per_step = outcome.tokens;
     result.allocations += grid.device.memory().allocations - allocations;
   }
+  if (profile) result.profile = summarise_profile(*profile, config.bench.steps, grid.world);
+  profile.reset();
   result.peak_bytes =
       static_cast<Index>(grid.world.max(static_cast<double>(peak_bytes(grid.device))));
+  result.activation_bytes = static_cast<Index>(
+      grid.world.max(static_cast<double>(grid.device.memory().peak_bytes - state_bytes)));
   result.roof_flops = measure_roof(grid, config.model.precision);
   return result;
 }

@@ -4,6 +4,7 @@
 
 #include "deck/config.hpp"
 #include "parallel/machine.hpp"
+#include "train/profile_report.hpp"
 
 namespace proa {
 
@@ -17,13 +18,17 @@ struct Benchmark {
   double roof_flops = 0;
   /// Of the largest rank: its resident memory, or on a GPU its tensors.
   Index peak_bytes = 0;
+  /// The part of that which steps took: activations, their gradients and scratch.
+  Index activation_bytes = 0;
   /// Calls to the device's allocator during the timed steps.
   Index allocations = 0;
+  /// Of the timed steps, if it was asked for.
+  std::vector<ProfileRow> profile;
 
   double median_seconds() const;
 };
 
 /// Times whole training steps on random tokens at the deck's longest lengths. Collective.
-Benchmark run_benchmark(const Config& config, const Machine& machine);
+Benchmark run_benchmark(const Config& config, const Machine& machine, bool profiled);
 
 }  // namespace proa

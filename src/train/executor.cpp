@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 
+#include "kernels/profile.hpp"
 #include "train/pipeline_schedule.hpp"
 
 namespace proa {
@@ -86,6 +87,8 @@ class Executor {
   }
 
   void finish_transfers() {
+    if (sends_.empty() && receives_.empty()) return;
+    const Timed timed("pipeline: idle and transfers", {Activity::waiting});
     pipeline_.exchange(sends_, receives_).wait();
     sends_.clear();
     receives_.clear();

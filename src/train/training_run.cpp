@@ -8,6 +8,7 @@
 #include "train/executor.hpp"
 #include "train/learner.hpp"
 #include "train/learning_rate.hpp"
+#include "train/profile_report.hpp"
 #include "train/run_inputs.hpp"
 #include "train/stop_requests.hpp"
 #include "train/summary.hpp"
@@ -34,7 +35,10 @@ class TrainingRun {
     summarise(machine);
   }
 
-  int run(const StopRequests& requests) {
+  int run(const StopRequests& requests, bool profiled) {
+    std::optional<Profile> profile;
+    if (profiled) profile.emplace(learner_.grid().device);
+    const Index first_step = record_.step;
     Progress progress("step", record_.step, in_.total_steps);
     const Index stop_at = config_.trainer.stop_at_step;
     StopReason reason = StopReason::none;
@@ -50,6 +54,8 @@ class TrainingRun {
       throw;
     }
     save();
+    if (profile && record_.step > first_step)
+      note("{}", profile_table(summarise_profile(*profile, record_.step - first_step, world_)));
     return report_end(reason);
   }
 
@@ -107,6 +113,7 @@ class TrainingRun {
   }
 
   std::vector<Sample> next_samples() {
+    const Timed timed("waiting for data", {Activity::waiting});
     // No rank moves on unless all can, so a bad record leaves the stream where the last step left
     // it.
     world_.agree([&] { batches_->peek(); });
@@ -173,6 +180,7 @@ class TrainingRun {
   }
 
   void log_validation() {
+    const Timed timed("validation", {});
     MetricEntry entry = validate(learner_.stage(), config_, in_.tokenizer, in_.task, record_.step);
     add_corpus_progress(in_.task, batches_->stream(), entry);
     if (!entry.values.empty()) log(entry);
@@ -184,6 +192,7 @@ class TrainingRun {
 
   void save() {
     if (record_.step == saved_step_) return;
+    const Timed timed("checkpoints", {Activity::waiting});
     record_.state.stream = batches_->stream().state();
     record_.state.loss_scale = learner_.loss_scale().state();
     const bool wanted = config_.run.write_checkpoints;
@@ -233,7 +242,7 @@ class TrainingRun {
 
 }  // namespace
 
-int train(Deck deck, const Communicator& world) {
+int train(Deck deck, const Communicator& world, bool profiled) {
   const StopRequests requests(deck.config.trainer.time_limit());
   const Machine machine(world);
   RunInputs inputs = gather_inputs(std::move(deck), world);
@@ -249,7 +258,7 @@ int train(Deck deck, const Communicator& world) {
     note("Note: trainer.stop_at_step = {} is behind this run, which goes on.", stop_at);
     stop_at = 0;
   }
-  return TrainingRun(std::move(inputs), machine).run(requests);
+  return TrainingRun(std::move(inputs), machine).run(requests, profiled);
 }
 
 }  // namespace proa

@@ -7,7 +7,6 @@
 #include "kernels/cpu/vector_level.hpp"
 #include "kernels/elementwise.hpp"
 #include "kernels/logits.hpp"
-#include "kernels/matmul.hpp"
 #include "kernels/random_normal.hpp"
 #include "kernels/sinusoids.hpp"
 #include "model/batch.hpp"
@@ -59,29 +58,6 @@ TEST(Pool, ReusesWhatIsGivenBack) {
   EXPECT_EQ(device().memory().allocations, before);
 }
 
-TEST(Matmul, EveryPathEqualsThePlainProduct) {
-  constexpr Index m = 7, k = 37, n = 19;
-  for (int variant = 0; variant < 16; ++variant) {
-    const bool turn_a = (variant & 1) != 0, turn_b = (variant & 2) != 0, add = (variant & 4) != 0;
-    const Device on = (variant & 8) != 0 ? device().portable() : device();
-    const auto view = [](Index rows, Index columns, int key) {
-      return random_tensor(rows, columns + 3, key).column_range(2, columns);
-    };
-    const Tensor a = turn_a ? view(k, m, 1) : view(m, k, 1),
-                 b = turn_b ? view(n, k, 2) : view(k, n, 2);
-    const Tensor c = view(m, n, 3);
-    const std::vector<float> left = on.download(a), right = on.download(b);
-    std::vector<float> expected = add ? on.download(c) : std::vector<float>(m * n);
-    for (Index i = 0; i < m; ++i)
-      for (Index j = 0; j < n; ++j)
-        for (Index l = 0; l < k; ++l)
-          expected[i * n + j] +=
-              left[turn_a ? l * m + i : i * k + l] * right[turn_b ? j * k + l : l * n + j];
-    matmul(on, {a, turn_a}, {b, turn_b}, c, add ? Write::add : Write::replace);
-    EXPECT_LT(relative_error(on.download(c), expected), 1e-6) << variant;
-  }
-}
-
 TEST(Activations, EqualTheLibrarysFunctionsAtEveryVectorLevel) {
   const std::vector<std::pair<Nonlinearity, double (*)(double)>> functions{
       {Nonlinearity::gelu_erf, [](double x) { return x * std::erfc(-x / std::sqrt(2)) / 2; }},
@@ -97,8 +73,9 @@ TEST(Activations, EqualTheLibrarysFunctionsAtEveryVectorLevel) {
        {cpu::VectorLevel::baseline, cpu::VectorLevel::avx2, cpu::VectorLevel::avx512}) {
     cpu::limit_vector_level(level);
     for (const auto& [kind, exact] : functions) {
-      const std::vector<float> outputs = device().download(
-          activate(device(), {kind}, device().upload(inputs, std::ssize(inputs)), {}));
+      const Tensor x = device().upload(inputs, std::ssize(inputs));
+      activate(device(), {kind}, x, {}, x);
+      const std::vector<float> outputs = device().download(x);
       for (std::size_t i = 0; i < inputs.size(); ++i)
         ASSERT_NEAR(outputs[i], exact(inputs[i]), 6e-7 * (1 + std::abs(exact(inputs[i]))))
             << static_cast<int>(kind) << " at " << inputs[i];

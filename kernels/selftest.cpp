@@ -1,0 +1,144 @@
+#include "kernels/selftest.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "kernels/attention.hpp"
+#include "kernels/elementwise.hpp"
+#include "kernels/hash.hpp"
+#include "kernels/matmul.hpp"
+#include "kernels/random_normal.hpp"
+
+namespace proa {
+namespace {
+
+using Integers = std::vector<std::int32_t>;
+
+/// A few roundings of the type, which two right kernels may make differently.
+double tolerance_of(Element type) {
+  if (type == Element::f32) return 1e-5;
+  return type == Element::bf16 ? 2e-2 : 2.5e-3;
+}
+
+/// A view with a stride of its own, as the layers make them.
+Tensor random_view(const Device& device, Index rows, Index columns, Element type,
+                   std::uint64_t key) {
+  const Tensor values = device.empty(rows, columns + 8);
+  fill_normal(device, key, 1, 0, values.columns(), values);
+  return converted(device, values, type).column_range(8, columns);
+}
+
+void compare(const Device& device, const Tensor& actual, const Tensor& expected, TwinCheck& check) {
+  const std::vector<float> ours = device.download(actual), twins = device.download(expected);
+  double difference = 0, largest = 0;
+  for (std::size_t i = 0; i < ours.size(); ++i) {
+    const double apart = std::abs(ours[i] - twins[i]);
+    difference = std::isnan(apart) ? HUGE_VAL : std::max(difference, apart);
+    largest = std::max<double>(largest, std::abs(twins[i]));
+  }
+  if (difference > 0) check.error = std::max(check.error, difference / largest);
+}
+
+Sequences sequences_of(const Device& device, const Integers& lengths) {
+  Integers spans, owners, positions;
+  for (const std::int32_t length : lengths) {
+    const auto owner = static_cast<std::int32_t>(spans.size() / 2);
+    spans.insert(spans.end(), {static_cast<std::int32_t>(owners.size()), length});
+    owners.insert(owners.end(), length, owner);
+    for (std::int32_t position = 0; position < length; ++position) positions.push_back(position);
+  }
+  return {device.upload(spans, 2), device.upload(owners, 1), device.upload(positions, 1),
+          *std::max_element(lengths.begin(), lengths.end())};
+}
+
+struct AttentionCase {
+  Integers queries, keys;
+  bool causal, biased;
+  float dropout;
+};
+
+Attention attention_for(const Device& device, const AttentionCase& shape, Element type,
+                        Index head_size) {
+  Attention a;
+  a.heads = 2;
+  a.queries = sequences_of(device, shape.queries);
+  a.keys = sequences_of(device, shape.keys);
+  const Index queries = a.queries.owners.size(), keys = a.keys.owners.size();
+  a.q = random_view(device, queries, a.heads * head_size, type, 1);
+  a.k = random_view(device, keys, a.heads * head_size, type, 2);
+  a.v = random_view(device, keys, a.heads * head_size, type, 3);
+  a.scale = 1 / std::sqrt(static_cast<float>(head_size));
+  a.causal = shape.causal;
+  const Index offsets = 2 * std::max(a.queries.longest, a.keys.longest) - 1;
+  if (shape.biased)
+    a.bias =
+        converted(device, random_view(device, a.heads, offsets, Element::f32, 4), Element::f32);
+  Integers key_halves;
+  for (Index half = 0; half < 2 * queries; ++half)
+    key_halves.push_back(static_cast<std::int32_t>(derive(5, half)));
+  a.dropout = {shape.dropout, 6, device.upload(key_halves, 2), 3};
+  return a;
+}
+
+std::vector<Tensor> forward_and_backward(const Device& device, const Attention& a) {
+  const Attended attended = attend(device, a);
+  const AttentionGradients d{device.empty_like(a.q), device.empty_like(a.k), device.empty_like(a.v),
+                             a.bias ? device.empty_like(a.bias) : Tensor()};
+  attend_backward(device, a, attended,
+                  random_view(device, a.q.rows(), a.q.columns(), a.q.type(), 7), d);
+  std::vector<Tensor> results{attended.output, attended.log_sums, d.dq, d.dk, d.dv};
+  if (d.d_bias) results.push_back(d.d_bias);
+  return results;
+}
+
+}  // namespace
+
+const char* name_of(Element type) {
+  constexpr std::array names{"fp32", "bf16", "fp16", "int32"};
+  return names.at(static_cast<std::size_t>(type));
+}
+
+TwinCheck check_matmul(const Device& device, Element type) {
+  TwinCheck check{std::string("matmul, ") + name_of(type), 0, tolerance_of(type)};
+  constexpr std::array<std::array<Index, 3>, 3> shapes{{{1, 5, 3}, {59, 530, 75}, {128, 64, 320}}};
+  for (const auto& [rows, depth, columns] : shapes) {
+    for (unsigned variant = 0; variant < 12; ++variant) {
+      const auto factor = [&](Index down, Index across, unsigned bit) {
+        if ((variant & bit) == 0) return as_stored(random_view(device, down, across, type, bit));
+        return transposed(random_view(device, across, down, type, bit));
+      };
+      Product product{factor(rows, depth, 1), factor(depth, columns, 2), {}};
+      if (variant / 4 == 1) product.write = Write::add;
+      if (variant / 4 == 2) product.bias = random_view(device, 1, columns, Element::f32, 3);
+      for (const Element result : {type, Element::f32}) {
+        const Tensor actual = product.c = random_view(device, rows, columns, result, 4);
+        matmul(device, product);
+        product.c = random_view(device, rows, columns, result, 4);
+        matmul(device.portable(), product);
+        compare(device, actual, product.c, check);
+        if (type == Element::f32) break;
+      }
+    }
+  }
+  return check;
+}
+
+TwinCheck check_attention(const Device& device, Element type, Index head_size) {
+  TwinCheck check{
+      "attention, " + std::string(name_of(type)) + ", heads of " + std::to_string(head_size), 0,
+      tolerance_of(type)};
+  const Integers lengths{1, 7, 64, 131};
+  for (const AttentionCase& shape :
+       {AttentionCase{lengths, lengths, false, true, 0.1F},
+        AttentionCase{lengths, lengths, true, true, 0},
+        AttentionCase{{33, 2, 70}, {3, 70, 24}, false, false, 0.25F}}) {
+    const Attention attention = attention_for(device, shape, type, head_size);
+    const std::vector<Tensor> actual = forward_and_backward(device, attention);
+    const std::vector<Tensor> expected = forward_and_backward(device.portable(), attention);
+    for (std::size_t i = 0; i < actual.size(); ++i) compare(device, actual[i], expected[i], check);
+  }
+  return check;
+}
+
+}  // namespace proa

@@ -1,0 +1,29 @@
+// Runs each fast path beside its portable twin on small inputs, on the hardware at hand.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kernels/device.hpp"
+
+namespace proa {
+
+struct TwinCheck {
+  std::string name;
+  /// The largest difference over the twin's largest magnitude, in the worst result. NaN is
+  /// infinite.
+  double error = 0;
+  double tolerance = 0;
+
+  bool passed() const { return error <= tolerance; }
+};
+
+/// Every arrangement of the factors, with and without a bias, at shapes with ragged edges.
+TwinCheck check_matmul(const Device& device, Element type);
+
+/// Forward and backward: self, causal and cross attention, with and without the bias and dropout.
+TwinCheck check_attention(const Device& device, Element type, Index head_size);
+
+const char* name_of(Element type);
+
+}  // namespace proa

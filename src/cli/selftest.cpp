@@ -1,0 +1,67 @@
+#include "parallel/selftest.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/errors.hpp"
+#include "base/words.hpp"
+#include "cli/command.hpp"
+#include "cli/json_output.hpp"
+
+namespace proa {
+namespace {
+
+std::vector<TwinCheck> run_checks(const Machine& machine, const Communicator& world) {
+  std::vector<TwinCheck> checks;
+  world.agree([&] {
+    for (const Element type : {Element::f32, Element::bf16, Element::f16}) {
+      checks.push_back(check_matmul(machine.device(), type));
+      for (const Index head_size : {32, 64, 80, 128})
+        checks.push_back(check_attention(machine.device(), type, head_size));
+    }
+  });
+  if (world.size() > 1) std::ranges::move(check_communication(machine), back_inserter(checks));
+  for (TwinCheck& check : checks) check.error = world.max(check.error);
+  return checks;
+}
+
+int run(const Arguments& arguments, const Communicator& world) {
+  const Machine machine(world);
+  const std::vector<TwinCheck> checks = run_checks(machine, world);
+  std::vector<std::string> failed,
+      lines{counted(world.size(), "rank") + ", " + machine.description()};
+  Json entries = Json::array();
+  for (const TwinCheck& check : checks) {
+    if (!check.passed()) failed.push_back(check.name);
+    lines.push_back(fmt::format("{:<7}{:<32}error {:.1e}, of {:.1e} allowed",
+                                check.passed() ? "ok" : "FAILED", check.name, check.error,
+                                check.tolerance));
+    entries.push_back({{"name", check.name},
+                       {"passed", check.passed()},
+                       {"error", check.error},
+                       {"tolerance", check.tolerance}});
+  }
+  if (arguments.has("json"))
+    print_json({{"compute", machine.description()}, {"checks", entries}});
+  else
+    print_result("{}", join(lines, "\n"));
+  if (!failed.empty()) throw Failure("these checks failed: {}", join(failed, "; "));
+  return exit_status::done;
+}
+
+}  // namespace
+
+Command selftest_command() {
+  return {"selftest",
+          "[--json]",
+          "Checks the fast kernels and the communicators on this hardware",
+          R"(
+Every rank compares each tuned kernel with its portable twin, and the worst error is shown. On
+several ranks it also checks the transport between them. Run it on a new kind of node.
+
+  mpirun -np 4 proa selftest)",
+          {{"json", "", "print JSON"}},
+          run};
+}
+
+}  // namespace proa
