@@ -3,7 +3,7 @@
 #   make            build build/proa          make CUDA=1   build build-cuda/proa
 #   make demo       train English to German   make demo-t5  pre-train T5 on a blend
 #   make test       run every test            make lint     run the linters
-#   make bench      time a training step      make plot RUN=runs/demo
+#   make bench      time it beside PyTorch    make plot RUN=runs/demo
 #   make install PREFIX=...                   make format
 
 BUILD := $(if $(filter 1,$(CUDA)),build-cuda,build)
@@ -59,9 +59,19 @@ format: $(TOOLS)/complete
 	git ls-files -z -co --exclude-standard '*.cpp' '*.hpp' | xargs -0 clang-format -i
 	"$(TOOLS)/bin/ruff" format --quiet
 
-# PEER is a Python that has PyTorch and transformers.
-bench: all
-	@$(if $(PEER),"$(PEER)" benchmarks/against_pytorch.py,"$(PROA)" bench) inputs/bench/t5-small.yaml
+# PEER is a Python with PyTorch, if you have one. MULTI30K is the folder of that corpus.
+PEER ?= $(CACHE)/peer/bin/python
+WORKLOADS ?= $(patsubst %,inputs/bench/%.yaml,t5-small nmt-deep-shallow mt5-3b-slice)
+
+$(CACHE)/peer/complete:
+	@benchmarks/install-peer.sh "$(@D)"
+	@touch "$@"
+
+bench: all $(if $(filter file,$(origin PEER)),$(CACHE)/peer/complete)
+	@"$(PEER)" benchmarks/steps.py $(WORKLOADS)
+	@$(if $(MULTI30K),"$(PEER)" benchmarks/recipe.py inputs/multi30k-short.yaml,\
+	  echo "The translation recipe is skipped, since MULTI30K is not set.")
+	@"$(PEER)" benchmarks/scaling.py $(WORKLOADS)
 
 plot: $(TOOLS)/complete
 	@"$(PYTHON)" -m proa_post plot "$(RUN)" -o "$(RUN)/loss.png"

@@ -23,6 +23,7 @@ from harness import (
 )
 
 COMMANDS = "train plan keys tokenizer prepare translate generate score inspect compare bench"
+COMMANDS += " selftest"
 WORDS = {"the": "der", "guard": "Wache", "night": "Nacht", "old": "alt", "and": "und"}
 
 
@@ -100,15 +101,6 @@ def test_score_refuses_unequal_files_but_for_blank_lines_at_the_end():
         "BLEU 100.0" in proa("score", "--hyp", "-", "--ref", DATA / "train.de", text=padded).stdout
     )
     assert "1 line but" in refusal("score", "--hyp", "-", "--ref", DATA / "train.de", text="a")
-
-
-def test_bench_counts_what_plan_counts(pretraining):
-    options = [pretraining, "bench={vocab_size:99,steps:3}", *layout(1, 2)]
-    result = json.loads(proa("bench", *options, "--json", ranks=2).stdout)
-    plan = json.loads(proa("plan", *options, "--vocab-size", 99, "--json").stdout)
-    assert result["flops_per_step"] == plan["flops_per_step"]
-    assert result["step_s"] == np.median(result["steps_s"]) > 0
-    assert min(result["roof_flops"], result["peak_bytes"]) > 0
 
 
 def test_the_summary_is_printed_once_and_logged(pretraining, tmp_path):

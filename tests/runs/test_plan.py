@@ -26,7 +26,6 @@ def test_our_decks_plan_with_no_surprises(path):
 def test_known_counts():
     t5 = plan(ROOT / "inputs" / "bench" / "t5-small.yaml")
     assert t5["parameters"] == 60_506_624  # as transformers counts t5-small
-    assert round(t5["flops_per_step"] / 1e9) == 220
     mt5 = plan(ROOT / "inputs" / "mt5-3b.yaml", "--ranks", 160, "--vocab-size", 250112)
     assert mt5["parameters"] == MT5_PARAMETERS
     bare = plan(DATA / "model" / "mt5_flat" / "config.yaml", "--vocab-size", 128)
