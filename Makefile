@@ -5,6 +5,7 @@
 #   make test       run every test            make lint     run the linters
 #   make bench      time it beside PyTorch    make plot RUN=runs/demo
 #   make install PREFIX=...                   make format
+#   make bundle CUDA=1   pack it with its libraries and a check, for a node with no network
 
 BUILD := $(if $(filter 1,$(CUDA)),build-cuda,build)
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/proa
@@ -17,7 +18,7 @@ PYTHON := $(TOOLS)/bin/python
 export PROA := $(abspath $(BUILD))/proa
 export PYTHONPATH := $(abspath postprocess)
 
-.PHONY: all configure with-tests demo demo-t5 test lint format bench plot install clean
+.PHONY: all configure with-tests demo demo-t5 test lint format bench bundle plot install clean
 .NOTPARALLEL:
 
 all: configure
@@ -72,6 +73,9 @@ bench: all $(if $(filter file,$(origin PEER)),$(CACHE)/peer/complete)
 	@$(if $(MULTI30K),"$(PEER)" benchmarks/recipe.py inputs/multi30k-short.yaml,\
 	  echo "The translation recipe is skipped, since MULTI30K is not set.")
 	@"$(PEER)" benchmarks/scaling.py $(WORKLOADS)
+
+bundle: all
+	@bundle/pack.sh $(BUILD)
 
 plot: $(TOOLS)/complete
 	@"$(PYTHON)" -m proa_post plot "$(RUN)" -o "$(RUN)/loss.png"

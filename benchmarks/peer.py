@@ -6,6 +6,7 @@ import json
 import re
 import sys
 import time
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,7 @@ def peak_bytes() -> int:
 
 def main() -> None:
     answers, sys.stdout = sys.stdout, sys.stderr  # libraries may print
+    warnings.filterwarnings("ignore", "enable_nested_tensor")  # it concerns inference only
     job = json.loads(sys.stdin.readline())
     deck = job["deck"]
     if "tokenizer" in job:

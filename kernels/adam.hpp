@@ -23,9 +23,11 @@ struct AdamStep {
 /// Contiguous fp32 tensors of one size.
 struct AdamTensors {
   Tensor weight, gradient, first_moment, second_moment;
+  /// The weight's 16-bit copy, or absent.
+  Tensor narrow_weight;
 };
 
-/// AdamW: weight -= rate * direction, in one pass.
+/// AdamW: weight -= rate * direction, and its narrow copy, in one pass.
 void adam_update(const Device& device, const AdamStep& step, float rate, const AdamTensors& state);
 
 /// For LAMB, which needs the direction's norm first: leaves the direction in `gradient`.

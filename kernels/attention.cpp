@@ -11,31 +11,47 @@ Index product_flops(const Attention& attention) {
   return 2 * attention.q.size() * attention.k.rows() / attention.queries.count();
 }
 
+#ifdef PROA_CUDA
+namespace fast = cuda;
+#else
+namespace fast = cpu;
+#endif
+
+bool goes_fast(const Device& device, const Attention& attention) {
+  return device.fast_paths().attention &&
+         !attention_obstacle(attention.q.type(), attention.head_size());
+}
+
 }  // namespace
+
+const char* attention_obstacle([[maybe_unused]] Element type, [[maybe_unused]] Index head_size) {
+#ifdef PROA_CUDA
+  if (type == Element::f32) return "the fused one needs trainer.precision=bf16 or 16";
+  if (head_size % 8 != 0 || head_size > 128)
+    return "the fused one needs a multiple of 8, up to 128";
+  if (!cuda::has_attention_kernels())
+    return "the fused one needs a GPU, and a build, of sm_80 or later";
+#endif
+  return nullptr;
+}
 
 Attended attend(const Device& device, const Attention& attention) {
   const Timed timed("attention: forward", computes(2 * product_flops(attention)));
   Attended attended{device.empty_like(attention.q),
                     device.empty(attention.q.rows(), attention.heads)};
-#ifndef PROA_CUDA
-  // The tiled kernel repacks the keys, which does not pay for the single query of a decoding step.
-  if (device.fast_paths().attention && attention.queries.longest > 1) {
-    cpu::attend(device, attention, attended);
-    return attended;
-  }
-#endif
-  portable::attend(device, attention, attended);
+  // The CPU's kernel repacks the keys, which does not pay for the single query of a decoding step.
+  const bool pays = Runtime::uses_gpu() || attention.queries.longest > 1;
+  (pays && goes_fast(device, attention) ? fast::attend : portable::attend)(device, attention,
+                                                                           attended);
   return attended;
 }
 
 void attend_backward(const Device& device, const Attention& attention, const Attended& attended,
                      const Tensor& d_output, const AttentionGradients& gradients) {
   const Timed timed("attention: backward", computes(4 * product_flops(attention)));
-#ifndef PROA_CUDA
-  if (device.fast_paths().attention)
-    return cpu::attend_backward(device, attention, attended, d_output, gradients);
-#endif
-  portable::attend_backward(device, attention, attended, d_output, gradients);
+  const auto path =
+      goes_fast(device, attention) ? fast::attend_backward : portable::attend_backward;
+  path(device, attention, attended, d_output, gradients);
 }
 
 }  // namespace proa

@@ -38,6 +38,9 @@ struct AttentionGradients {
   Tensor dq, dk, dv, d_bias;
 };
 
+/// Why this build and device have no fast path for such heads; null if they have one.
+const char* attention_obstacle(Element type, Index head_size);
+
 Attended attend(const Device& device, const Attention& attention);
 
 void attend_backward(const Device& device, const Attention& attention, const Attended& attended,

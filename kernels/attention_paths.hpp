@@ -17,4 +17,12 @@ void attend_backward(const Device& device, const Attention& attention, const Att
                      const Tensor& d_output, const AttentionGradients& gradients);
 }  // namespace cpu
 
+namespace cuda {
+/// False for code older than sm_80.
+bool has_attention_kernels();
+void attend(const Device& device, const Attention& attention, const Attended& attended);
+void attend_backward(const Device& device, const Attention& attention, const Attended& attended,
+                     const Tensor& d_output, const AttentionGradients& gradients);
+}  // namespace cuda
+
 }  // namespace proa

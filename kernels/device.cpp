@@ -1,5 +1,6 @@
 #include "kernels/device.hpp"
 
+#include "kernels/backend.hpp"
 #include "kernels/elementwise.hpp"
 
 namespace proa {
@@ -22,6 +23,8 @@ Device Device::with(const FastPaths& paths) const {
   result.fast_paths_ = paths;
   return result;
 }
+
+void* Device::stream() const { return backend::kokkos_stream(); }
 
 Tensor Device::empty(Index rows, Index columns, Element type) const {
   return {pool_->take(rows * columns * bytes_of(type)), rows, columns, type};

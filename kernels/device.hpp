@@ -14,6 +14,10 @@ namespace proa {
 struct FastPaths {
   bool matmul = true;
   bool attention = true;
+  /// Lets a GPU round the factors of fp32 products to 10 bits of fraction.
+  bool tf32 = false;
+  /// Column sums by bands of rows. A GPU always takes a thread for each column instead.
+  bool banded_sums = true;
 };
 
 /// Where kernels run and tensors live. A light handle; `Runtime` owns what is behind it.
@@ -22,7 +26,7 @@ class Device {
   explicit Device(Pool& pool) : pool_(&pool) {}
 
   Device with(const FastPaths& paths) const;
-  Device portable() const { return with({false, false}); }
+  Device portable() const { return with({false, false, false, false}); }
   const FastPaths& fast_paths() const { return fast_paths_; }
 
   /// Uninitialised, from the pool.
@@ -36,7 +40,7 @@ class Device {
   Tensor upload(const std::vector<std::int32_t>& values, Index columns) const;
   /// The values of any floating tensor or view, row by row.
   std::vector<float> download(const Tensor& tensor) const;
-  /// Raw copies of a contiguous tensor. Both have finished when they return.
+  /// Raw copies of a contiguous tensor. The host is free to use its side when they return.
   void copy_to_host(const Tensor& from, void* to) const;
   void copy_from_host(const void* from, const Tensor& to) const;
 
@@ -64,11 +68,13 @@ class Runtime {
 
   /// Whether this build computes on GPUs.
   static bool uses_gpu();
-  static int visible_gpus();
   /// The back end and its fast paths, such as "Kokkos OpenMP, oneDNN, AVX-512".
   static std::string description();
 
  private:
+  /// Throws if this build needs one and there is none. -1 in a CPU build.
+  static int choose_gpu(int local_rank);
+
   std::unique_ptr<Pool> pool_;
 };
 

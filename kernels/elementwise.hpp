@@ -23,7 +23,7 @@ void add_bias(const Device& device, const Tensor& bias, const Tensor& x);
 /// total[c] += the sum of x[r, c] over rows. total: fp32.
 void add_column_sums(const Device& device, const Tensor& x, const Tensor& total);
 
-/// Adds the squares of contiguous fp32 `x` to `parts`, whose sum is then the running total.
-void add_squares(const Device& device, const Tensor& x, const Tensor& parts);
+/// total = the sum of the squares of contiguous x. Both are fp32.
+void sum_squares(const Device& device, const Tensor& x, const Tensor& total);
 
 }  // namespace proa

@@ -1,12 +1,17 @@
 #include "kernels/pool.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include "kernels/backend.hpp"
 
 namespace proa {
 
-Pool::~Pool() {
-  for (const auto& spare : spare_)
-    for (Allocation* allocation : spare) release(allocation);
+Pool::~Pool() { release_spares(); }
+
+void Pool::release_spares() {
+  for (auto& spare : spare_)
+    for (Allocation* allocation : std::exchange(spare, {})) release(allocation);
 }
 
 Allocation* Pool::take(Index bytes) {
@@ -33,7 +38,12 @@ Allocation* Pool::take(Index bytes) {
 }
 
 Allocation* Pool::take_exact(Index bytes) {
-  std::byte* data = allocate_on_device(std::max<Index>(bytes, 1));
+  std::byte* data = backend::allocate(std::max<Index>(bytes, 1));
+  if (!data) {
+    release_spares();
+    data = backend::allocate(std::max<Index>(bytes, 1));
+  }
+  if (!data) throw OutOfMemory(bytes, use_.held_bytes);
   use_.held_bytes += bytes;
   use_.peak_bytes = std::max(use_.peak_bytes, use_.held_bytes);
   ++use_.allocations;
@@ -49,7 +59,7 @@ void Pool::give_back(Allocation* allocation) {
 
 void Pool::release(Allocation* allocation) {
   use_.held_bytes -= allocation->bytes;
-  free_on_device(allocation->data);
+  backend::release(allocation->data);
   delete allocation;
 }
 

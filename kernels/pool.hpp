@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <new>
 #include <vector>
 
 #include "kernels/tensor.hpp"
@@ -25,6 +26,12 @@ struct MemoryUse {
   Index allocations = 0;
 };
 
+struct OutOfMemory : std::bad_alloc {
+  OutOfMemory(Index wanted, Index held) : wanted_bytes(wanted), held_bytes(held) {}
+
+  Index wanted_bytes, held_bytes;
+};
+
 /// Device memory in size classes, kept for reuse. One thread uses it. Work runs in one stream
 /// order, so memory may be handed out again while its last kernel is still queued.
 class Pool {
@@ -43,13 +50,10 @@ class Pool {
   static constexpr int classes_per_doubling = 4;
 
   void release(Allocation* allocation);
+  void release_spares();
 
   std::array<std::vector<Allocation*>, std::size_t{48} * classes_per_doubling> spare_;
   MemoryUse use_;
 };
-
-/// The back end's allocator.
-std::byte* allocate_on_device(Index bytes);
-void free_on_device(std::byte* data);
 
 }  // namespace proa

@@ -100,8 +100,10 @@ const char* name_of(Element type) {
 }
 
 TwinCheck check_matmul(const Device& device, Element type) {
-  TwinCheck check{std::string("matmul, ") + name_of(type), 0, tolerance_of(type)};
-  constexpr std::array<std::array<Index, 3>, 3> shapes{{{1, 5, 3}, {59, 530, 75}, {128, 64, 320}}};
+  const bool tf32 = type == Element::f32 && device.fast_paths().tf32;  // as precise as fp16
+  TwinCheck check{std::string("matmul, ") + (tf32 ? "TF32" : name_of(type)), 0,
+                  tolerance_of(tf32 ? Element::f16 : type)};
+  constexpr std::array<std::array<Index, 3>, 3> shapes{{{1, 5, 3}, {59, 1030, 75}, {128, 64, 320}}};
   for (const auto& [rows, depth, columns] : shapes) {
     for (unsigned variant = 0; variant < 12; ++variant) {
       const auto factor = [&](Index down, Index across, unsigned bit) {

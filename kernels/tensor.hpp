@@ -7,6 +7,9 @@ namespace proa {
 
 using Index = std::int64_t;
 
+/// How many pieces of a size it takes to hold `count`.
+constexpr Index pieces(Index count, Index size) { return (count + size - 1) / size; }
+
 enum class Element : std::uint8_t { f32, bf16, f16, i32 };
 
 constexpr Index bytes_of(Element type) {

@@ -13,7 +13,7 @@ target_link_libraries(proa_parallel PRIVATE MPI::MPI_C)
 if(PROA_CUDA)
   target_sources(proa_parallel PRIVATE parallel/cuda/nccl_transport.cpp)
   target_compile_definitions(proa_parallel PRIVATE PROA_CUDA)
-  target_link_libraries(proa_parallel PRIVATE NCCL::NCCL CUDA::cudart)
+  target_link_libraries(proa_parallel PRIVATE NCCL::NCCL)
 endif()
 
 proa_library(data USES parallel)

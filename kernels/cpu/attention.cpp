@@ -49,6 +49,16 @@ struct Patch {
 };
 
 template <class T>
+void prefetch(const Matrix<T>& from, const Patch& patch) {
+  for (Index r = 0; r < patch.rows; ++r) {
+    for (Index c = 0; c < patch.columns; c += 64 / sizeof(T)) {
+      __builtin_prefetch(&from(patch.first_row + r, patch.first_column + c));
+      asm volatile("");  // or GCC drops the loop, as one with no effect
+    }
+  }
+}
+
+template <class T>
 void pack(const Matrix<T>& from, const Patch& patch, const Tile& to, float factor = 1) {
   for (Index r = 0; r < patch.rows; ++r) {
     const T* source = &from(patch.first_row + r, patch.first_column);
@@ -94,6 +104,8 @@ class HeadTask {
         keys_(patch_of(view.key_spans)) {}
 
   void forward() const {
+    prefetch_short({a_.k, a_.v}, keys_);
+    prefetch_short({a_.q, a_.output}, queries_);
     pack_both_ways(a_.k, s_.k_across);
     pack(a_.v, keys_, s_.by_key);
     for (Index first = 0; first < queries_.rows; first += band_height) {
@@ -107,6 +119,8 @@ class HeadTask {
 
   void backward(const GradientView<T>& d) const {
     const Index width = s_.q.stride;
+    prefetch_short({a_.v, a_.k, d.dk, d.dv}, keys_);
+    prefetch_short({a_.q, d.dy, a_.output, d.dq}, queries_);
     pack_both_ways(a_.v, s_.v_across);
     pack_both_ways(a_.k, s_.k_across);
     // A causal query does not reach every key, so no first product could set all their rows.
@@ -140,6 +154,17 @@ class HeadTask {
 
   Patch patch_of(const portable::Integers& spans) const {
     return {spans(sequence_, 0), spans(sequence_, 1), head_ * a_.head_size, a_.head_size};
+  }
+
+  /// A short sequence is over before the processor has seen a pattern in its reads. So each head
+  /// asks for the next one's rows, and the first for its own too.
+  void prefetch_short(std::initializer_list<Matrix<T>> tensors, Patch patch) const {
+    if (patch.rows > band_height) return;
+    if (head_ == 0)
+      for (const Matrix<T>& tensor : tensors) prefetch(tensor, patch);
+    patch.first_column += patch.columns;
+    if (head_ + 1 < a_.heads)
+      for (const Matrix<T>& tensor : tensors) prefetch(tensor, patch);
   }
 
   void pack_both_ways(const Matrix<T>& from, const Tile& across) const {

@@ -1,59 +1,14 @@
 // The fp32 matrix product. A task is a block of the result. For each slab of the depth it packs its
-// part of b into the level-2 cache, and streams panels of a past it. Each element is summed in one
-// order, whatever the threads.
-#include <unistd.h>
-
+// part of b into the level-2 cache, and streams panels of a past it.
 #include <cstring>
 
-#include "kernels/cpu/register_block.hpp"
+#include "kernels/cpu/blocking.hpp"
+#include "kernels/cpu/host_row.hpp"
 #include "kernels/cpu/tasks.hpp"
 #include "kernels/matmul_paths.hpp"
 
 namespace proa::cpu {
 namespace {
-
-constexpr Index deepest_slab = 512;
-constexpr Index panel_rows = 8 * block_rows;
-constexpr Index widest_strip = 64;
-
-constexpr Index pieces(Index count, Index piece) { return (count + piece - 1) / piece; }
-
-/// So that the packed part of b fills half of the level-2 cache at the most.
-Index widest_task() {
-  static const Index columns = sysconf(_SC_LEVEL2_CACHE_SIZE) >= 1 << 20 ? 256 : 128;
-  return columns;
-}
-
-struct Blocking {
-  explicit Blocking(const Product& product)
-      : slab(round_up(pieces(product.depth(), pieces(product.depth(), deepest_slab)), line_floats)),
-        columns(std::min(widest_task(), round_up(product.c.columns(), widest_strip))) {
-    const Index all_rows = product.c.rows(), all_columns = product.c.columns();
-    const Index threads = thread_count();
-    // A shorter task packs b for fewer rows. Below `tall`, that costs more than balance gains.
-    constexpr Index tall = 384, shortest = panel_rows, tasks_for_balance = 8;
-    const auto tasks = [&] { return pieces(all_columns, columns) * bands; };
-    while (threads > 1 && tasks() < tasks_for_balance * threads && all_rows / bands >= 2 * tall)
-      bands *= 2;
-    while (tasks() < threads || (tasks() < 2 * threads && tasks() % threads != 0)) {
-      const bool can_shorten = all_rows / bands >= 2 * shortest;
-      if (can_shorten && (all_rows / bands >= columns || columns == widest_strip))
-        bands *= 2;
-      else if (columns > widest_strip)
-        columns = round_up(columns / 2, widest_strip);
-      else
-        break;
-    }
-    // With one slab, a thread keeps b packed from task to task, so short ones cost nothing more.
-    if (threads > 1 && product.depth() <= slab && bands >= threads)
-      bands = std::max(bands, all_rows / (2 * panel_rows));
-    rows = round_up(pieces(all_rows, bands), block_rows);
-    bands = pieces(all_rows, rows);
-    count = tasks();
-  }
-
-  Index slab, columns, rows = 0, bands = 1, count = 0;
-};
 
 /// Asks for the cache lines of a rectangle, a few at a time.
 class Prefetcher {
@@ -83,28 +38,38 @@ class Prefetcher {
 template <int LaneCount>
 class BlockTask {
  public:
-  BlockTask(const Product& product, const Blocking& blocking, const Assignment& given)
+  /// `partials` has the results of all layers but the first, one below the other.
+  BlockTask(const Product& product, const Blocking& blocking, const Tile& partials,
+            const Assignment& given)
       : product_(product),
         slab_(blocking.slab),
+        layer_(given.task / blocking.tasks_a_layer()),
+        first_(layer_ * blocking.layer_depth),
+        end_(std::min(first_ + blocking.layer_depth, product.depth())),
         first_row_(given.task % blocking.bands * blocking.rows),
-        first_column_(given.task / blocking.bands * blocking.columns),
+        first_column_(given.task / blocking.bands % blocking.blocks_across * blocking.columns),
         rows_(std::min(blocking.rows, product.c.rows() - first_row_)),
         columns_(std::min(blocking.columns, product.c.columns() - first_column_)),
         a_(tile_of(product.a.matrix)),
         b_(tile_of(product.b.matrix)),
-        c_(tile_of(product.c).from(first_row_, first_column_)),
+        c_(layer_ == 0
+               ? tile_of(product.c).from(first_row_, first_column_)
+               : partials.from((layer_ - 1) * product.c.rows() + first_row_, first_column_)),
         packed_a_{given.scratch, panel_rows},
         packed_b_(given.scratch + deepest_slab * panel_rows),
-        b_is_packed_(product.depth() <= slab_ && given.previous >= 0 &&
-                     given.previous / blocking.bands == given.task / blocking.bands) {}
+        b_is_packed_(end_ - first_ <= slab_ && given.previous >= 0 &&
+                     given.previous / blocking.bands == given.task / blocking.bands),
+        prefetches_b_(blocking.layers > 1 && !product.b.transposed),
+        packs_a_(product.a.transposed && (blocking.layers == 1 || a_.stride > 1024)) {}
 
   static Index scratch_floats() { return deepest_slab * (panel_rows + widest_task()); }
 
   void run() {
-    for (start_ = 0; start_ < product_.depth(); start_ += slab_) {
-      depth_ = std::min(slab_, product_.depth() - start_);
+    for (start_ = first_; start_ < end_; start_ += slab_) {
+      depth_ = std::min(slab_, end_ - start_);
       if (!b_is_packed_) pack_b();
-      for (Index row = 0; row < rows_; row += panel_rows) multiply_panel(row);
+      Prefetcher next_b = after_slab();
+      for (Index row = 0; row < rows_; row += panel_rows) multiply_panel(row, next_b);
     }
   }
 
@@ -134,7 +99,7 @@ class BlockTask {
     }
   }
 
-  /// Only a transposed a is packed: its steps along the depth would all hit one cache set.
+  /// Along the depth, a transposed a hits few cache sets. Only a short slab of it fits as it lies.
   void pack_a(Index row, Index count) const {
     for (Index k = 0; k < depth_; ++k) {
       const float* from = &a_(start_ + k, first_row_ + row);
@@ -145,26 +110,39 @@ class BlockTask {
     }
   }
 
+  Index blocks_in(Index rows) const { return pieces(rows, block_rows) * pieces(columns_, strip); }
+
+  Prefetcher after_slab() const {
+    const Index next = start_ + slab_;
+    if (!prefetches_b_ || next >= end_) return {};
+    return {b_.from(next, first_column_), std::min(slab_, end_ - next), columns_, blocks_in(rows_)};
+  }
+
   Prefetcher after_panel(Index row, Index turns) const {
     const bool last = row + panel_rows >= rows_;
     const Index next = last ? 0 : row + panel_rows, start = last ? start_ + slab_ : start_;
-    if (start >= product_.depth()) return {};
+    if (start >= end_) return {};
     const Index count = std::min(panel_rows, rows_ - next);
-    const Index depth = std::min(slab_, product_.depth() - start);
+    const Index depth = std::min(slab_, end_ - start);
     if (product_.a.transposed) return {a_.from(start, first_row_ + next), depth, count, turns};
     return {a_.from(first_row_ + next, start), count, depth, turns};
   }
 
-  void multiply_panel(Index first) const {
+  LeftFactor left_factor(Index panel, Index row) const {
+    if (packs_a_) return columns_of(packed_a_.from(0, row - panel));
+    return product_.a.transposed ? columns_of(a_.from(start_, first_row_ + row))
+                                 : rows_of(a_.from(first_row_ + row, start_));
+  }
+
+  void multiply_panel(Index first, Prefetcher& next_b) const {
     const Index count = std::min(panel_rows, rows_ - first);
-    const bool packed = product_.a.transposed;
-    if (packed) pack_a(first, count);
-    Prefetcher ahead = after_panel(first, pieces(count, block_rows) * pieces(columns_, strip));
+    if (packs_a_) pack_a(first, count);
+    Prefetcher next_a = after_panel(first, blocks_in(count));
     for (Index row = first; row < first + count; row += block_rows) {
-      const LeftFactor left = packed ? columns_of(packed_a_.from(0, row - first))
-                                     : rows_of(a_.from(first_row_ + row, start_));
+      const LeftFactor left = left_factor(first, row);
       for (Index column = 0; column < columns_; column += strip) {
-        ahead.take_turn();
+        next_a.take_turn();
+        next_b.take_turn();
         with_constant<block_rows>(rows_ - row, [&](auto height) {
           this->template multiply<decltype(height)::value>(left, row, column);
         });
@@ -174,8 +152,9 @@ class BlockTask {
 
   /// What a block's sum is added to.
   Tile base(Index row, Index column) const {
-    if (start_ > 0 || product_.write == Write::add) return c_.from(row, column);
-    if (!product_.bias) return {};
+    if (start_ > first_ || (layer_ == 0 && product_.write == Write::add))
+      return c_.from(row, column);
+    if (layer_ > 0 || !product_.bias) return {};
     return {tile_of(product_.bias).data + first_column_ + column, 0};
   }
 
@@ -196,21 +175,37 @@ class BlockTask {
   }
 
   const Product& product_;
-  Index slab_, first_row_, first_column_, rows_, columns_;
+  Index slab_, layer_, first_, end_, first_row_, first_column_, rows_, columns_;
   Tile a_, b_, c_, packed_a_;
   float* packed_b_;
-  bool b_is_packed_;
+  bool b_is_packed_, prefetches_b_, packs_a_;
   Index start_ = 0, depth_ = 0;
 };
+
+void add_layers(const Device& device, const Tensor& partials, const Tensor& result) {
+  const Index rows = result.rows(), columns = result.columns();
+  const Tile from = tile_of(partials), to = tile_of(result);
+  for_each_task(device, "cpu::add_layers", pieces(rows, line_floats), 0,
+                [&](auto /*lanes*/, const Assignment& given) {
+                  for (Index row = given.task * line_floats;
+                       row < std::min(rows, (given.task + 1) * line_floats); ++row)
+                    for (Index below = row; below < partials.rows(); below += rows)
+                      HostRow().each(columns, [&](int c) { to(row, c) += from(below, c); });
+                });
+}
 
 }  // namespace
 
 void matmul(const Device& device, const Product& product) {
-  const Blocking blocking(product);
-  for_each_task(device, "cpu::matmul", blocking.count, BlockTask<4>::scratch_floats(),
-                [&](auto lanes, const Assignment& given) {
-                  BlockTask<decltype(lanes)::value>(product, blocking, given).run();
-                });
+  const Blocking blocking(product, thread_count());
+  const Tensor partials =
+      device.empty((blocking.layers - 1) * product.c.rows(), product.c.columns());
+  for_each_task(
+      device, "cpu::matmul", blocking.layers * blocking.tasks_a_layer(),
+      BlockTask<4>::scratch_floats(), [&](auto lanes, const Assignment& given) {
+        BlockTask<decltype(lanes)::value>(product, blocking, tile_of(partials), given).run();
+      });
+  if (blocking.layers > 1) add_layers(device, partials, product.c);
 }
 
 }  // namespace proa::cpu

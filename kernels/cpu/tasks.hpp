@@ -3,6 +3,7 @@
 #include <Kokkos_Core.hpp>
 #include <algorithm>
 #include <atomic>
+#include <vector>
 
 #include "kernels/cpu/tile.hpp"
 #include "kernels/cpu/vector_level.hpp"
@@ -19,19 +20,28 @@ struct Assignment {
   Index previous = -1;
 };
 
-/// Calls `body(lanes, given)` for every task.
-/// Tasks and cores differ in speed, so threads take the next task as they come free. Tasks must
-/// share no output, so that who runs which cannot change the result.
+/// Calls `body(lanes, assignment)` for every task. A thread starts on its own stretch of them,
+/// whose rows it probably has in cache, and then helps the others. Tasks must share no output, so
+/// that who runs which cannot change the result.
 template <class Body>
 void for_each_task(const Device& device, const char* label, Index tasks, Index scratch_floats,
                    const Body& body) {
+  struct alignas(64) Counter {
+    std::atomic<Index> taken{0};
+  };
   const Index threads = std::min(thread_count(), tasks);
   const Tensor memory = device.empty(thread_count(), round_up(scratch_floats, line_floats));
-  std::atomic<Index> next{threads};
+  static std::vector<Counter> counters(thread_count());
+  for (Counter& counter : counters) counter.taken.store(0, std::memory_order_relaxed);
   const auto work = [&](Index thread) {
-    for (Assignment given{thread, &tile_of(memory)(thread, 0)}; given.task < tasks;
-         given.previous = std::exchange(given.task, next++))
-      vectorized([&](auto lanes) { body(lanes, given); });
+    Assignment given{0, &tile_of(memory)(thread, 0)};
+    for (Index visit = 0; visit < threads; ++visit) {
+      const Index owner = (thread + visit) % threads, end = tasks * (owner + 1) / threads;
+      while ((given.task = tasks * owner / threads + counters[owner].taken++) < end) {
+        vectorized([&](auto lanes) { body(lanes, given); });
+        given.previous = given.task;
+      }
+    }
   };
   if (threads == 1) return work(0);
   Kokkos::parallel_for(label, Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, threads),

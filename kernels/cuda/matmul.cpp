@@ -1,6 +1,11 @@
+// cuBLAS is column-major, so it sees each of our matrices as its transpose, and c = a b reads as
+// c' = b' a': the same operations with the factors swapped. Our bias then runs down its columns.
 #include <cublasLt.h>
 
+#include <array>
+#include <map>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
@@ -11,8 +16,9 @@
 namespace proa::cuda {
 namespace {
 
-constexpr Index workspace_bytes = Index{32} << 20;
-constexpr Index workspace_alignment = 256;
+constexpr std::uint64_t workspace_bytes = 32 << 20;
+/// Token counts vary, so shapes keep coming.
+constexpr std::size_t most_plans = 1 << 14;
 
 void check(cublasStatus_t status, const char* call) {
   if (status != CUBLAS_STATUS_SUCCESS)
@@ -34,7 +40,13 @@ cudaDataType_t data_type(Element type) {
   return type == Element::f16 ? CUDA_R_16F : CUDA_R_32F;
 }
 
-/// cuBLAS is column-major, so it sees each of our matrices as its transpose.
+/// In bytes, of every row, up to the 256 that cuBLAS assumes unless it is told otherwise.
+std::uint32_t alignment_of(const Tensor& matrix) {
+  const std::uintptr_t bits = reinterpret_cast<std::uintptr_t>(matrix.device_address()) |
+                              matrix.stride() * bytes_of(matrix.type()) | 256U;
+  return bits & -bits;
+}
+
 Owned<cublasLtMatrixLayout_t> layout_of(const Tensor& matrix) {
   cublasLtMatrixLayout_t layout = nullptr;
   check(cublasLtMatrixLayoutCreate(&layout, data_type(matrix.type()), matrix.columns(),
@@ -43,41 +55,118 @@ Owned<cublasLtMatrixLayout_t> layout_of(const Tensor& matrix) {
   return {layout, cublasLtMatrixLayoutDestroy};
 }
 
-Owned<cublasLtMatmulDesc_t> product_of(const Factor& first, const Factor& second) {
-  cublasLtMatmulDesc_t product = nullptr;
-  check(cublasLtMatmulDescCreate(&product, CUBLAS_COMPUTE_32F, CUDA_R_32F),
-        "cublasLtMatmulDescCreate");
-  Owned<cublasLtMatmulDesc_t> owned(product, cublasLtMatmulDescDestroy);
-  const auto set = [&](cublasLtMatmulDescAttributes_t attribute, const Factor& factor) {
-    const std::int32_t operation = factor.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
-    check(cublasLtMatmulDescSetAttribute(product, attribute, &operation, sizeof operation),
+/// The descriptors of one shape, and the algorithm that cuBLAS prefers for it. Here the bias has
+/// the type of the result, as cuBLAS wants, and comes from the pool, so it is always aligned.
+class Plan {
+ public:
+  Plan(const Product& product, bool tf32)
+      : first_(layout_of(product.b.matrix)),
+        second_(layout_of(product.a.matrix)),
+        result_(layout_of(product.c)),
+        operation_(nullptr, cublasLtMatmulDescDestroy) {
+    cublasLtMatmulDesc_t operation = nullptr;
+    check(cublasLtMatmulDescCreate(
+              &operation, tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUDA_R_32F),
+          "cublasLtMatmulDescCreate");
+    operation_.reset(operation);
+    set<std::int32_t>(CUBLASLT_MATMUL_DESC_TRANSA,
+                      product.b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
+    set<std::int32_t>(CUBLASLT_MATMUL_DESC_TRANSB,
+                      product.a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
+    if (product.bias) {
+      set<std::uint32_t>(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
+      set<const void*>(CUBLASLT_MATMUL_DESC_BIAS_POINTER, product.bias.device_address());
+    }
+    choose_algorithm(product);
+  }
+
+  bool possible() const { return algorithm_.has_value(); }
+
+  void run(const Device& device, const Product& product) {
+    if (!algorithm_)
+      throw std::runtime_error(
+          "cuBLASLt has no kernel for a product of this type on this GPU; try another "
+          "trainer.precision, or compute.fast_matmul=false");
+    if (product.bias)
+      set<const void*>(CUBLASLT_MATMUL_DESC_BIAS_POINTER, product.bias.device_address());
+    const float alpha = 1, beta = product.write == Write::add ? 1 : 0;
+    const Tensor workspace = device.empty(1, workspace_bytes / sizeof(float));
+    void* c = product.c.device_address();
+    check(cublasLtMatmul(library(), operation_.get(), &alpha, product.b.matrix.device_address(),
+                         first_.get(), product.a.matrix.device_address(), second_.get(), &beta, c,
+                         result_.get(), c, result_.get(), &*algorithm_, workspace.device_address(),
+                         workspace_bytes, static_cast<cudaStream_t>(device.stream())),
+          "cublasLtMatmul");
+  }
+
+ private:
+  template <class Value>
+  void set(cublasLtMatmulDescAttributes_t attribute, Value value) {
+    check(cublasLtMatmulDescSetAttribute(operation_.get(), attribute, &value, sizeof value),
           "cublasLtMatmulDescSetAttribute");
+  }
+
+  // The first of the heuristic's list, never the fastest by a clock, so that runs repeat.
+  void choose_algorithm(const Product& product) {
+    cublasLtMatmulPreference_t preference = nullptr;
+    check(cublasLtMatmulPreferenceCreate(&preference), "cublasLtMatmulPreferenceCreate");
+    const Owned<cublasLtMatmulPreference_t> owned(preference, cublasLtMatmulPreferenceDestroy);
+    const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
+      check(cublasLtMatmulPreferenceSetAttribute(preference, attribute, &value, sizeof value),
+            "cublasLtMatmulPreferenceSetAttribute");
+    };
+    prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, workspace_bytes);
+    // The other schemes add the parts of a split sum in the result's own, maybe narrow, type.
+    prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+           std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment_of(product.b.matrix));
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment_of(product.a.matrix));
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment_of(product.c));
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment_of(product.c));
+    cublasLtMatmulHeuristicResult_t best{};
+    int found = 0;
+    const cublasStatus_t status =
+        cublasLtMatmulAlgoGetHeuristic(library(), operation_.get(), first_.get(), second_.get(),
+                                       result_.get(), result_.get(), preference, 1, &best, &found);
+    if (status == CUBLAS_STATUS_NOT_SUPPORTED) return;
+    check(status, "cublasLtMatmulAlgoGetHeuristic");
+    if (found > 0) algorithm_ = best.algo;
+  }
+
+  Owned<cublasLtMatrixLayout_t> first_, second_, result_;
+  Owned<cublasLtMatmulDesc_t> operation_;
+  std::optional<cublasLtMatmulAlgo_t> algorithm_;
+};
+
+Plan& plan_for(const Device& device, const Product& product) {
+  using FactorKey = std::array<Index, 6>;
+  const auto key_of = [](const Factor& factor) {
+    const Tensor& matrix = factor.matrix;
+    return FactorKey{matrix.rows(),        matrix.columns(),
+                     matrix.stride(),      static_cast<Index>(matrix.type()),
+                     alignment_of(matrix), factor.transposed};
   };
-  set(CUBLASLT_MATMUL_DESC_TRANSA, first);
-  set(CUBLASLT_MATMUL_DESC_TRANSB, second);
-  return owned;
+  const bool tf32 = device.fast_paths().tf32 && product.a.matrix.type() == Element::f32;
+  const std::tuple key{key_of(product.a), key_of(product.b), key_of(as_stored(product.c)),
+                       bool(product.bias), tf32};
+  static auto& plans = *new std::map<std::remove_const_t<decltype(key)>, Plan>;  // as `library`
+  if (plans.size() >= most_plans) plans.clear();
+  return plans.try_emplace(key, product, tf32).first->second;
 }
 
 }  // namespace
 
-// Column-major, c = a b reads as c' = b' a': the same operations, with the factors swapped.
-void matmul(const Device& device, const Product& asked) {
-  const auto& [a, b, c, write, bias] = asked;
-  const auto product = product_of(b, a);
-  const auto first = layout_of(b.matrix), second = layout_of(a.matrix), result = layout_of(c);
-  const float alpha = 1, beta = write == Write::add ? 1 : 0;
-
-  const Tensor scratch = device.empty(1, workspace_bytes / bytes_of(Element::f32));
-  void* workspace = scratch.device_address();
-  std::size_t room = workspace_bytes;
-  std::align(workspace_alignment, 1, workspace, room);
-
-  check(cublasLtMatmul(library(), product.get(), &alpha, b.matrix.device_address(), first.get(),
-                       a.matrix.device_address(), second.get(), &beta, c.device_address(),
-                       result.get(), c.device_address(), result.get(), nullptr, workspace, room,
-                       static_cast<cudaStream_t>(device.stream())),
-        "cublasLtMatmul");
-  if (bias) add_bias(device, bias, c);
+void matmul(const Device& device, const Product& product) {
+  Product lowered = product;
+  if (product.bias) {
+    lowered.bias = device.empty(1, product.bias.columns(), product.c.type());
+    copy(device, product.bias, lowered.bias);
+    if (Plan& fused = plan_for(device, lowered); fused.possible())
+      return fused.run(device, lowered);
+    lowered.bias = {};
+  }
+  plan_for(device, lowered).run(device, lowered);
+  if (product.bias) add_bias(device, product.bias, product.c);
 }
 
 }  // namespace proa::cuda

@@ -1,6 +1,6 @@
 #include "kernels/adafactor.hpp"
 
-#include "kernels/portable/loops.hpp"
+#include "kernels/portable/column_sums.hpp"
 
 namespace proa {
 

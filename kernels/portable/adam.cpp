@@ -44,6 +44,17 @@ class Direction {
   float first_gain_, second_gain_, first_correction_, second_correction_, epsilon_, decay_, scale_;
 };
 
+template <class T>
+void update_as(T /*storage*/, const Direction direction, float rate, const AdamTensors& state) {
+  const Floats weight(state.weight);
+  const Matrix<T> narrow(state.narrow_weight);
+  for_each_element(
+      "adam_update", state.weight.size(), KOKKOS_LAMBDA(Index i) {
+        const float updated = weight[i] -= rate * direction(i);
+        if (sizeof(T) < sizeof(float)) narrow[i] = updated;
+      });
+}
+
 }  // namespace
 
 void adam_update(const Device& /*device*/, const AdamStep& step, float rate,
@@ -52,10 +63,8 @@ void adam_update(const Device& /*device*/, const AdamStep& step, float rate,
                     moves(state.weight, state.gradient, state.first_moment, state.second_moment,
                           state.weight, state.first_moment, state.second_moment));
   const Direction direction(step, state);
-  const Floats weight(state.weight);
-  for_each_element(
-      "adam_update", state.weight.size(),
-      KOKKOS_LAMBDA(Index i) { weight[i] -= rate * direction(i); });
+  with_storage(state.narrow_weight,
+               [&](auto storage) { update_as(storage, direction, rate, state); });
 }
 
 void adam_direction(const Device& /*device*/, const AdamStep& step, const AdamTensors& state) {

@@ -1,14 +1,20 @@
 #include "kernels/elementwise.hpp"
 
-#include "kernels/portable/loops.hpp"
+#include "kernels/portable/column_sums.hpp"
 
 namespace proa {
 namespace portable {
 
-void add_bands(const Tensor& bands, const Tensor& total) {
+void add_bands(const Device& device, const Tensor& bands, const Tensor& total) {
   constexpr Index width = 256;
   const Floats parts(bands), sums(total);
   const Index count = bands.rows(), columns = bands.columns();
+  if (!sums_by_rows(device))
+    return for_each_row(
+        "add_bands_by_column", columns, KOKKOS_LAMBDA(const Row& column) {
+          const float sum = column.sum(count, [&](int band) { return parts(band, column.index); });
+          column.once([&] { sums[column.index] += sum; });
+        });
   for_each_row(
       "add_bands", pieces(columns, width), KOKKOS_LAMBDA(const Row& strip) {
         const Index first = strip.index * width;
@@ -106,19 +112,24 @@ void add_column_sums(const Device& device, const Tensor& x, const Tensor& total)
   with_storage(x, [&](auto storage) { add_column_sums_as(storage, device, x, total); });
 }
 
-void add_squares(const Device& /*device*/, const Tensor& x, const Tensor& parts) {
+void sum_squares(const Device& device, const Tensor& x, const Tensor& total) {
   const Timed timed("sums of squares", moves(x));
-  constexpr Index width = 4096;
-  const Floats values(x), sums(parts);
-  const Index count = x.size();
-  const Index used = smaller(parts.size(), pieces(count, width));
+  constexpr Index width = 4096, most_parts = 8192;
+  const Index count = x.size(), used = smaller(most_parts, pieces(count, width));
+  const Tensor parts = device.empty(1, used);
+  const Floats values(x), sums(parts), result(total);
   for_each_row(
-      "add_squares", used, KOKKOS_LAMBDA(const Row& row) {
-        float total = 0;
+      "sum_squares", used, KOKKOS_LAMBDA(const Row& row) {
+        float part = 0;
         for (Index first = row.index * width; first < count; first += used * width)
-          total += row.sum(smaller(width, count - first),
-                           [&](int c) { return values[first + c] * values[first + c]; });
-        row.once([&] { sums[row.index] += total; });
+          part += row.sum(smaller(width, count - first),
+                          [&](int c) { return values[first + c] * values[first + c]; });
+        row.once([&] { sums[row.index] = part; });
+      });
+  for_each_row(
+      "sum_parts", 1, KOKKOS_LAMBDA(const Row& row) {
+        const float sum = row.sum(used, [&](int part) { return sums[part]; });
+        row.once([&] { result[0] = sum; });
       });
 }
 

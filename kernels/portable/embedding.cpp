@@ -26,14 +26,19 @@ void add_table_rows_backward(const Device& /*device*/, const Tensor& dx, Index f
   const Floats arriving(dx), sums(d_table);
   const Integers ids(lookup.ids), order(lookup.order);
   const Index held = d_table.rows(), width = d_table.columns(), tokens = dx.rows();
+  // A common token makes one long run, so its columns are shared out.
+  constexpr Index strip = on_gpu ? 32 : 256;
+  const Index strips = pieces(width, strip);
   for_each_row(
-      "add_table_rows_backward", tokens, KOKKOS_LAMBDA(const Row& place) {
-        const Index id = ids[order[place.index]], row = id - first_id;
-        const bool leads_its_run = place.index == 0 || ids[order[place.index - 1]] != id;
+      "add_table_rows_backward", tokens * strips, KOKKOS_LAMBDA(const Row& part) {
+        const Index place = part.index / strips, first = part.index % strips * strip;
+        const Index id = ids[order[place]], row = id - first_id;
+        const bool leads_its_run = place == 0 || ids[order[place - 1]] != id;
         if (!leads_its_run || row < 0 || row >= held) return;
-        for (Index next = place.index; next < tokens && ids[order[next]] == id; ++next) {
+        for (Index next = place; next < tokens && ids[order[next]] == id; ++next) {
           const Index token = order[next];
-          place.each(width, [&](int c) { sums(row, c) += arriving(token, c); });
+          part.each(smaller(strip, width - first),
+                    [&](int c) { sums(row, first + c) += arriving(token, first + c); });
         }
       });
 }

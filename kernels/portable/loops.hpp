@@ -17,6 +17,7 @@ using Space = Kokkos::DefaultExecutionSpace;
 
 #ifdef KOKKOS_ENABLE_CUDA
 
+constexpr bool on_gpu = true;
 using Teams = Kokkos::TeamPolicy<Space>;
 
 /// The interface of `cpu::HostRow`, over the lanes of a warp.
@@ -76,23 +77,24 @@ void for_each_row(const char* label, Index rows, const Body& body) {
 
 #else
 
+constexpr bool on_gpu = false;
 using Row = cpu::HostRow;
 
 template <class Body>
 void for_each_row(const char* label, Index rows, const Body& body) {
   const Index parts = smaller(rows, Space().concurrency());
-  Kokkos::parallel_for(label, Kokkos::RangePolicy<Space>(0, parts), [&](Index part) {
+  const auto work = [&](Index part) {
     const Index first = rows * part / parts;
     const Index end = rows * (part + 1) / parts;
     cpu::vectorized([body, first, end](auto /*lanes*/) {
       for (Index index = first; index < end; ++index) body(Row{index});
     });
-  });
+  };
+  if (parts == 1) return work(0);
+  Kokkos::parallel_for(label, Kokkos::RangePolicy<Space>(0, parts), work);
 }
 
 #endif
-
-constexpr Index pieces(Index count, Index piece) { return (count + piece - 1) / piece; }
 
 template <class Body>
 struct ElementsAsRows {
@@ -109,36 +111,12 @@ struct ElementsAsRows {
 /// Calls `body(i)` for each i below `count`.
 template <class Body>
 void for_each_element(const char* label, Index count, const Body& body) {
-  for_each_row(label, pieces(count, ElementsAsRows<Body>::width),
-               ElementsAsRows<Body>{count, body});
-}
-
-template <class Term>
-struct BandSums {
-  static constexpr Index height = 32;
-  Index rows;
-  Index columns;
-  Floats sums;
-  Term term;
-
-  KOKKOS_INLINE_FUNCTION void operator()(const Row& band) const {
-    band.each(columns, [&](int column) { sums(band.index, column) = 0; });
-    const Index end = smaller(rows, (band.index + 1) * height);
-    for (Index row = band.index * height; row < end; ++row)
-      band.each(columns, [&](int column) { sums(band.index, column) += term(row, column); });
-  }
-};
-
-/// total[c] += the sum over rows of `bands`, in order.
-void add_bands(const Tensor& bands, const Tensor& total);
-
-/// total[c] += the sum of `term(r, c)` over r below `rows`, without atomics.
-template <class Term>
-void add_down_columns(const Device& device, const char* label, Index rows, const Tensor& total,
-                      const Term& term) {
-  const Tensor bands = device.empty(pieces(rows, BandSums<Term>::height), total.size());
-  for_each_row(label, bands.rows(), BandSums<Term>{rows, total.size(), Floats(bands), term});
-  add_bands(bands, total);
+  if constexpr (on_gpu)
+    Kokkos::parallel_for(label, Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>(0, count),
+                         body);
+  else
+    for_each_row(label, pieces(count, ElementsAsRows<Body>::width),
+                 ElementsAsRows<Body>{count, body});
 }
 
 }  // namespace proa::portable

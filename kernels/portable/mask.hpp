@@ -37,7 +37,12 @@ class Mask {
 
   /// Over the key positions that a token's head attends to.
   PROA_INLINE MaskRow attention(Index token, Index head) const {
-    return {derive(key(token), first_ + head), 0, threshold_, scale_};
+    return with_key(threshold_ == 0 ? 0 : derive(key(token), first_ + head));
+  }
+
+  /// The same row again, from its key alone.
+  PROA_INLINE MaskRow with_key(std::uint64_t row_key) const {
+    return {row_key, 0, threshold_, scale_};
   }
 
  private:

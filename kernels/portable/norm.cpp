@@ -1,7 +1,7 @@
 #include "kernels/norm.hpp"
 
 #include "kernels/elementwise.hpp"
-#include "kernels/portable/loops.hpp"
+#include "kernels/portable/column_sums.hpp"
 
 namespace proa {
 

@@ -54,12 +54,13 @@ void bucketed_bias_backward(const Device& /*device*/, const BucketedBias& source
   const Floats arriving(d_bias), sums(d_table);
   const BucketOfColumn bucket(source, d_bias);
   const Index columns = d_bias.columns();
+  const Index heads = d_bias.rows();
   for_each_row(
-      "bucketed_bias_backward", d_bias.rows(), KOKKOS_LAMBDA(const Row& head) {
-        head.once([&] {
-          for (Index c = 0; c < columns; ++c)
-            sums(bucket(c), head.index) += factor * arriving(head.index, c);
-        });
+      "bucketed_bias_backward", d_table.size(), KOKKOS_LAMBDA(const Row& row) {
+        const Index own = row.index / heads, head = row.index % heads;
+        const float sum =
+            row.sum(columns, [&](int c) { return bucket(c) == own ? arriving(head, c) : 0.0F; });
+        row.once([&] { sums(own, head) += factor * sum; });
       });
 }
 
@@ -87,16 +88,20 @@ void kerple_bias_backward(const Device& /*device*/, const Kerple& source, float 
   for_each_row(
       "kerple_bias_backward", d_bias.rows(), KOKKOS_LAMBDA(const Row& head) {
         const Index h = head.index;
+        const auto far = [&](int c) { return raised(distance(c, columns), power[h]); };
+        const auto by_rate = [&](int c) {
+          return arriving(h, c) * amplitude[h] * far(c) / (1 + rate[h] * far(c));
+        };
+        const float of_amplitude =
+            head.sum(columns, [&](int c) { return arriving(h, c) * log1pf(rate[h] * far(c)); });
+        const float of_rate = head.sum(columns, by_rate);
+        const float of_power = head.sum(columns, [&](int c) {
+          return by_rate(c) * rate[h] * logf(larger(distance(c, columns), 1));
+        });
         head.once([&] {
-          for (int c = 0; c < columns; ++c) {
-            const float gap = distance(c, columns);
-            if (gap == 0) continue;
-            const float far = raised(gap, power[h]), pull = -factor * arriving(h, c);
-            const float by_rate = pull * amplitude[h] * far / (1 + rate[h] * far);
-            d_amplitude[h] += pull * log1pf(rate[h] * far);
-            d_rate[h] += by_rate;
-            d_power[h] += by_rate * rate[h] * logf(gap);
-          }
+          d_amplitude[h] -= factor * of_amplitude;
+          d_rate[h] -= factor * of_rate;
+          d_power[h] -= factor * of_power;
         });
       });
 }

@@ -25,7 +25,7 @@ int run(const Arguments& arguments, const Communicator& world) {
     world.on_first_rank([&] { report_loader(deck.config, arguments.has("json")); });
     return exit_status::done;
   }
-  const Machine machine(world);
+  const Machine machine(world, deck.config.compute);
   note_deck_remarks(deck);
   for (const std::string& message : deck.unsupported) note("Left out of the timing: {}", message);
   const Benchmark result = run_benchmark(deck.config, machine, arguments.has("profile"));

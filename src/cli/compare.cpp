@@ -12,7 +12,7 @@ int run(const Arguments& arguments, const Communicator& world) {
   const std::string& folder = arguments.subject("the folder of a case");
   const Config config =
       read_deck(compose_file(folder + "/config.yaml"), arguments.overrides(), world.size()).config;
-  const Machine machine(world);
+  const Machine machine(world, config.compute);
   int beyond = 0;
   print_result("{:<15} {:>9} {:>9}", "measure", "error", "limit");
   for (const auto& [measure, error, limit, where] : compare_with_dump(folder, config, machine)) {

@@ -27,6 +27,15 @@ std::string overview(const std::vector<Command>& commands) {
          "Exit status: 0 done, 1 failure, 2 bad input, 75 stopped and saved, so run it again.";
 }
 
+std::string describe(const OutOfMemory& error, int rank) {
+  return fmt::format(
+      "rank {} is out of {}memory: it holds {} and needs {} more. Lower model.micro_batch_size, "
+      "raise model.tensor_model_parallel_size or model.pipeline_model_parallel_size, or use "
+      "trainer.precision=bf16; `proa plan` shows what each saves",
+      rank, Runtime::uses_gpu() ? "GPU " : "", readable_bytes(error.held_bytes),
+      readable_bytes(error.wanted_bytes));
+}
+
 int dispatch(std::vector<std::string> words, const Communicator& world) {
   const std::vector<Command> commands = all_commands();
   if (words.empty()) throw InputError("name a command\n\n{}", overview(commands));
@@ -64,6 +73,8 @@ int main(int count, char** words) {
     return dispatch({words + 1, words + count}, job.world());
   } catch (const InputError& error) {
     return failed(exit_status::bad_input, error.what());
+  } catch (const OutOfMemory& error) {
+    return failed(exit_status::failure, describe(error, job.world().rank()).c_str());
   } catch (const std::bad_alloc&) {
     return failed(exit_status::failure, "out of memory");
   } catch (const std::exception& error) {

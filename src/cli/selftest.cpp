@@ -7,6 +7,7 @@
 #include "base/words.hpp"
 #include "cli/command.hpp"
 #include "cli/json_output.hpp"
+#include "kernels/attention.hpp"
 
 namespace proa {
 namespace {
@@ -17,7 +18,8 @@ std::vector<TwinCheck> run_checks(const Machine& machine, const Communicator& wo
     for (const Element type : {Element::f32, Element::bf16, Element::f16}) {
       checks.push_back(check_matmul(machine.device(), type));
       for (const Index head_size : {32, 64, 80, 128})
-        checks.push_back(check_attention(machine.device(), type, head_size));
+        if (!attention_obstacle(type, head_size))
+          checks.push_back(check_attention(machine.device(), type, head_size));
     }
   });
   if (world.size() > 1) std::ranges::move(check_communication(machine), back_inserter(checks));

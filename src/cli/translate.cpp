@@ -9,6 +9,7 @@
 #include "base/words.hpp"
 #include "cli/command.hpp"
 #include "text/line_reader.hpp"
+#include "train/fast_paths.hpp"
 #include "train/run_inputs.hpp"
 
 namespace proa {
@@ -36,9 +37,11 @@ void require_decoding_keys(const std::vector<std::string>& overrides) {
     const std::string key = change.substr(0, change.find('='));
     if (key == change)
       throw InputError("unexpected argument '{0}'; to translate a file, pass -i {0}", change);
+    if (key.find("compute.") != std::string::npos) continue;
     if (std::ranges::none_of(endings, [&](const char* ending) { return key.ends_with(ending); }))
       throw InputError(
-          "{} has no effect on decoding, which takes only the layout, the precision and lengths",
+          "{} has no effect on decoding, which takes only the layout, the precision, lengths and "
+          "compute.*",
           key);
   }
 }
@@ -67,8 +70,9 @@ int run(const Arguments& arguments, const Communicator& world) {
   });
 
   note("Using {}, of step {}.", checkpoint->path(), checkpoint->record().step);
-  const Machine machine(world);
+  const Machine machine(world, config.compute);
   Stage stage(config, checkpoint->record().embedding_rows, machine.grid(config.layout));
+  check_fast_paths(config, stage.grid());
   checkpoint->load(stage.grid(), in_group("model", stage.parameters().weights()));
   stage.parameters().refresh(machine.device());
 

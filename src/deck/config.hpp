@@ -272,6 +272,12 @@ struct TranslationConfig {
   TokenizerConfig source_tokenizer, target_tokenizer;
 };
 
+struct ComputeConfig {
+  FastPaths fast_paths;
+  bool through_host = false;
+  bool check_kernels = false;
+};
+
 struct BenchConfig {
   Index vocabulary = 32128;
   Index steps = 5;
@@ -286,6 +292,7 @@ struct Config {
   bool flat = false;
   ModelConfig model;
   LayoutConfig layout;
+  ComputeConfig compute;
   OptimizerConfig optimizer;
   LossScaleConfig loss_scale;
   TrainerConfig trainer;

@@ -107,6 +107,20 @@ void declare_layout(const Section& keys, Config& config) {
       .layout();
 }
 
+void declare_compute(const Section& keys, ComputeConfig& compute) {
+  keys.key("fast_matmul", compute.fast_paths.matmul,
+           "Tuned matrix products; false uses the far slower portable kernel");
+  keys.key("fused_attention", compute.fast_paths.attention,
+           "Tuned attention; false uses the far slower portable kernel");
+  keys.key("check_kernels", compute.check_kernels,
+           "Compare each tuned kernel with its portable twin at the start")
+      .or_else("true on GPUs", Runtime::uses_gpu);
+  const Section gpu = keys.only_if(Runtime::uses_gpu);
+  gpu.key("tf32", compute.fast_paths.tf32, "GPUs: round the factors of fp32 products to TF32");
+  gpu.choice("transport", compute.through_host, {{"auto", false}, {"mpi", true}},
+             "GPUs: auto is NCCL unless ranks share a GPU; mpi goes through the host");
+}
+
 }  // namespace
 
 void declare_run_keys(const Section& top, Config& config) {
@@ -116,6 +130,8 @@ void declare_run_keys(const Section& top, Config& config) {
   declare_trainer(top / "trainer", config);
   declare_experiment(top / "exp_manager", config.run);
   declare_layout(top / "model", config);
+
+  declare_compute((top / "compute").with([](Key& key) { key.layout(); }), config.compute);
 
   const Section bench = top / "bench";
   bench.key("vocab_size", config.bench.vocabulary, "`proa bench`: rows of the embedding").size();

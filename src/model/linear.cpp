@@ -45,8 +45,8 @@ Tensor summed_product(const Pass& pass, const Tensor& x, const Factor& w, const 
 
 void add_gradients(const Pass& pass, const Tensor& dy, const Tensor& x,
                    const ParameterBuffer& weight, const ParameterBuffer* bias) {
-  pass.add_weight_gradient(dy, x, weight);
   if (bias) add_column_sums(pass.device, dy, bias->gradient);
+  pass.add_weight_gradient(dy, x, weight);
 }
 
 }  // namespace

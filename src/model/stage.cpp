@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/phase.hpp"
 #include "model/cut.hpp"
 
 namespace proa {
@@ -35,6 +36,7 @@ Range Stage::held(Range blocks) const {
 }
 
 void Stage::forward(Pass& pass, Range blocks, Activations& x, Tape* tape) const {
+  const Phase phase("forward");
   const Range run = held(blocks);
   for (Index block = run.first; block < run.end(); ++block) {
     std::any unkept;
@@ -44,11 +46,13 @@ void Stage::forward(Pass& pass, Range blocks, Activations& x, Tape* tape) const 
 }
 
 void Stage::backward(Pass& pass, Activations& d, Tape& tape) const {
+  const Phase phase("backward");
   for (; !tape.empty(); tape.pop_back())
     model_.block(blocks().first + std::ssize(tape) - 1).backward(pass, d, tape.back());
 }
 
 void Stage::step(Pass& pass, Activations& x, Tape& caches) const {
+  const Phase phase("decoding");
   const Range run = held({model_.decoder_start(), model_.size()});
   caches.resize(run.count);
   for (Index block = run.first; block < run.end(); ++block) {

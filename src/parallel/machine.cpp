@@ -4,11 +4,13 @@
 
 #include "base/console.hpp"
 #include "base/words.hpp"
+#include "kernels/cuda/gpu.hpp"
 #include "parallel/threads.hpp"
 
 namespace proa {
 
-Machine::Machine(const Communicator& world) : world_(world) {
+Machine::Machine(const Communicator& world, const ComputeConfig& compute)
+    : world_(world), fast_paths_(compute.fast_paths) {
   const Communicator node = world.node();
   const ThreadPlan plan = plan_threads(node);
   threads_ = Runtime::uses_gpu() ? 1 : plan.threads;
@@ -19,9 +21,12 @@ Machine::Machine(const Communicator& world) : world_(world) {
     return make_mpi_transport(group, device, Runtime::uses_gpu());
   });
 #ifdef PROA_CUDA
-  const std::string gpu = current_gpu_address();
-  if (world.max(static_cast<double>(std::ranges::count(node.all_gather(gpu), gpu))) > 1) {
-    transport_ = "MPI through the host, since ranks share a GPU";
+  const std::string gpu = cuda::gpu_address();
+  const bool shared =
+      world.max(static_cast<double>(std::ranges::count(node.all_gather(gpu), gpu))) > 1;
+  if (shared || compute.through_host) {
+    transport_ = fmt::format("MPI through the host, since {}",
+                             shared ? "ranks share a GPU" : "compute.transport says so");
     return;
   }
   transport_ = "NCCL";
@@ -31,15 +36,15 @@ Machine::Machine(const Communicator& world) : world_(world) {
 #endif
 }
 
-Grid Machine::grid(const LayoutConfig& layout) const {
+Grid make_grid(const Device& device, const Communicator& world, const LayoutConfig& layout) {
   const auto tensor = static_cast<int>(layout.tensor);
-  const int stage_ranks = world_.size() / static_cast<int>(layout.pipeline);
-  const int rank = world_.rank();
-  return {.device = device(),
-          .world = world_,
-          .tensor = world_.split(rank / tensor),
-          .pipeline = world_.split(rank % stage_ranks),
-          .data = world_.split(rank / stage_ranks * tensor + rank % tensor)};
+  const int stage_ranks = world.size() / static_cast<int>(layout.pipeline);
+  const int rank = world.rank();
+  return {.device = device,
+          .world = world,
+          .tensor = world.split(rank / tensor),
+          .pipeline = world.split(rank % stage_ranks),
+          .data = world.split(rank / stage_ranks * tensor + rank % tensor)};
 }
 
 std::string Machine::description() const {

@@ -1,7 +1,6 @@
 #include "parallel/parameters.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "kernels/elementwise.hpp"
 #include "kernels/hash.hpp"
@@ -111,6 +110,8 @@ void ParameterSet::place(const Grid& grid, const std::vector<ParameterBuffer*>& 
     for (Parameter& part : buffer->parts) {
       part.weight.local = buffer->value.carve(first, slice.rows.count, slice.columns.count);
       part.gradient = buffer->gradient.carve(first, slice.rows.count, slice.columns.count);
+      if (buffer->working.type() != Element::f32)
+        part.narrow_weight = buffer->working.carve(first, slice.rows.count, slice.columns.count);
       first += slice.slice_size();
     }
     offset += padded_size(*buffer);
@@ -177,14 +178,10 @@ Index ParameterSet::whole_size() const {
 }
 
 std::vector<double> square_sums(const Device& device, const std::vector<Tensor>& tensors) {
-  constexpr Index parts_each = 256;
-  const Tensor parts = device.zeros(std::ssize(tensors), parts_each);
-  for (Index i = 0; i < parts.rows(); ++i) add_squares(device, tensors[i], parts.row_range(i, 1));
-  const std::vector<float> values = device.download(parts);
-  std::vector<double> sums;
-  for (auto first = values.begin(); first != values.end(); first += parts_each)
-    sums.push_back(std::accumulate(first, first + parts_each, 0.0));
-  return sums;
+  const Tensor sums = device.empty(std::ssize(tensors), 1);
+  for (Index i = 0; i < sums.rows(); ++i) sum_squares(device, tensors[i], sums.row_range(i, 1));
+  const std::vector<float> values = device.download(sums);
+  return {values.begin(), values.end()};
 }
 
 }  // namespace proa

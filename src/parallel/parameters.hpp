@@ -35,6 +35,8 @@ struct Parameter {
   ParameterSpec spec;
   ShardedTensor weight;
   Tensor gradient;
+  /// Its part of a 16-bit `ParameterBuffer::working`, or absent.
+  Tensor narrow_weight;
 };
 
 /// Parameters that lie one after another and are used as one: query, key and value, or the halves

@@ -51,8 +51,7 @@ class Transport {
 std::unique_ptr<Transport> make_mpi_transport(const Communicator& ranks, const Device& device,
                                               bool staged);
 
-/// These two exist in the CUDA build only.
+/// In the CUDA build only.
 std::unique_ptr<Transport> make_nccl_transport(const Communicator& ranks, const Device& device);
-std::string current_gpu_address();
 
 }  // namespace proa

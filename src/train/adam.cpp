@@ -18,8 +18,8 @@ class Adam : public Optimizer {
       const ShardedTensor second = zero_state(grid.device, "second_moment", parameter->weight);
       state_.insert(state_.end(), {first, second});
       if (parameter->gradient)
-        tensors_.push_back(
-            {parameter->weight.local, parameter->gradient, first.local, second.local});
+        tensors_.push_back({parameter->weight.local, parameter->gradient, first.local, second.local,
+                            parameter->narrow_weight});
     }
   }
 
@@ -29,6 +29,7 @@ class Adam : public Optimizer {
       adam_update(grid_.device, step(rule, i), static_cast<float>(rule.rate), tensors_[i]);
   }
 
+  bool refreshes_narrow_weights() const override { return config_.name != OptimizerName::lamb; }
   std::vector<ShardedTensor> state() const override { return state_; }
 
  private:

@@ -88,7 +88,8 @@ class Comparison {
     };
     double loss =
         run_passes(stage_, own,
-                   {micro_batch, true, static_cast<float>(limits_.loss_scale / targets), observe});
+                   {micro_batch, true, static_cast<float>(limits_.loss_scale / targets), observe})
+            .sum(grid_.device);
     grid_.world.sum(std::span(&loss, 1));
     stage_.parameters().reduce_gradients(grid_);
 

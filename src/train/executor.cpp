@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 
+#include "kernels/phase.hpp"
 #include "kernels/profile.hpp"
 #include "train/pipeline_schedule.hpp"
 
@@ -22,20 +23,14 @@ class Executor {
         options_(options),
         micro_batches_(divide_up(std::ssize(samples), options.micro_batch)) {}
 
-  double run() {
+  Losses run() {
     const auto make = options_.training ? one_forward_one_backward : forward_only;
     for (const Operation& operation : make(pipeline_.position(), micro_batches_)) {
       if (!operation.transfers()) finish_transfers();
       perform(operation);
     }
     finish_transfers();
-    // Read only now, so that the device never waits for the host between micro-batches.
-    double total = 0;
-    for (const Tensor& losses : token_losses_) {
-      const std::vector<float> values = stage_.grid().device.download(losses);
-      total = std::accumulate(values.begin(), values.end(), total);
-    }
-    return total;
+    return {token_losses_};
   }
 
  private:
@@ -88,6 +83,7 @@ class Executor {
 
   void finish_transfers() {
     if (sends_.empty() && receives_.empty()) return;
+    const Phase phase("pipeline transfers");
     const Timed timed("pipeline: idle and transfers", {Activity::waiting});
     pipeline_.exchange(sends_, receives_).wait();
     sends_.clear();
@@ -106,7 +102,16 @@ class Executor {
 
 }  // namespace
 
-double run_passes(const Stage& stage, std::span<const Sample> samples, const PassOptions& options) {
+double Losses::sum(const Device& device) const {
+  double total = 0;
+  for (const Tensor& losses : by_micro_batch) {
+    const std::vector<float> values = device.download(losses);
+    total = std::accumulate(values.begin(), values.end(), total);
+  }
+  return total;
+}
+
+Losses run_passes(const Stage& stage, std::span<const Sample> samples, const PassOptions& options) {
   return Executor(stage, samples, options).run();
 }
 

@@ -17,9 +17,15 @@ struct PassOptions {
   std::function<void(std::string_view, const Tensor&)> observer;
 };
 
-/// Takes a replica's samples through the pipeline. Returns the sum of their tokens' losses on one
-/// rank of the replica, and zero on the others.
-double run_passes(const Stage& stage, std::span<const Sample> samples, const PassOptions& options);
+/// Still on the device, so that the host can queue more work before it waits for them.
+struct Losses {
+  std::vector<Tensor> by_micro_batch;
+
+  double sum(const Device& device) const;
+};
+
+/// Takes a replica's samples through the pipeline. One of its ranks gets their tokens' losses.
+Losses run_passes(const Stage& stage, std::span<const Sample> samples, const PassOptions& options);
 
 struct TokenCounts {
   /// Labels that count toward the loss.

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/phase.hpp"
 #include "store/checkpoint.hpp"
 #include "train/executor.hpp"
+#include "train/fast_paths.hpp"
 
 namespace proa {
 namespace {
@@ -29,7 +31,9 @@ Learner::Learner(const Config& config, Index vocabulary, Grid grid)
       gradient_limit_(config.optimizer.gradient_limit),
       stage_(config, vocabulary, std::move(grid)),
       optimizer_(make_optimizer(config.optimizer, stage_.grid(), stage_.parameters())),
-      loss_scale_(config) {}
+      loss_scale_(config) {
+  check_fast_paths(config, stage_.grid());
+}
 
 std::vector<ShardedTensor> Learner::tensors() {
   std::vector<ShardedTensor> all = in_group("model", stage_.parameters().weights());
@@ -42,12 +46,14 @@ StepResult Learner::compute_gradients(std::span<const Sample> samples) {
   const TokenCounts tokens = count_tokens(grid(), samples);
   const double targets = std::max(tokens.targets, 1.0);
   parameters.clear_gradients(grid().device);
-  const double own_loss = run_passes(
+  const Losses losses = run_passes(
       stage_, samples, {micro_batch_, true, static_cast<float>(loss_scale_.value() / targets)});
+  const Phase phase("summing gradients");
   parameters.reduce_gradients(grid());
 
+  // Here alone does a step wait for the device.
   std::vector<double> sums = owned_square_sums(grid().device, parameters.all());
-  sums.push_back(own_loss);
+  sums.push_back(losses.sum(grid().device));
   grid().world.sum(sums);
 
   StepResult result{.loss = sums.back() / targets, .tokens = tokens.all};
@@ -71,8 +77,9 @@ StepResult Learner::step(std::span<const Sample> samples, Index number, double r
   }
   const double clip =
       gradient_limit_ > 0 ? std::min(1.0, gradient_limit_ / (result.gradient_norm + 1e-6)) : 1;
+  const Phase phase("the update");
   optimizer_->update({number, rate, static_cast<float>(clip / loss_scale_.value())});
-  stage_.parameters().refresh(grid().device);
+  if (!optimizer_->refreshes_narrow_weights()) stage_.parameters().refresh(grid().device);
   loss_scale_.count_clean_step();
   return result;
 }

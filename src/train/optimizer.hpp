@@ -24,6 +24,8 @@ class Optimizer {
 
   /// Collective over the tensor ranks. It may overwrite the gradients.
   virtual void update(const UpdateRule& rule) = 0;
+  /// Whether `update` also brings the weights' 16-bit copies up to date.
+  virtual bool refreshes_narrow_weights() const { return false; }
   /// Each named by its kind and then its parameter, as in first_moment/head/bias.
   virtual std::vector<ShardedTensor> state() const = 0;
 };

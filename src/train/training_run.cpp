@@ -244,7 +244,7 @@ class TrainingRun {
 
 int train(Deck deck, const Communicator& world, bool profiled) {
   const StopRequests requests(deck.config.trainer.time_limit());
-  const Machine machine(world);
+  const Machine machine(world, deck.config.compute);
   RunInputs inputs = gather_inputs(std::move(deck), world);
   const Index done = inputs.checkpoint ? inputs.checkpoint->record().step : 0;
   if (done >= inputs.total_steps) {

@@ -23,7 +23,7 @@ void add_losses(const Stage& stage, const Config& config, const HeldOut& part, T
     std::vector<Sample> samples;
     grid.world.agree([&] { samples = stream.take(batch, replica_share(grid, batch)); });
     total.targets += count_tokens(grid, samples).targets;
-    loss += run_passes(stage, samples, {config.layout.micro_batch});
+    loss += run_passes(stage, samples, {config.layout.micro_batch}).sum(stage.grid().device);
   }
   grid.world.sum(std::span(&loss, 1));
   total.loss += loss;

@@ -74,4 +74,4 @@ def test_the_parallel_unit_tests(ranks):
     result = proa(
         "--gtest_brief=1", "--gtest_color=no", program=PROA.with_name("proa_tests"), ranks=ranks
     )
-    assert result.stdout.count("[  PASSED  ] 11 tests") == ranks
+    assert result.stdout.count("[  PASSED  ] 12 tests") == ranks

@@ -1,51 +1,15 @@
-#include "kernels/attention.hpp"
-
-#include <algorithm>
 #include <cmath>
 
-#include "environment.hpp"
+#include "attention_cases.hpp"
 #include "kernels/cpu/vector_level.hpp"
-#include "model/batch.hpp"
 
 namespace proa::testing {
 namespace {
-
-constexpr Index heads = 2;
-
-struct Case {
-  std::vector<Index> queries, keys;
-  Index head_size;
-  bool causal;
-};
 
 std::vector<Case> cases() {
   return {{{1, 7, 64, 513}, {1, 7, 64, 513}, 8, false},
           {{1, 7, 64, 513}, {1, 7, 64, 513}, 16, true},
           {{33, 2, 5}, {3, 70, 1}, 70, false}};
-}
-
-Packed pack(const std::vector<Index>& lengths) {
-  std::vector<Tokens> words;
-  std::vector<const Tokens*> sequences;
-  for (const Index length : lengths) words.emplace_back(length);
-  for (const Tokens& sequence : words) sequences.push_back(&sequence);
-  return pack_sequences(device(), sequences, {lengths.begin(), lengths.end()});
-}
-
-Attention attention_for(const Case& shape, float dropout, Element type = Element::f32) {
-  const Packed queries = pack(shape.queries), keys = pack(shape.keys);
-  const Index width = heads * shape.head_size;
-  const Tensor kv = random_tensor(keys.tokens, 2 * width, 2, type);
-  return {.q = random_tensor(queries.tokens, width, 1, type),
-          .k = kv.column_range(0, width),
-          .v = kv.column_range(width, width),
-          .queries = queries.sequences,
-          .keys = keys.sequences,
-          .heads = heads,
-          .scale = 0.3F,
-          .causal = shape.causal,
-          .bias = random_tensor(heads, 2 * std::max(queries.reach, keys.reach) - 1, 3),
-          .dropout = {dropout, 11, queries.dropout_keys, 4}};
 }
 
 /// The definition, in double precision.
@@ -74,14 +38,6 @@ std::vector<float> plain_attention(const Case& shape, const Attention& a) {
     }
   }
   return output;
-}
-
-std::vector<Tensor> forward_and_backward(const Device& on, const Attention& a) {
-  const Attended attended = attend(on, a);
-  const AttentionGradients d{on.empty_like(a.q), on.empty_like(a.k), on.empty_like(a.v),
-                             on.empty_like(a.bias)};
-  attend_backward(on, a, attended, random_tensor(a.q.rows(), a.q.columns(), 4, a.q.type()), d);
-  return {attended.output, attended.log_sums, d.dq, d.dk, d.dv, d.d_bias};
 }
 
 TEST(Attention, BothPathsEqualTheDefinition) {

@@ -48,6 +48,17 @@ TEST(Matmul, EveryArrangementEqualsThePlainProduct) {
   }
 }
 
+TEST(Matmul, LayersOfADeepProductAddUp) {
+  for (const Index depth : {1024, 4099, 16390}) {
+    for (int variant = 1; variant < product_variants; variant += 2) {
+      const Product product = random_product({7, depth, 19, variant}, Element::f32);
+      const std::vector<float> expected = plain_product(product);
+      matmul(device(), product);
+      EXPECT_LT(relative_error(device().download(product.c), expected), 3e-6) << variant;
+    }
+  }
+}
+
 TEST(Matmul, ManyTasksShareOnePackedFactor) {
   for (const Index depth : {40, 600}) {
     const Tensor a = random_tensor(1700, depth, 1), b = random_tensor(300, depth, 2);

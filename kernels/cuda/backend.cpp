@@ -1,0 +1,122 @@
+#include "kernels/backend.hpp"
+
+#include <nvtx3/nvToolsExt.h>
+
+#include <array>
+#include <cstring>
+#include <thread>
+
+#include "kernels/cuda/gpu.hpp"
+#include "kernels/cuda/status.hpp"
+#include "kernels/device.hpp"
+
+namespace proa {
+namespace {
+
+using cuda::check;
+
+cudaStream_t the_stream() { return static_cast<cudaStream_t>(backend::kokkos_stream()); }
+
+/// Pinned memory through which small uploads go without waiting for the stream. It fills up
+/// between two waits, and is free again after each.
+struct Staging {
+  static constexpr Index capacity = 16 << 20;
+  std::byte* memory = nullptr;
+  Index used = 0;
+};
+
+Staging staging;
+void (*fault_check)() = nullptr;
+
+}  // namespace
+
+void cuda::check_while_waiting(void (*throw_on_fault)()) { fault_check = throw_on_fault; }
+
+std::string cuda::gpu_address() {
+  int gpu = 0;
+  std::array<char, 32> address{};
+  check(cudaGetDevice(&gpu), "cudaGetDevice");
+  check(cudaDeviceGetPCIBusId(address.data(), address.size(), gpu), "cudaDeviceGetPCIBusId");
+  return address.data();
+}
+
+std::byte* backend::allocate(Index bytes) {
+  void* data = nullptr;
+  const cudaError_t status = cudaMalloc(&data, bytes);
+  if (status == cudaErrorMemoryAllocation) {
+    cudaGetLastError();  // or the next launch would report it
+    return nullptr;
+  }
+  check(status, "cudaMalloc");
+  return static_cast<std::byte*>(data);
+}
+
+// Destructors call it, and a failure here can only repeat an earlier one.
+void backend::release(std::byte* data) { cudaFree(data); }
+
+bool backend::has_failed() { return cudaDeviceSynchronize() != cudaSuccess; }
+
+void backend::open_range(const char* name) { nvtxRangePushA(name); }
+void backend::close_range() { nvtxRangePop(); }
+
+void Device::synchronize() const {
+  cudaError_t status = cudaSuccess;
+  while ((status = cudaStreamQuery(the_stream())) == cudaErrorNotReady) {
+    if (fault_check) fault_check();
+    std::this_thread::yield();
+  }
+  check(status, "a GPU kernel");
+  cudaGetLastError();  // forgets "not ready"
+  staging.used = 0;
+}
+
+void Device::copy_to_host(const Tensor& from, void* to) const {
+  require(from.contiguous(), "a raw copy has a contiguous tensor");
+  if (from.size() == 0) return;
+  synchronize();  // the copy itself would wait without looking for faults
+  check(cudaMemcpyAsync(to, from.device_address(), from.bytes(), cudaMemcpyDeviceToHost,
+                        the_stream()),
+        "a copy from the GPU");
+  synchronize();
+}
+
+void Device::copy_from_host(const void* from, const Tensor& to) const {
+  require(to.contiguous(), "a raw copy has a contiguous tensor");
+  const Index bytes = to.bytes();
+  if (bytes == 0) return;
+  if (staging.used + bytes > Staging::capacity) synchronize();
+  const bool staged = bytes <= Staging::capacity;
+  if (staged) {
+    if (!staging.memory)
+      check(cudaMallocHost(reinterpret_cast<void**>(&staging.memory), Staging::capacity),
+            "cudaMallocHost");
+    from = std::memcpy(staging.memory + staging.used, from, bytes);
+    staging.used += (bytes + 255) / 256 * 256;
+  }
+  check(cudaMemcpyAsync(to.device_address(), from, bytes, cudaMemcpyHostToDevice, the_stream()),
+        "a copy to the GPU");
+  if (!staged) synchronize();
+}
+
+bool Runtime::uses_gpu() { return true; }
+
+int Runtime::choose_gpu(int local_rank) {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status != cudaSuccess || count == 0)
+    throw std::runtime_error(
+        std::string("this build computes on NVIDIA GPUs, and it found none (CUDA says: ") +
+        cudaGetErrorString(status == cudaSuccess ? cudaErrorNoDevice : status) +
+        "). Run it on a GPU node, or use the CPU build");
+  return local_rank % count;
+}
+
+std::string Runtime::description() {
+  int gpu = 0;
+  cudaDeviceProp properties{};
+  check(cudaGetDevice(&gpu), "cudaGetDevice");
+  check(cudaGetDeviceProperties(&properties, gpu), "cudaGetDeviceProperties");
+  return std::string(properties.name) + ", Kokkos " + backend::kokkos_name() + ", cuBLASLt";
+}
+
+}  // namespace proa
