@@ -24,7 +24,7 @@ def clock() -> float:
 
 
 def roof(precision: Any) -> float:
-    size = 2048
+    size = 8192 if ON_GPU else 2048
     factor = torch.randn(size, size, device=DEVICE, dtype=precision)
     product = torch.empty_like(factor)
     best = 0.0

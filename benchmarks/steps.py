@@ -53,7 +53,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="+", metavar="DECK | key=value")
     parser.add_argument("--dropout", type=float, nargs="+", default=[0.1, 0.0])
-    parser.add_argument("--turns", type=int, default=4)
+    parser.add_argument("--turns", type=int, default=3)
     options = parser.parse_args()
     overrides = [word for word in options.words if "=" in word]
     headings = ["Workload", "Dropout", "proa, s", "Eager, s", "Compiled, s", "Speed"]

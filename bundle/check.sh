@@ -12,7 +12,6 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$bundle/share/proa" || exit 1
 export PROA=$bundle/bin/proa OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-deadline=470
 failures=0
 
 in_time() {
@@ -24,6 +23,9 @@ on_two_ranks() { in_time "$bundle/bin/mpirun" -np 2 --oversubscribe --bind-to no
 
 part() {
   local start=$SECONDS verdict=ok
+  # No hang may take all the time, but PyTorch's compiler gets what is left.
+  deadline=$((SECONDS + 150))
+  [ $deadline -lt 470 ] && [ "$1" != beside_pytorch ] || deadline=470
   "$1" >"$logs/$1.log" 2>&1
   case $? in
     0) ;;
@@ -74,7 +76,8 @@ two_ranks_on_one_gpu() {
 }
 
 two_gpus_by_nccl() {
-  on_two_ranks selftest | grep NCCL || { echo "There is no second GPU." && return 77; }
+  on_two_ranks selftest >"$work/two" || return
+  grep NCCL "$work/two" || { echo "There is no second GPU." && return 77; }
   two_ranks
 }
 
@@ -82,7 +85,11 @@ needs_gpu() { grep -q cuBLASLt "$logs/self_test.log" || { echo "No GPU was used.
 
 benchmarks() {
   needs_gpu || return
-  for deck in t5-base mt5-3b-layers; do proa bench "inputs/bench/$deck.yaml" --profile || return; done
+  for deck in t5-base mt5-3b-layers; do
+    proa bench "inputs/bench/$deck.yaml" || return
+    echo "With a wait after every kernel:"
+    proa bench "inputs/bench/$deck.yaml" --profile | sed -n '/^In a step/,$p' || return
+  done
 }
 
 beside_pytorch() {

@@ -7,14 +7,19 @@
 namespace proa {
 namespace {
 
-using Path = void (*)(const Device&, const Product&);
-
 Tensor widened(const Device& device, const Tensor& x) {
   return x.type() == Element::f32 ? x : converted(device, x, Element::f32);
 }
 
+const char* name_of(const Product& product) {
+  if (product.a.transposed) return "matmul: weight gradients";
+  return product.b.transposed ? "matmul: forward" : "matmul: input gradients";
+}
+
+}  // namespace
+
 // Products of 16-bit values are exact in fp32, so widening first gives what tensor cores give.
-void matmul_in_fp32(const Device& device, const Product& product, Path path) {
+void matmul_in_fp32(const Device& device, const Product& product, MatmulPath path) {
   const Tensor& c = product.c;
   const bool narrow = c.type() != Element::f32;
   Product wide = product;
@@ -25,13 +30,6 @@ void matmul_in_fp32(const Device& device, const Product& product, Path path) {
   path(device, wide);
   if (narrow) copy(device, wide.c, c);
 }
-
-const char* name_of(const Product& product) {
-  if (product.a.transposed) return "matmul: weight gradients";
-  return product.b.transposed ? "matmul: forward" : "matmul: input gradients";
-}
-
-}  // namespace
 
 void matmul(const Device& device, const Product& product) {
   const auto& [a, b, c, write, bias] = product;

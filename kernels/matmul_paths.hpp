@@ -5,6 +5,11 @@
 
 namespace proa {
 
+using MatmulPath = void (*)(const Device&, const Product&);
+
+/// Widens 16-bit tensors around a path.
+void matmul_in_fp32(const Device& device, const Product& product, MatmulPath path);
+
 namespace portable {
 /// fp32 only.
 void matmul(const Device& device, const Product& product);

@@ -16,7 +16,13 @@ struct HostRow {
     for (int column = 0; column < columns; ++column) body(column);
   }
 
-  /// The same for a multiple of sixteen columns, which spares short rows the code for a remainder.
+  /// out[column] = value(column).
+  template <class T, class Value>
+  void write(T* out, Index count, const Value& value) const {
+    each(count, [&](int column) { out[column] = value(column); });
+  }
+
+  /// `each` for a multiple of sixteen columns, which spares short rows the code for a remainder.
   template <class Body>
   void each_line(Index count, const Body& body) const {
     for (int first = 0; first < count; first += 16) each(16, [&](int lane) { body(first + lane); });

@@ -83,10 +83,6 @@ class Plan {
   bool possible() const { return algorithm_.has_value(); }
 
   void run(const Device& device, const Product& product) {
-    if (!algorithm_)
-      throw std::runtime_error(
-          "cuBLASLt has no kernel for a product of this type on this GPU; try another "
-          "trainer.precision, or compute.fast_matmul=false");
     if (product.bias)
       set<const void*>(CUBLASLT_MATMUL_DESC_BIAS_POINTER, product.bias.device_address());
     const float alpha = 1, beta = product.write == Write::add ? 1 : 0;
@@ -94,8 +90,9 @@ class Plan {
     void* c = product.c.device_address();
     check(cublasLtMatmul(library(), operation_.get(), &alpha, product.b.matrix.device_address(),
                          first_.get(), product.a.matrix.device_address(), second_.get(), &beta, c,
-                         result_.get(), c, result_.get(), &*algorithm_, workspace.device_address(),
-                         workspace_bytes, static_cast<cudaStream_t>(device.stream())),
+                         result_.get(), c, result_.get(), &algorithm_.value(),
+                         workspace.device_address(), workspace_bytes,
+                         static_cast<cudaStream_t>(device.stream())),
           "cublasLtMatmul");
   }
 
@@ -165,7 +162,14 @@ void matmul(const Device& device, const Product& product) {
       return fused.run(device, lowered);
     lowered.bias = {};
   }
-  plan_for(device, lowered).run(device, lowered);
+  Plan& plain = plan_for(device, lowered);
+  // Oddly aligned 16-bit rows may have no kernel of their own.
+  if (!plain.possible() && product.a.matrix.type() != Element::f32)
+    return matmul_in_fp32(device, product, cuda::matmul);
+  if (!plain.possible())
+    throw std::runtime_error(
+        "cuBLASLt has no kernel for an fp32 product; compute.fast_matmul=false avoids it");
+  plain.run(device, lowered);
   if (product.bias) add_bias(device, product.bias, product.c);
 }
 

@@ -69,9 +69,10 @@ void forward(T /*storage*/, Function f, const Tensor& input, const Mask mask,
         const Index r = row.index;
         const MaskRow keep = mask.channels(r);
         if (gated)
-          row.each(width, [&](int c) { y(r, c) = f(x(r, c)).value * x(r, width + c) * keep(c); });
+          row.write(&y(r, 0), width,
+                    [&](int c) { return f(x(r, c)).value * x(r, width + c) * keep(c); });
         else
-          row.each(width, [&](int c) { y(r, c) = f(x(r, c)).value * keep(c); });
+          row.write(&y(r, 0), width, [&](int c) { return f(x(r, c)).value * keep(c); });
       });
 }
 
@@ -86,7 +87,7 @@ void backward(T /*storage*/, Function f, const Tensor& input, const Mask mask,
         const Index r = row.index;
         const MaskRow keep = mask.channels(r);
         if (!gated) {
-          row.each(width, [&](int c) { dx(r, c) = dy(r, c) * keep(c) * f(x(r, c)).slope; });
+          row.write(&dx(r, 0), width, [&](int c) { return dy(r, c) * keep(c) * f(x(r, c)).slope; });
           return;
         }
         row.each(width, [&](int c) {

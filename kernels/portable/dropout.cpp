@@ -19,11 +19,11 @@ void add_dropped_as(T /*storage*/, const Tensor& residual, const Tensor& input, 
         const Index r = row.index;
         const MaskRow keep = mask.channels(r);
         if (!base)
-          row.each(columns, [&](int c) { y(r, c) = x(r, c) * keep(c); });
+          row.write(&y(r, 0), columns, [&](int c) { return x(r, c) * keep(c); });
         else if (mask)
-          row.each(columns, [&](int c) { y(r, c) = base(r, c) + x(r, c) * keep(c); });
+          row.write(&y(r, 0), columns, [&](int c) { return base(r, c) + x(r, c) * keep(c); });
         else
-          row.each(columns, [&](int c) { y(r, c) = base(r, c) + x(r, c); });
+          row.write(&y(r, 0), columns, [&](int c) { return base(r, c) + x(r, c); });
       });
 }
 

@@ -40,6 +40,10 @@ void copy_as(From /*storage*/, To /*storage*/, const Tensor& from, const Tensor&
   const Matrix<To> target(to);
   const Integers places(rows);
   const Index columns = from.columns();
+  if (!rows && from.contiguous() && to.contiguous())
+    return for_each_element(
+        "copy_flat", from.size(),
+        KOKKOS_LAMBDA(Index i) { target[i] = static_cast<float>(source[i]); });
   for_each_row(
       "copy", from.rows(), KOKKOS_LAMBDA(const Row& row) {
         const Index place = places ? places[row.index] : row.index;

@@ -38,9 +38,9 @@ void backward(T /*storage*/, const CrossEntropy& problem, const Tensor& log_sums
         const Index r = row.index;
         const auto label = static_cast<int>(labels[r] - first);
         const float weight = labels[r] < 0 ? 0 : scale, level = log_sum[r];
-        row.each(columns, [&](int c) {
+        row.write(&gradient(r, 0), columns, [&](int c) {
           const float wanted = c == label ? target.floor + target.extra : target.floor;
-          gradient(r, c) = weight * (exponential(logits(r, c) - level) - wanted);
+          return weight * (exponential(logits(r, c) - level) - wanted);
         });
       });
 }

@@ -30,6 +30,23 @@ struct Row {
     Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, static_cast<int>(count)), body);
   }
 
+  // A lane reads for eight columns before it writes any, or it would wait on each read in turn.
+  template <class T, class Value>
+  KOKKOS_INLINE_FUNCTION void write(T* out, Index count, const Value& value) const {
+    constexpr int batch = 8;
+    const auto columns = static_cast<int>(count);
+    each(32, [&](int first) {
+      for (; first + 32 * (batch - 1) < columns; first += 32 * batch) {
+        float values[batch];
+#pragma unroll
+        for (int i = 0; i < batch; ++i) values[i] = value(first + 32 * i);
+#pragma unroll
+        for (int i = 0; i < batch; ++i) out[first + 32 * i] = values[i];
+      }
+      for (; first < columns; first += 32) out[first] = value(first);
+    });
+  }
+
   template <class Term>
   KOKKOS_INLINE_FUNCTION float sum(Index count, const Term& term) const {
     float result = 0;

@@ -43,9 +43,9 @@ void forward(T /*storage*/, unsigned phases, const Norm& norm, const Tensor& inp
         const float scale = 1 / sqrtf(variance + epsilon);
         const auto scaled = [&](int c) { return (x(r, c) - mean) * scale * (gain[c] + offset); };
         if (shift)
-          row.each(columns, [&](int c) { y(r, c) = scaled(c) + shift[c]; });
+          row.write(&y(r, 0), columns, [&](int c) { return scaled(c) + shift[c]; });
         else
-          row.each(columns, [&](int c) { y(r, c) = scaled(c); });
+          row.write(&y(r, 0), columns, [&](int c) { return scaled(c); });
       });
 }
 
@@ -84,9 +84,9 @@ void backward(T /*storage*/, unsigned phases, const Norm& norm, const Tensor& in
         if (phases == first_sums) return;
         const auto through = [&](int c) { return scale * (g(c) - level - unit(c) * slope); };
         if (bypass)
-          row.each(columns, [&](int c) { dx(r, c) = through(c) + bypass(r, c); });
+          row.write(&dx(r, 0), columns, [&](int c) { return through(c) + bypass(r, c); });
         else
-          row.each(columns, [&](int c) { dx(r, c) = through(c); });
+          row.write(&dx(r, 0), columns, [&](int c) { return through(c); });
       });
 }
 

@@ -1,4 +1,5 @@
 #include <Kokkos_Core.hpp>
+#include <stdexcept>
 
 #include "kernels/backend.hpp"
 #include "kernels/device.hpp"
@@ -7,6 +8,14 @@ namespace proa {
 
 Runtime::Runtime(int threads, int local_rank) : pool_(std::make_unique<Pool>()) {
   const int gpu = choose_gpu(local_rank);
+#if defined(KOKKOS_ENABLE_CUDA) && KOKKOS_VERSION < 40000
+  int generation = 0;
+  cudaDeviceGetAttribute(&generation, cudaDevAttrComputeCapabilityMajor, gpu);
+  if (generation > 8)  // where Kokkos 3 would abort
+    throw std::runtime_error(
+        "this build has Kokkos 3, which knows no GPU after Ampere and Ada; build with Kokkos_ROOT "
+        "set to a Kokkos 4 for this GPU");
+#endif
 #if KOKKOS_VERSION >= 30700
   Kokkos::InitializationSettings settings;
   settings.set_num_threads(threads).set_disable_warnings(true);

@@ -34,7 +34,8 @@ std::vector<Sample> random_samples(const Config& config, Index step, Range share
 }
 
 double measure_roof(const Grid& grid, Element precision) {
-  constexpr Index size = 2048;
+  // A GPU would finish the smaller product before the clock could time it.
+  const Index size = Runtime::uses_gpu() ? 8192 : 2048;
   constexpr int tries = 12;
   const Device& device = grid.device;
   const Tensor values = device.empty(size, size), c = device.empty(size, size, precision);
@@ -46,7 +47,7 @@ double measure_roof(const Grid& grid, Element precision) {
     const Stopwatch clock;
     (round % 2 == 0 ? matmul : library_matmul)(device, {as_stored(a), as_stored(a), c});
     device.synchronize();
-    double rate = 2.0 * size * size * size / clock.seconds();
+    double rate = static_cast<double>(2 * size * size * size) / clock.seconds();
     grid.world.sum(std::span(&rate, 1));
     best = std::max(best, rate);
   }

@@ -14,7 +14,8 @@ struct Benchmark {
   double flops_per_step = 0;
   double tokens_per_step = 0;
   Index parameters = 0;
-  /// The best rate of a 2048^3 product, summed over the ranks as they all run one.
+  /// The best rate of a 2048^3 product (8192^3 on a GPU), summed over the ranks as they all run
+  /// one.
   double roof_flops = 0;
   /// Of the largest rank: its resident memory, or on a GPU its tensors.
   Index peak_bytes = 0;

@@ -45,6 +45,12 @@ TEST(CublasArguments, TheBiasIsAddedApartIfNoKernelFusesIt) {
   EXPECT_EQ(fake_cublas.fused_biases, 0);
 }
 
+TEST(CublasArguments, AProductWithNoNarrowKernelIsWidened) {
+  fake_cublas = {.has_narrow_kernels = false};
+  for (const int variant : {1, 6, 11})
+    expect_right(device(), random_product({3, 9, 5, variant}, Element::bf16));
+}
+
 TEST(CublasArguments, Tf32IsOnlyForFp32AndOnlyWhenAsked) {
   fake_cublas = {};
   for (const Element type : {Element::f32, Element::bf16})

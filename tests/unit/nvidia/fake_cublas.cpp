@@ -108,8 +108,9 @@ cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t p
 
 // The algorithm that it returns needs all the alignment and workspace that it was promised.
 cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t, cublasLtMatmulDesc_t operation,
+                                              cublasLtMatrixLayout_t a_layout,
                                               cublasLtMatrixLayout_t, cublasLtMatrixLayout_t,
-                                              cublasLtMatrixLayout_t, cublasLtMatrixLayout_t,
+                                              cublasLtMatrixLayout_t,
                                               cublasLtMatmulPreference_t preference, int,
                                               cublasLtMatmulHeuristicResult_t results[],
                                               int* found) {
@@ -121,7 +122,7 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t, cublasLtMatmulDe
     results[0].algo.data[i] =
         promised.try_emplace(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES + i, 256).first->second;
   results[0].algo.data[4] = promised[CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES];
-  *found = 1;
+  *found = fake_cublas.has_narrow_kernels || behind<Layout>(a_layout).type == CUDA_R_32F ? 1 : 0;
   return CUBLAS_STATUS_SUCCESS;
 }
 

@@ -8,6 +8,7 @@ struct FakeCublas {
   int tf32_products = 0;
   int fused_biases = 0;
   bool can_fuse_bias = true;
+  bool has_narrow_kernels = true;
 };
 
 inline FakeCublas fake_cublas;
