@@ -5,6 +5,7 @@
 #   make test       run every test            make lint     run the linters
 #   make bench      time it beside PyTorch    make plot RUN=runs/demo
 #   make install PREFIX=...                   make format
+#   make test-slurm, test-hosts, soak, sanitize, fuzz    the slower checks
 #   make bundle CUDA=1   pack it with its libraries and a check, for a node with no network
 
 BUILD := $(if $(filter 1,$(CUDA)),build-cuda,build)
@@ -18,7 +19,8 @@ PYTHON := $(TOOLS)/bin/python
 export PROA := $(abspath $(BUILD))/proa
 export PYTHONPATH := $(abspath postprocess)
 
-.PHONY: all configure with-tests demo demo-t5 test lint format bench bundle plot install clean
+.PHONY: all configure with-tests demo demo-t5 test test-slurm test-hosts soak sanitize fuzz lint format \
+  bench bundle plot install clean
 .NOTPARALLEL:
 
 all: configure
@@ -50,6 +52,30 @@ test: with-tests
 	@cmake --build $(BUILD)
 	$(BUILD)/proa_tests --gtest_brief=1
 	"$(PYTHON)" -m pytest $(PYTEST_OPTIONS)
+
+# Tests that are slow, or that need more of the machine.
+test-slurm test-hosts: test-%: all $(TOOLS)/complete
+	@cmake/install-packages.sh $*
+	"$(PYTHON)" -m pytest --numprocesses=0 -m $* $(PYTEST_OPTIONS)
+
+soak: all $(TOOLS)/complete
+	"$(PYTHON)" -m pytest --numprocesses=0 --capture=no -m soak
+
+# One build by clang serves the sanitizers and the fuzzer.
+SANITIZED := BUILD=build-sanitize \
+  CMAKE_OPTIONS="-DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DPROA_SANITIZE=ON"
+FUZZ_SECONDS ?= 60
+
+sanitize:
+	@cmake/install-packages.sh sanitize
+	@$(MAKE) --no-print-directory test $(SANITIZED) \
+	  PYTEST_OPTIONS="-m 'not (slurm or hosts or soak or native)' $(PYTEST_OPTIONS)"
+
+fuzz:
+	@cmake/install-packages.sh sanitize
+	@$(MAKE) --no-print-directory with-tests $(SANITIZED)
+	@cmake --build build-sanitize --target proa_fuzz
+	tests/fuzz/run.sh build-sanitize $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 lint: with-tests
 	@cmake/install-packages.sh lint
@@ -84,4 +110,4 @@ install: all
 	cmake --install $(BUILD) --prefix "$(PREFIX)"
 
 clean:
-	rm -rf build build-cuda
+	rm -rf build build-cuda build-sanitize

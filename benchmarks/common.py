@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
+PROGRAM = Path(os.environ.get("PROA", ROOT / "build" / "proa"))
 Json = dict[str, Any]
 
 
 def proa(*arguments: object, **variables: str) -> str:
-    program = os.environ.get("PROA", ROOT / "build" / "proa")
-    command = [str(word) for word in (program, *arguments)]
+    command = [str(word) for word in (PROGRAM, *arguments)]
     result = subprocess.run(command, capture_output=True, text=True, env=os.environ | variables)
     if result.returncode != 0:
         sys.exit(result.stderr)

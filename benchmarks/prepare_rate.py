@@ -15,13 +15,15 @@ from pathlib import Path
 
 import sentencepiece
 
+from common import PROGRAM
+
 ROUNDS = 3
 
 
 def prepare(model: str, texts: list[str], threads: int) -> tuple[float, int]:
     """Returns the seconds and the peak resident bytes."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [os.environ.get("PROA", "build/proa"), "prepare", "--input", *texts]
+        command = [str(PROGRAM), "prepare", "--input", *texts]
         command += ["--tokenizer", model, "--output", f"{folder}/corpus"]
         start = time.perf_counter()
         job = subprocess.Popen(command, env={**os.environ, "OMP_NUM_THREADS": str(threads)})

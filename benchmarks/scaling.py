@@ -8,18 +8,19 @@ from pathlib import Path
 
 from common import print_row, proa_json
 
-TURNS = 4
+TURNS = 6
 
 
 def threads(decks: list[str]) -> None:
-    print_row(["Workload", "One thread, s", "Two threads, s", "Speed"], heading=True)
+    print_row(["Workload", "One thread, s", "Two threads, s", "Speed", "Of the fastest steps"], heading=True)
     for deck in decks:
         times: dict[str, list[float]] = {"1": [], "2": []}
         for count in [*times] * TURNS:
             steps = ["bench.steps=3", "bench.warmup_steps=1"]
             times[count] += proa_json("bench", deck, *steps, OMP_NUM_THREADS=count)["steps_s"]
         one, two = map(statistics.median, times.values())
-        print_row([f"`{Path(deck).stem}`", f"{one:.3g}", f"{two:.3g}", f"{one / two:.2f}"])
+        speeds = [f"{one / two:.2f}", f"{min(times['1']) / min(times['2']):.2f}"]
+        print_row([f"`{Path(deck).stem}`", f"{one:.3g}", f"{two:.3g}", *speeds])
 
 
 def lengths(deck: str) -> None:
@@ -28,7 +29,7 @@ def lengths(deck: str) -> None:
     for source in (512, 1024, 2560, 5120):
         target = source // 4
         settings = [f"model.{key}={source}" for key in ("seq_length", "data.seq_length")]
-        settings += [f"model.data.seq_length_dec={target}", "bench.steps=1", "bench.warmup_steps=1"]
+        settings += [f"model.data.seq_length_dec={target}", "bench.steps=1"]
         settings += ["model.global_batch_size=1", "model.micro_batch_size=1"]
         result = proa_json("bench", deck, *settings)
         held = result["activation_bytes"]

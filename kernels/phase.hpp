@@ -1,16 +1,24 @@
 #pragma once
 
-#include "kernels/backend.hpp"
+#include <cstdint>
+#include <string>
 
 namespace proa {
 
-/// Names what the rank is doing for as long as it lives. On a GPU it is an NVTX range.
+/// Names what the rank is doing for as long as it lives. On a GPU it is an NVTX range. Only the
+/// thread that launches kernels may make one, but any may ask about them.
 class Phase {
  public:
-  explicit Phase(const char* name) { backend::open_range(name); }
+  /// `name` must last as long as the program.
+  explicit Phase(const char* name);
   Phase(const Phase&) = delete;
   Phase& operator=(const Phase&) = delete;
-  ~Phase() { backend::close_range(); }
+  ~Phase();
+
+  /// Outermost first, as in "validation > forward".
+  static std::string open_phases();
+  /// Rises whenever a phase starts or ends.
+  static std::uint64_t changes();
 };
 
 }  // namespace proa

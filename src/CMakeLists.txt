@@ -1,5 +1,5 @@
 proa_library(base)
-target_link_libraries(proa_base PUBLIC fmt::fmt)
+target_link_libraries(proa_base PUBLIC fmt::fmt Threads::Threads)
 
 proa_library(text USES base kernels)
 target_link_libraries(proa_text PRIVATE ICU::uc ICU::i18n nlohmann_json::nlohmann_json
@@ -17,7 +17,7 @@ if(PROA_CUDA)
 endif()
 
 proa_library(data USES parallel)
-target_link_libraries(proa_data PUBLIC Threads::Threads PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(proa_data PRIVATE nlohmann_json::nlohmann_json)
 # Ties in a blend are decided by rounding, which a fused multiply-add would change.
 target_compile_options(proa_data PRIVATE -ffp-contract=off)
 

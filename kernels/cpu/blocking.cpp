@@ -12,7 +12,8 @@ Index widest_task() {
 }
 
 Blocking::Blocking(const Product& product, Index threads) {
-  constexpr Index small_result = 256 * 256, thinnest_layer = 512, most_layers = 8;
+  constexpr Index thinnest_layer = 512, most_layers = 8;
+  const Index small_result = std::min<Index>(512 * 512, 128 * product.depth());
   const Index all_rows = product.c.rows(), all_columns = product.c.columns();
   if (product.a.transposed && product.c.size() <= small_result)
     for (Index least = 2 * thinnest_layer; product.depth() >= least && layers < most_layers;

@@ -23,6 +23,12 @@ class InputError : public std::runtime_error {
       : std::runtime_error(fmt::format(format, std::forward<Arguments>(arguments)...)) {}
 };
 
+/// A stored file that is not what was written.
+class DamagedFile : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 /// The input was good, but the work could not be done.
 class Failure : public std::runtime_error {
  public:

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
+#include <sstream>
 
 #include "base/errors.hpp"
 
@@ -36,6 +37,12 @@ void require_readable(const std::string& path) {
   if (access(path.c_str(), R_OK) != 0)
     throw InputError("cannot read {}: {}", path, std::strerror(errno));
   if (fs::is_directory(path)) throw InputError("cannot read {}: it is a folder, not a file", path);
+}
+
+std::string read_if_present(const std::string& path) {
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  return text.str();
 }
 
 MappedFile::MappedFile(const std::string& path) {

@@ -11,6 +11,9 @@ namespace proa {
 /// Throws an InputError that says why, unless `path` can be read and is no folder.
 void require_readable(const std::string& path);
 
+/// A small file's content; nothing if it cannot be read.
+std::string read_if_present(const std::string& path);
+
 /// A read-only file in memory, paged in as it is read.
 class MappedFile {
  public:

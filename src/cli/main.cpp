@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <csignal>
 #include <new>
 
 #include "base/console.hpp"
@@ -6,6 +7,7 @@
 #include "base/words.hpp"
 #include "cli/command.hpp"
 #include "parallel/job.hpp"
+#include "train/stop_requests.hpp"
 
 namespace proa {
 namespace {
@@ -63,6 +65,9 @@ int dispatch(std::vector<std::string> words, const Communicator& world) {
 
 int main(int count, char** words) {
   using namespace proa;
+  // Before MPI starts, which takes long enough for a scheduler's warning to arrive.
+  if (count > 1 && std::string_view(words[1]) == "train") catch_stop_signals();
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a write past a limit is an error with a name
   const Job job;
   const auto failed = [&](int status, const char* message) {
     job.fail(status, message);

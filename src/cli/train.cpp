@@ -1,5 +1,6 @@
+#include "train/train.hpp"
+
 #include "cli/deck_arguments.hpp"
-#include "train/training_run.hpp"
 
 namespace proa {
 

@@ -152,6 +152,7 @@ void check_config(Deck& deck, Index ranks) {
   check_layout(config, ranks);
   check_optimizer(config.optimizer);
   config.trainer.time_limit();
+  config.run.seconds_between_saves();
   if (config.translates()) check_translation(deck);
   add_notes(model, deck.notes);
 }

@@ -39,19 +39,29 @@ std::string TokenizerConfig::path() const {
   return folder ? type + "/tokenizer.json" : model;
 }
 
-double TrainerConfig::time_limit() const {
-  if (max_time.empty()) return std::numeric_limits<double>::infinity();
+namespace {
+
+/// Infinite if `text` is empty.
+double seconds_of(const std::string& text, const char* key) {
+  if (text.empty()) return std::numeric_limits<double>::infinity();
   constexpr std::array units{86400, 3600, 60, 1};
-  const std::vector<std::string> parts = split(max_time, ':');
+  const std::vector<std::string> parts = split(text, ':');
   double seconds = 0;
   for (std::size_t i = 0; i < units.size(); ++i) {
     const auto part = parts.size() == units.size() ? to_number(parts[i]) : std::nullopt;
     if (!part || *part < 0)
-      throw InputError("trainer.max_time = {} is not DD:HH:MM:SS; four hours is 00:04:00:00",
-                       max_time);
+      throw InputError("{} = {} is not DD:HH:MM:SS; four hours is 00:04:00:00", key, text);
     seconds += *part * units.at(i);
   }
   return seconds;
+}
+
+}  // namespace
+
+double TrainerConfig::time_limit() const { return seconds_of(max_time, "trainer.max_time"); }
+
+double RunConfig::seconds_between_saves() const {
+  return seconds_of(save_time, "exp_manager.checkpoint_callback_params.train_time_interval");
 }
 
 }  // namespace proa

@@ -163,6 +163,8 @@ struct TrainerConfig {
   Index log_interval = 10;
   Index accumulated_batches = 1;
   Index global_batch = 32;
+  /// In seconds.
+  double end_margin = 180, stall_timeout = 1800;
 
   /// `max_time` in seconds; infinite if it is not set.
   double time_limit() const;
@@ -179,6 +181,14 @@ struct RunConfig {
   std::string monitor = "val_loss";
   bool higher_is_better = false;
   Index best_kept = 10;
+  Index last_kept = 3;
+  Index save_interval = 0, snapshot_interval = 0;
+  std::string save_time = "00:00:30:00";
+  std::string resume_from;
+
+  double seconds_between_saves() const;
+  /// Whether the same command goes on where this launch stops.
+  bool can_continue() const { return write_checkpoints && resume; }
 };
 
 enum class TokenizerLibrary { sentencepiece, megatron, huggingface };

@@ -57,6 +57,23 @@ void derive_global_batch(const Node& tree, Index ranks, Deck& deck) {
   trainer.accumulated_batches = 1;
 }
 
+struct Difference {
+  std::string path, before, after;
+  bool fixed;
+};
+
+std::vector<Difference> differences(Config before, Config after) {
+  const std::deque<Key> old_keys = declare_keys(before), new_keys = declare_keys(after);
+  std::vector<Difference> found;
+  for (std::size_t i = 0; i < old_keys.size(); ++i) {
+    const Key &was = old_keys[i], &is = new_keys[i];
+    if (is.write && was.applies() && is.applies() && !was.write().same_value(is.write()))
+      found.push_back(
+          {is.path, was.write().brief(), is.write().brief(), is.role == Key::Role::fixed});
+  }
+  return found;
+}
+
 }  // namespace
 
 void Deck::require_supported() const {
@@ -124,15 +141,17 @@ void require_same_run(const Config& stored, const Config& wanted, const std::str
   constexpr const char* way_out = "or start a new run with another exp_manager.explicit_log_dir";
   if (stored.task != wanted.task)
     throw InputError("{} belongs to a run with another task; use its deck, {}", origin, way_out);
-  Config before = stored, after = wanted;
-  const std::deque<Key> old_keys = declare_keys(before), new_keys = declare_keys(after);
-  for (std::size_t i = 0; i < old_keys.size(); ++i) {
-    const Key &was = old_keys[i], &is = new_keys[i];
-    if (is.role != Key::Role::fixed || !was.applies() || !is.applies()) continue;
-    if (!was.write().same_value(is.write()))
-      throw InputError("{} = {}, but {} was trained with {}; set it back, {}", is.path,
-                       is.write().brief(), origin, was.write().brief(), way_out);
-  }
+  for (const auto& [path, before, after, fixed] : differences(stored, wanted))
+    if (fixed)
+      throw InputError("{} = {}, but {} was trained with {}; set it back, {}", path, after, origin,
+                       before, way_out);
+}
+
+std::vector<std::string> changed_settings(const Config& before, const Config& after) {
+  std::vector<std::string> changes;
+  for (const Difference& change : differences(before, after))
+    changes.push_back(fmt::format("{}, from {} to {}", change.path, change.before, change.after));
+  return changes;
 }
 
 }  // namespace proa

@@ -38,6 +38,9 @@ enum class LayoutKeys { kept, left_out };
 /// Every setting that has an effect, as a deck that reads back the same.
 std::string resolved_deck(const Config& config, LayoutKeys layout);
 
+/// Such as "model.optim.lr, from 0.1 to 0.2", for each setting with an effect that differs.
+std::vector<std::string> changed_settings(const Config& before, const Config& after);
+
 /// Throws, naming the key, if `wanted` changes what the run in `origin` cannot change.
 void require_same_run(const Config& stored, const Config& wanted, const std::string& origin);
 

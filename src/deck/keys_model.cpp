@@ -191,7 +191,6 @@ void declare_model_keys(const Section& top, Config& config) {
       .at_most(1 << 24)
       .applies_if([&] { return config.translates(); });
 
-  keys.planned("resume_from_checkpoint", {}, "rolling back to an earlier checkpoint");
   for (const char* name :
        {"restore_from_path", "pretrained_model_path", "pretrained_checkpoint.checkpoint_dir"})
     keys.planned(name, {}, "starting from a pretrained model");

@@ -20,6 +20,13 @@ void declare_trainer(const Section& keys, Config& config) {
            "Save and stop after this step, leaving the schedule as it is; 0 for never")
       .at_least(0);
   keys.key("max_time", trainer.max_time, "Save and exit with status 75 after DD:HH:MM:SS");
+  keys.key("end_margin", trainer.end_margin,
+           "Seconds before SLURM_JOB_END_TIME at which to save and exit with status 75")
+      .at_least(0);
+  keys.key("stall_timeout", trainer.stall_timeout,
+           "Seconds without progress after which the job is ended; 0 for never")
+      .at_least(0)
+      .at_most(1e9);
   keys.key("val_check_interval", trainer.validation_interval,
            "Steps between validations and checkpoints, or a fraction of an epoch")
       .above(0)
@@ -67,6 +74,9 @@ void declare_experiment(const Section& keys, RunConfig& run) {
   keys.key("resume_ignore_no_checkpoint", run.may_start_afresh,
            "Start afresh if there is no checkpoint");
   keys.key("create_checkpoint_callback", run.write_checkpoints, "Write checkpoints");
+  keys.key("snapshot_every_n_steps", run.snapshot_interval,
+           "Steps between snapshots of the weights alone, which are all kept; 0 for none")
+      .at_least(0);
   keys.lacking("create_wandb_logger", {"false"}, "logging to Weights & Biases");
   keys.without_effect({"wandb_logger_kwargs", "create_tensorboard_logger"},
                       "Metrics go to metrics.jsonl and metrics.h5");
@@ -78,8 +88,15 @@ void declare_experiment(const Section& keys, RunConfig& run) {
               "Which end is best; the wrong one is refused")
       .or_else("max for val_bleu, else min",
                [&] { return std::string(run.monitor == "val_bleu" ? "max" : "min"); });
-  saving.key("save_top_k", run.best_kept, "Best checkpoints kept beside the last; -1 keeps all")
+  saving.key("save_top_k", run.best_kept, "Best checkpoints kept beside the newest; -1 keeps all")
       .at_least(-1);
+  saving.key("save_last_n", run.last_kept, "Newest checkpoints kept").at_least(1);
+  saving
+      .key("every_n_train_steps", run.save_interval,
+           "Also save every so many steps; 0 for only with validations")
+      .at_least(0);
+  saving.key("train_time_interval", run.save_time,
+             "Also save when the last save is DD:HH:MM:SS old; '' for never");
   saving.without_effect({"filename", "always_save_nemo", "save_nemo_on_train_end",
                          "save_best_model", "model_parallel_size"},
                         "A checkpoint is one HDF5 file, named by its step");
@@ -130,6 +147,9 @@ void declare_run_keys(const Section& top, Config& config) {
   declare_trainer(top / "trainer", config);
   declare_experiment(top / "exp_manager", config.run);
   declare_layout(top / "model", config);
+  (top / "model")
+      .key("resume_from_checkpoint", config.run.resume_from,
+           "Go back, once, to this checkpoint, and set the later ones aside");
 
   declare_compute((top / "compute").with([](Key& key) { key.layout(); }), config.compute);
 

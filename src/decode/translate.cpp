@@ -63,7 +63,11 @@ std::vector<std::string> translate_lines(const Stage& stage, const Config& confi
   // Prompt i belongs to replica i modulo their number, which evens out the lengths.
   std::string own_text;
   Progress progress("line", 0, total);
-  for (Index next = replicas.rank(); next < total;) {
+  Index next = replicas.rank();
+  for (Index rounds = divide_up(divide_up(total, replicas.size()), options.batch); rounds > 0;
+       --rounds) {
+    if (options.should_stop && options.should_stop()) return {};
+    if (next >= total) continue;
     std::vector<Prompt> batch;
     for (; next < total && std::ssize(batch) < options.batch; next += replicas.size())
       batch.push_back(prompts[next].prompt);

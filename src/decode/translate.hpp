@@ -14,6 +14,8 @@ struct TranslateOptions {
   Index max_length = 0;
   /// Shows progress, and warns of lines that are cut.
   bool verbose = false;
+  /// If set, all ranks ask it together between batches. If it says so, no lines come back.
+  std::function<bool()> should_stop;
 };
 
 /// One line out for each line in; a blank line gives a blank one. Collective over all ranks, which

@@ -3,16 +3,19 @@
 #include <limits>
 
 #include "base/errors.hpp"
+#include "kernels/phase.hpp"
 #include "kernels/profile.hpp"
 #include "parallel/mpi_calls.hpp"
 
 namespace proa {
 namespace {
 
+constexpr const char* waiting_for_ranks = "waiting for other ranks";
+
 /// A profile meets the other ranks first, so that it can tell waiting from sending.
 Timed time_collective(const Communicator& ranks, const char* name, Index bytes) {
   if (Profile::running()) {
-    const Timed timed("waiting for other ranks", {Activity::waiting});
+    const Timed timed(waiting_for_ranks, {Activity::waiting});
     MPI_Barrier(mpi_of(ranks));
   }
   return {name, {Activity::communicating, 0, static_cast<double>(bytes)}};
@@ -22,6 +25,7 @@ template <class Value>
 void reduce(const Communicator& ranks, std::span<Value> values, MPI_Datatype type,
             MPI_Op operation) {
   if (ranks.size() == 1) return;
+  const Phase phase(waiting_for_ranks);
   const Timed timed =
       time_collective(ranks, "sums of host values", std::ssize(std::as_bytes(values)));
   in_pieces(std::ssize(values), [&](std::int64_t first, int count) {
@@ -31,6 +35,7 @@ void reduce(const Communicator& ranks, std::span<Value> values, MPI_Datatype typ
 
 void broadcast_bytes(const Communicator& ranks, std::span<std::byte> bytes, int root) {
   if (ranks.size() == 1) return;
+  const Phase phase(waiting_for_ranks);
   in_pieces(std::ssize(bytes), [&](std::int64_t first, int count) {
     MPI_Bcast(&bytes[first], count, MPI_BYTE, root, mpi_of(ranks));
   });
@@ -142,6 +147,8 @@ void Communicator::agree(const std::function<void()>& work) const {
   std::string verdict;  // a letter for the kind of error, then its message
   try {
     work();
+  } catch (const DamagedFile& error) {
+    verdict = std::string("D") + error.what();
   } catch (const InputError& error) {
     verdict = std::string("I") + error.what();
   } catch (const std::exception& error) {
@@ -150,6 +157,7 @@ void Communicator::agree(const std::function<void()>& work) const {
   const auto failed = static_cast<int>(max(verdict.empty() ? 0 : size() - rank()));
   if (failed == 0) return;
   broadcast(verdict, size() - failed);
+  if (verdict.front() == 'D') throw DamagedFile("{}", verdict.substr(1));
   if (verdict.front() == 'I') throw InputError("{}", verdict.substr(1));
   throw Failure("{}", verdict.substr(1));
 }
@@ -163,12 +171,14 @@ void Communicator::on_first_rank(const std::function<void()>& work) const {
 Request Communicator::sum(const Tensor& tensor) const {
   require(tensor.type() == Element::f32 && tensor.contiguous(), "sums are of contiguous fp32");
   if (size() == 1) return {};
+  const Phase phase(waiting_for_ranks);
   const Timed timed = time_collective(*this, "sums of tensors", tensor.bytes());
   return transport_->sum(tensor);
 }
 
 Request Communicator::broadcast(const Tensor& tensor, int root) const {
   if (size() == 1) return {};
+  const Phase phase(waiting_for_ranks);
   const Timed timed = time_collective(*this, "broadcasts", tensor.bytes());
   return transport_->broadcast(tensor, root);
 }

@@ -1,5 +1,7 @@
 #include "parallel/job.hpp"
 
+#include <unistd.h>
+
 #include <array>
 #include <chrono>
 #include <cstdlib>
@@ -27,6 +29,12 @@ bool launched() {
 }
 
 }  // namespace
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
 
 Job::Job() : uses_mpi_(launched()) {
   if (!uses_mpi_) return;
@@ -68,6 +76,9 @@ void Job::fail(int status, std::string_view message) const {
   if (world_.rank() == 0) console::write_error(message);
   // The launcher kills every rank as soon as one exits, so none may leave before the message.
   MPI_Barrier(mpi_of(failures_));
+  // Not by MPI_Finalize, in which HDF5 would close a half-written file, and hang.
+  std::fflush(nullptr);
+  _exit(status);
 }
 
 }  // namespace proa

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "parallel/communicator.hpp"
 
 namespace proa {
+
+std::string host_name();
 
 /// The ranks that were launched together. With no launcher, MPI is never started, so the program
 /// also runs on login nodes that forbid it.
@@ -20,8 +23,8 @@ class Job {
   /// Throws if Slurm started several tasks that MPI does not join into one job.
   void require_joined() const;
 
-  /// Prints the error once. Returns if every rank has failed; if the others go on without this one,
-  /// it ends the whole job with `status`.
+  /// Prints the error once. On several ranks it then ends the whole job with `status`, whether the
+  /// others have failed too or not.
   void fail(int status, std::string_view message) const;
 
  private:

@@ -14,6 +14,9 @@ namespace proa {
 /// The same tensors, named as a checkpoint names those of `group`, such as "model".
 std::vector<ShardedTensor> in_group(const std::string& group, std::vector<ShardedTensor> tensors);
 
+/// A little less than the size of their checkpoint.
+Index stored_bytes(const RunRecord& record, const std::vector<ShardedTensor>& tensors);
+
 /// Collective: each rank writes the slices that it owns, and rank 0 the record. Throws, leaving no
 /// file, if a value is not finite or the copies of a tensor differ.
 void save_checkpoint(const std::string& path, const Grid& grid, const RunRecord& record,
@@ -31,12 +34,13 @@ class Checkpoint {
 
   /// Collective: each rank reads the slices that it holds, in any layout.
   void load(const Grid& grid, const std::vector<ShardedTensor>& tensors) const;
-  /// Reads and checks everything, a band at a time.
-  void verify() const;
+  /// Reads and checks everything, a band at a time. The ranks share the work.
+  void verify(const Communicator& ranks = {}) const;
+  bool has_optimizer_state() const;
 
  private:
   const DatasetInfo& find(const std::string& name, Stored type) const;
-  void require_checksum(const std::string& name, std::uint64_t sum) const;
+  void require_checksum(const std::string& name, std::uint64_t sum, std::uint64_t copies = 1) const;
   template <class Container>
   Container read_whole(const std::string& name, Stored type) const;
   void read_record();

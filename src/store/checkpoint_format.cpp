@@ -33,7 +33,7 @@ std::uint64_t checksum(const DatasetInfo& dataset, const Slab& slab, const void*
 }
 
 std::vector<Slab> bands_of(const Slab& slab) {
-  constexpr Index most_elements = Index{1} << 23;
+  constexpr Index most_elements = Index{1} << 20;  // so that a band stays in cache
   const Index height = std::max<Index>(most_elements / std::max<Index>(slab.columns.count, 1), 1);
   std::vector<Slab> bands;
   for (Index first = slab.rows.first; first < slab.rows.end(); first += height)

@@ -1,4 +1,4 @@
-// What the checkpoint's writer and reader share. docs/files.md describes the format.
+// What the checkpoint's writer and reader share. docs/checkpoint-format.md describes the format.
 #pragma once
 
 #include <cstdint>

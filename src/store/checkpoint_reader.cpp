@@ -22,16 +22,19 @@ Checkpoint::Checkpoint(const std::string& path) : file_(path) {
 const DatasetInfo& Checkpoint::find(const std::string& name, Stored type) const {
   const auto found = datasets_.find(name);
   if (found == datasets_.end() || found->second.type != type)
-    throw InputError("{} lacks /{}", path(), name);
+    throw DamagedFile("{} lacks /{}", path(), name);
   return found->second;
 }
 
-void Checkpoint::require_checksum(const std::string& name, std::uint64_t sum) const {
-  if (sum != file_.unsigned_attribute(name, "checksum"))
-    throw InputError(
-        "{} is damaged: /{} does not match its checksum; move the file aside to fall "
-        "back on an earlier one",
-        path(), name);
+bool Checkpoint::has_optimizer_state() const {
+  const auto next = datasets_.lower_bound("optimizer/");
+  return next != datasets_.end() && next->first.starts_with("optimizer/");
+}
+
+void Checkpoint::require_checksum(const std::string& name, std::uint64_t sum,
+                                  std::uint64_t copies) const {
+  if (sum != copies * file_.unsigned_attribute(name, "checksum"))
+    throw DamagedFile("{} is damaged: /{} does not match its checksum", path(), name);
 }
 
 template <class Container>
@@ -55,7 +58,7 @@ void Checkpoint::read_record() {
     record_.special_tokens = special_tokens_from_json(ids);
     record_.state = run_state_from_json(state);
   } catch (const std::exception& error) {
-    throw InputError("{} is damaged: {}", path(), error.what());
+    throw DamagedFile("{} is damaged: {}", path(), error.what());
   }
   for (const auto& [name, dataset] : datasets_)
     if (name.starts_with(format::metrics))
@@ -73,7 +76,7 @@ std::uint64_t Checkpoint::read_slice(const Device& device, const ShardedTensor& 
     std::vector<float> values(band.size());
     file_.read(dataset, band, values.data());
     device.copy_from_host(values.data(), format::local_band(tensor, band));
-    if (tensor.owned) sum += format::checksum(dataset, band, values.data());
+    sum += format::checksum(dataset, band, values.data());
   }
   return sum;
 }
@@ -86,20 +89,25 @@ void Checkpoint::load(const Grid& grid, const std::vector<ShardedTensor>& tensor
   });
   grid.world.sum(sums);
   grid.world.on_first_rank([&] {
-    for (std::size_t i = 0; i < tensors.size(); ++i) require_checksum(tensors[i].name, sums[i]);
+    for (std::size_t i = 0; i < tensors.size(); ++i)
+      require_checksum(tensors[i].name, sums[i], tensors[i].copies);
   });
 }
 
-void Checkpoint::verify() const {
-  for (const auto& [name, dataset] : datasets_) {
-    std::uint64_t sum = 0;
-    for (const Slab& band : format::bands_of(format::whole(dataset))) {
-      std::vector<std::byte> bytes(band.size() * bytes_of(dataset.type));
-      file_.read(dataset, band, bytes.data());
-      sum += format::checksum(dataset, band, bytes.data());
+void Checkpoint::verify(const Communicator& ranks) const {
+  ranks.agree([&] {
+    int turn = 0;
+    for (const auto& [name, dataset] : datasets_) {
+      if (turn++ % ranks.size() != ranks.rank()) continue;
+      std::uint64_t sum = 0;
+      for (const Slab& band : format::bands_of(format::whole(dataset))) {
+        std::vector<std::byte> bytes(band.size() * bytes_of(dataset.type));
+        file_.read(dataset, band, bytes.data());
+        sum += format::checksum(dataset, band, bytes.data());
+      }
+      require_checksum(name, sum);
     }
-    require_checksum(name, sum);
-  }
+  });
 }
 
 }  // namespace proa

@@ -103,9 +103,16 @@ std::vector<ShardedTensor> in_group(const std::string& group, std::vector<Sharde
   return tensors;
 }
 
+Index stored_bytes(const RunRecord& record, const std::vector<ShardedTensor>& tensors) {
+  Index bytes = std::ssize(record.tokenizer.model);
+  for (const ShardedTensor& tensor : tensors)
+    bytes += tensor.whole_size() * bytes_of(Stored::floats);
+  return bytes;
+}
+
 void save_checkpoint(const std::string& path, const Grid& grid, const RunRecord& record,
                      const std::vector<ShardedTensor>& tensors) {
-  Hdf5File file(path, grid.world);
+  Hdf5File file(path, grid.world, stored_bytes(record, tensors));
   write_record(grid.world, record, file);
   write_tensors(grid, tensors, file);
   file.commit();

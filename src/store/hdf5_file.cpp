@@ -9,7 +9,9 @@
 
 #include "base/errors.hpp"
 #include "base/files.hpp"
+#include "kernels/phase.hpp"
 #include "parallel/mpi_calls.hpp"
+#include "store/room.hpp"
 
 namespace proa {
 namespace {
@@ -53,23 +55,26 @@ class Hdf5File::Handle {
 };
 
 Hdf5File::Id Hdf5File::checked(Id result, const std::string& what) const {
-  if (result >= 0) return result;
   const int error = errno;
-  if (!writers_)
-    throw InputError("{} is damaged: cannot read {} ({})", path_, what, library_reason());
-  const bool no_room = error == ENOSPC || error == EDQUOT || error == EFBIG;
-  throw Failure("cannot write {} in {}: {}", what, path_,
-                no_room ? std::strerror(error) : library_reason());
+  // Open MPI's file layer may report success after a write has failed.
+  const bool disk_failed =
+      error == ENOSPC || error == EDQUOT || error == EFBIG || error == EIO || error == ESTALE;
+  if (result >= 0 && !(writers_ && disk_failed)) return result;
+  if (!writers_ && !disk_failed)
+    throw DamagedFile("{} is damaged: cannot read {} ({})", path_, what, library_reason());
+  throw Failure("cannot {} {} in {}: {}", writers_ ? "write" : "read", what, path_,
+                disk_failed ? std::strerror(error) : library_reason());
 }
 
 Hdf5File::Hdf5File(std::string path) : path_(std::move(path)) {
   require_readable(path_);
   prepare_library();
-  if (H5Fis_hdf5(path_.c_str()) <= 0) throw InputError("{} is not an HDF5 file", path_);
+  if (H5Fis_hdf5(path_.c_str()) <= 0)
+    throw DamagedFile("{} is damaged, or is not an HDF5 file", path_);
   file_ = checked(H5Fopen(path_.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), "its header");
 }
 
-Hdf5File::Hdf5File(std::string path, const Communicator& writers)
+Hdf5File::Hdf5File(std::string path, const Communicator& writers, Index least_bytes)
     : path_(std::move(path)), writers_(writers) {
   prepare_library();
   const Handle access(checked(H5Pcreate(H5P_FILE_ACCESS), "the header"));
@@ -79,6 +84,15 @@ Hdf5File::Hdf5File(std::string path, const Communicator& writers)
     checked(H5Pset_fapl_mpio(access, mpi_of(writers), MPI_INFO_NULL), "the header");
   file_ = checked(H5Fcreate(partial_name(path_).c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access),
                   "the header");
+  writers.on_first_rank([&] {
+    try {
+      reserve_room(partial_name(path_), least_bytes);
+    } catch (const Failure&) {
+      std::remove(partial_name(path_).c_str());
+      throw;
+    }
+  });
+  errno = 0;
 }
 
 Hdf5File::~Hdf5File() {
@@ -90,6 +104,7 @@ Hdf5File::~Hdf5File() {
 
 void Hdf5File::commit() {
   const Communicator& writers = writers_.value();
+  errno = 0;
   checked(H5Fflush(file_, H5F_SCOPE_GLOBAL), "the data");
   const herr_t closed = H5Fclose(std::exchange(file_, -1));
   writers.agree([&] { checked(closed, "the end"); });
@@ -133,6 +148,8 @@ Hdf5File::Handle Hdf5File::select(const Handle& dataset, const DatasetInfo& info
 
 void Hdf5File::write(const DatasetInfo& dataset, const Slab& slab, const void* data) {
   if (slab.size() == 0) return;
+  const Phase phase("writing");
+  errno = 0;
   const hsize_t count = slab.size();
   const Handle id(checked(H5Dopen2(file_, dataset.name.c_str(), H5P_DEFAULT), dataset.name));
   const Handle memory(checked(H5Screate_simple(1, &count, nullptr), dataset.name));
@@ -142,6 +159,8 @@ void Hdf5File::write(const DatasetInfo& dataset, const Slab& slab, const void* d
 
 void Hdf5File::read(const DatasetInfo& dataset, const Slab& slab, void* data) const {
   if (slab.size() == 0) return;
+  const Phase phase("reading");
+  errno = 0;
   const hsize_t count = slab.size();
   const Handle id(checked(H5Dopen2(file_, dataset.name.c_str(), H5P_DEFAULT), dataset.name));
   const Handle memory(checked(H5Screate_simple(1, &count, nullptr), dataset.name));
@@ -161,7 +180,7 @@ DatasetInfo Hdf5File::describe(const std::string& name) const {
   for (const Stored stored : {Stored::floats, Stored::bytes, Stored::points})
     if ((axes == 1 || axes == 2) && fits && H5Tequal(type, type_of(stored)) > 0)
       return {name, stored, {shape.begin(), shape.begin() + axes}};
-  throw InputError("{}: {} has a type or shape that proa does not write", path_, name);
+  throw DamagedFile("{}: {} has a type or shape that proa does not write", path_, name);
 }
 
 std::vector<DatasetInfo> Hdf5File::list() const {
@@ -214,7 +233,7 @@ Hdf5File::Handle Hdf5File::open_attribute(const std::string& object, const char*
       checked(H5Aopen_by_name(file_, object.c_str(), name, H5P_DEFAULT, H5P_DEFAULT), what));
   const Handle space(checked(H5Aget_space(attribute), what));
   if (H5Sget_simple_extent_npoints(space) != 1)
-    throw InputError("{}: {} is not a single value", path_, what);
+    throw DamagedFile("{}: {} is not a single value", path_, what);
   return attribute;
 }
 

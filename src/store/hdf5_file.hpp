@@ -36,14 +36,15 @@ struct Slab {
   Index size() const { return rows.count * columns.count; }
 };
 
-/// The little of HDF5 that we use. A fault in reading is an InputError; in writing, a Failure.
+/// The little of HDF5 that we use. What does not read is a DamagedFile; a fault of the disk, a
+/// Failure.
 class Hdf5File {
  public:
   /// Reading is each rank's own affair, so a rank that finds damage cannot hang the others.
   explicit Hdf5File(std::string path);
   /// Creates `path`, under its partial name until `commit`. All `writers` make every call but
-  /// `write` together, with the same arguments.
-  Hdf5File(std::string path, const Communicator& writers);
+  /// `write` together, with the same arguments. Room for `least_bytes` is claimed at once.
+  Hdf5File(std::string path, const Communicator& writers, Index least_bytes = 0);
   Hdf5File(const Hdf5File&) = delete;
   Hdf5File& operator=(const Hdf5File&) = delete;
   ~Hdf5File();

@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view deck_heading = "# Written by proa at every launch of this run.\n";
+constexpr std::string_view deck_heading = "# Written by proa at every launch of this run. Ranks: ";
 
 std::string checkpoint_name(Index step) { return fmt::format("step-{:08}.h5", step); }
 
@@ -24,6 +24,13 @@ void point_link(const std::string& link, Index step) {
   fs::remove(partial_name(link));
   fs::create_symlink(checkpoint_name(step), partial_name(link));
   fs::rename(partial_name(link), link);
+}
+
+/// `stem`, or failing that the first of stem-2, stem-3 and so on that is not taken.
+std::string unused_name(const std::string& stem) {
+  std::string name = stem;
+  for (int number = 2; fs::exists(name); ++number) name = fmt::format("{}-{}", stem, number);
+  return name;
 }
 
 }  // namespace
@@ -46,10 +53,30 @@ std::string RunDirectory::checkpoint(Index step) const {
   return file("checkpoints/" + checkpoint_name(step));
 }
 
-std::vector<Index> RunDirectory::saved_steps() const {
+std::string RunDirectory::snapshot(Index step) const {
+  return file("snapshots/" + checkpoint_name(step));
+}
+
+bool RunDirectory::exists() const {
+  std::error_code unreadable;
+  return fs::is_directory(path_, unreadable);
+}
+
+bool RunDirectory::holds(const std::string& path) const {
+  std::error_code absent;
+  return std::ranges::any_of(
+      saved_steps(), [&](Index step) { return fs::equivalent(checkpoint(step), path, absent); });
+}
+
+bool RunDirectory::links_newest() const {
+  std::error_code absent;
+  return fs::equivalent(file("checkpoints/last.h5"), checkpoint(saved_steps().back()), absent);
+}
+
+std::vector<Index> RunDirectory::steps_in(const std::string& subfolder) const {
   std::vector<Index> steps;
   std::error_code error;
-  for (const auto& entry : fs::directory_iterator(file("checkpoints"), error)) {
+  for (const auto& entry : fs::directory_iterator(file(subfolder), error)) {
     const std::string name = entry.path().filename();
     Index step = -1;
     if (name.starts_with("step-")) std::from_chars(&name[5], name.data() + name.size(), step);
@@ -61,11 +88,21 @@ std::vector<Index> RunDirectory::saved_steps() const {
   return steps;
 }
 
+RunDirectory::Launch RunDirectory::last_launch() const {
+  Launch launch{read_if_present(file("deck.yaml"))};
+  if (launch.deck.starts_with(deck_heading))
+    std::from_chars(&launch.deck[deck_heading.size()], launch.deck.data() + launch.deck.size(),
+                    launch.ranks);
+  return launch;
+}
+
+void RunDirectory::write_deck(const std::string& text, Index ranks) const {
+  write_file(file("deck.yaml"), fmt::format("{}{}\n{}", deck_heading, ranks, text));
+}
+
 void RunDirectory::require_room_for(const std::vector<std::string>& names) const {
+  if (last_launch().ranks > 0) return;
   std::error_code unreadable;
-  if (fs::exists(file("deck.yaml"), unreadable) &&
-      MappedFile(file("deck.yaml")).bytes().starts_with(deck_heading))
-    return;
   for (const std::string& name : names)
     if (fs::exists(file(name), unreadable))
       throw InputError(
@@ -74,22 +111,49 @@ void RunDirectory::require_room_for(const std::vector<std::string>& names) const
           file(name));
 }
 
-void RunDirectory::write_deck(const std::string& text) const {
-  write_file(file("deck.yaml"), std::string(deck_heading) + text);
-}
-
-void RunDirectory::create() const {
+void RunDirectory::create(const std::string& subfolder) const {
   std::error_code error;
-  fs::create_directories(file("checkpoints"), error);
+  fs::create_directories(file(subfolder), error);
   if (error)
     throw InputError("cannot create the run directory {}: {}; set exp_manager.explicit_log_dir",
                      path_, error.message());
 }
 
-void RunDirectory::tidy_checkpoints(const RunConfig& run, const MetricHistory& history) const {
-  const std::vector<Index> saved = saved_steps();
-  point_link(file("checkpoints/last.h5"), saved.back());
+void RunDirectory::remove_partial_files() const {
+  std::error_code absent;
+  for (const char* subfolder : {"checkpoints", "snapshots"})
+    for (const auto& entry : fs::directory_iterator(file(subfolder), absent))
+      if (entry.path().string().ends_with(partial_name(".h5"))) fs::remove(entry.path());
+}
 
+std::string RunDirectory::set_aside(const std::string& path) const {
+  std::string name = unused_name(path + ".damaged");
+  fs::rename(path, name);
+  return name;
+}
+
+std::string RunDirectory::roll_back(const std::string& start, Index step) const {
+  // From another run's checkpoint, none of this one's lead up to it.
+  const Index last_kept = holds(start) ? step : -1;
+  std::vector<std::string> moved;
+  for (const std::string subfolder : {"snapshots", "checkpoints"})
+    for (const Index saved : steps_in(subfolder))
+      if (saved > last_kept) moved.push_back(subfolder + "/" + checkpoint_name(saved));
+  if (moved.empty()) return {};
+  const fs::path aside = unused_name(file(fmt::format("before-rollback-to-{}", step)));
+  fs::create_directory(aside);
+  for (const char* name : {"deck.yaml", "metrics.jsonl", "metrics.h5"})
+    if (fs::exists(file(name))) fs::copy_file(file(name), aside / name);
+  for (const std::string& name : moved) {
+    fs::create_directories((aside / name).parent_path());
+    fs::rename(file(name), aside / name);
+  }
+  return aside;
+}
+
+std::vector<Point> RunDirectory::best_saved(const RunConfig& run,
+                                            const MetricHistory& history) const {
+  const std::vector<Index> saved = saved_steps();
   std::vector<Point> ranked = history.points(run.monitor);
   std::erase_if(ranked, [&](const Point& point) {
     return !std::isfinite(point.value) || !std::ranges::binary_search(saved, point.step);
@@ -98,15 +162,28 @@ void RunDirectory::tidy_checkpoints(const RunConfig& run, const MetricHistory& h
     return run.higher_is_better ? -point.value : point.value;
   });
   if (run.best_kept >= 0) ranked.resize(std::min<Index>(std::ssize(ranked), run.best_kept));
-  if (ranked.empty())
-    fs::remove(file("checkpoints/best.h5"));
-  else
-    point_link(file("checkpoints/best.h5"), ranked.front().step);
+  return ranked;
+}
 
-  for (const Index step : saved)
-    if (run.best_kept >= 0 && step != saved.back() &&
-        std::ranges::count(ranked, step, &Point::step) == 0)
-      fs::remove(checkpoint(step));
+// last.h5 comes last, so that `links_newest` vouches for all that goes before it.
+void RunDirectory::point_links(const RunConfig& run, const MetricHistory& history) const {
+  const std::vector<Point> best = best_saved(run, history);
+  const std::string best_link = file("checkpoints/best.h5"),
+                    last_link = file("checkpoints/last.h5");
+  best.empty() ? static_cast<void>(fs::remove(best_link))
+               : point_link(best_link, best.front().step);
+  const std::vector<Index> saved = saved_steps();
+  saved.empty() ? static_cast<void>(fs::remove(last_link)) : point_link(last_link, saved.back());
+}
+
+void RunDirectory::finish_save(const RunConfig& run, const MetricHistory& history) const {
+  history.write_hdf5(file("metrics.h5"));
+  point_links(run, history);
+  if (run.best_kept < 0) return;
+  const std::vector<Point> best = best_saved(run, history);
+  const std::vector<Index> saved = saved_steps();
+  for (Index i = 0; i + run.last_kept < std::ssize(saved); ++i)
+    if (std::ranges::count(best, saved[i], &Point::step) == 0) fs::remove(checkpoint(saved[i]));
 }
 
 std::string find_checkpoint(const std::string& path) {

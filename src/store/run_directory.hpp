@@ -18,17 +18,42 @@ class RunDirectory {
   const std::string& path() const { return path_; }
   std::string file(const std::string& name) const;
   std::string checkpoint(Index step) const;
+  std::string snapshot(Index step) const;
+  bool exists() const;
   /// The steps that have a checkpoint, rising.
-  std::vector<Index> saved_steps() const;
+  std::vector<Index> saved_steps() const { return steps_in("checkpoints"); }
+  /// Whether a file is one of this run's checkpoints.
+  bool holds(const std::string& path) const;
+  bool links_newest() const;
+
+  struct Launch {
+    std::string deck;
+    /// Zero if deck.yaml is not one that proa wrote.
+    Index ranks = 0;
+  };
+  Launch last_launch() const;
+  void write_deck(const std::string& text, Index ranks) const;
 
   /// Throws if the folder is not a run's, and writing one of `names` would replace a file in it.
   void require_room_for(const std::vector<std::string>& names) const;
-  void create() const;
-  void write_deck(const std::string& text) const;
-  /// After a good save: points last.h5 and best.h5, and removes all but the last and the best.
-  void tidy_checkpoints(const RunConfig& run, const MetricHistory& history) const;
+  void create(const std::string& subfolder) const;
+  /// What killed jobs left half written.
+  void remove_partial_files() const;
+  /// Renames a damaged checkpoint, and returns its new name.
+  std::string set_aside(const std::string& path) const;
+  /// Moves what does not lead up to `start` into a new folder, beside copies of the logs. Returns
+  /// that folder, or nothing if there was no need.
+  std::string roll_back(const std::string& start, Index step) const;
+
+  void point_links(const RunConfig& run, const MetricHistory& history) const;
+  /// After a good save: metrics.h5, the links, and the removal of all but the last few and the
+  /// best.
+  void finish_save(const RunConfig& run, const MetricHistory& history) const;
 
  private:
+  std::vector<Index> steps_in(const std::string& subfolder) const;
+  std::vector<Point> best_saved(const RunConfig& run, const MetricHistory& history) const;
+
   std::string path_;
 };
 

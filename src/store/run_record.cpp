@@ -10,7 +10,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SpecialTokens, pad, bos, eos, cls, sep, mask,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cursor, identity, name, position, samples, share, drawn)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StreamState, place, cursors)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LossScaleState, scale, clean_steps, overflows)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, stream, loss_scale, tokens, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, stream, loss_scale, tokens, seconds, validation_due)
 
 namespace {
 

@@ -20,6 +20,8 @@ struct RunState {
   LossScaleState loss_scale;
   Index tokens = 0;
   double seconds = 0;
+  /// This step is to be validated, and has not been yet.
+  bool validation_due = false;
 };
 
 /// All that a checkpoint holds beside its tensors.

@@ -83,7 +83,7 @@ class Executor {
 
   void finish_transfers() {
     if (sends_.empty() && receives_.empty()) return;
-    const Phase phase("pipeline transfers");
+    const Phase phase("waiting for another stage");
     const Timed timed("pipeline: idle and transfers", {Activity::waiting});
     pipeline_.exchange(sends_, receives_).wait();
     sends_.clear();

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 
 #include "base/console.hpp"
 #include "base/errors.hpp"
@@ -41,30 +40,11 @@ Tokenizer with_task_tokens(Tokenizer tokenizer, const Config& config) {
   return tokenizer;
 }
 
-std::string checkpoint_to_resume(const Config& config, const RunDirectory& directory) {
-  const RunConfig& run = config.run;
-  const std::vector<Index> steps = directory.saved_steps();
-  if (steps.empty() && run.resume && !run.may_start_afresh)
-    throw InputError(
-        "{} holds no checkpoint; to start afresh, set "
-        "exp_manager.resume_ignore_no_checkpoint=true",
-        directory.path());
-  if (!steps.empty() && !run.resume)
-    throw InputError(
-        "{} already holds a run; set exp_manager.resume_if_exists=true, or choose "
-        "another exp_manager.explicit_log_dir",
-        directory.path());
-  if (!steps.empty()) return directory.checkpoint(steps.back());
-  for (const char* name : {"checkpoints/last.h5", "checkpoints/best.h5"})
-    if (const std::string copy = directory.file(name); std::filesystem::exists(copy))
-      throw InputError("{} should be a link; to continue from it, rename it {}", copy,
-                       directory.checkpoint(Checkpoint(copy).record().step));
-  directory.require_room_for({"deck.yaml", "metrics.jsonl", "metrics.h5"});
-  if (config.tokenizer().path().empty()) directory.require_room_for({"tokenizer.model"});
-  return {};
-}
-
 void require_continuation(const Checkpoint& checkpoint, Deck& deck) {
+  if (!checkpoint.has_optimizer_state())
+    throw InputError(
+        "{} is a snapshot of the weights alone; a run continues only from a file in checkpoints/",
+        checkpoint.path());
   Config& config = deck.config;
   const Config stored = stored_deck(checkpoint, {}, 0).config;
   // A batch that came from the number of ranks stays what it was when the run began.
@@ -140,12 +120,6 @@ void require_trainable(const Config& config) {
   require_positions_for_training(config);
 }
 
-Deck stored_deck(const Checkpoint& checkpoint, const std::vector<std::string>& overrides,
-                 Index ranks) {
-  return read_deck(parse_deck(checkpoint.record().deck, checkpoint.path() + "/deck"), overrides,
-                   ranks);
-}
-
 Tokenizer stored_tokenizer(const Checkpoint& checkpoint) {
   const RunRecord& record = checkpoint.record();
   return {record.tokenizer, checkpoint.path() + "/tokenizer", record.special_tokens};
@@ -182,23 +156,15 @@ Index total_steps(const Config& config, const Task& task) {
   return trainer.max_steps > 0 ? std::min(trainer.max_steps, steps) : steps;
 }
 
-RunInputs gather_inputs(Deck deck, const Communicator& world) {
+RunInputs gather_inputs(Deck deck, const RunDirectory& directory, const ResumePoint& start,
+                        const Communicator& world) {
   const Config& config = deck.config;
-  deck.require_supported();
-  require_trainable(config);
-
-  std::string folder = RunDirectory::locate(config.run), last;
-  world.broadcast(folder);
-  const RunDirectory directory(folder);
-  world.on_first_rank([&] { last = checkpoint_to_resume(config, directory); });
-  world.broadcast(last);
-
   std::unique_ptr<Checkpoint> checkpoint;
   std::optional<Tokenizer> tokenizer;
   TranslationText text;
   world.agree([&] {
-    if (!last.empty()) {
-      checkpoint = std::make_unique<Checkpoint>(last);
+    if (!start.path.empty()) {
+      checkpoint = std::make_unique<Checkpoint>(start.path);
       require_continuation(*checkpoint, deck);
       tokenizer = stored_tokenizer(*checkpoint);
     } else if (!config.translates() || !config.tokenizer().path().empty()) {
@@ -218,7 +184,7 @@ RunInputs gather_inputs(Deck deck, const Communicator& world) {
   });
   const Index rows = checkpoint ? checkpoint->record().embedding_rows
                                 : config.model.embedding_rows(tokenizer->size());
-  RunInputs inputs{std::move(deck),       directory,        std::move(checkpoint),
+  RunInputs inputs{std::move(deck),       directory,        start, std::move(checkpoint),
                    *std::move(tokenizer), *std::move(task), rows};
   count_steps(inputs);
   return inputs;

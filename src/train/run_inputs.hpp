@@ -3,9 +3,7 @@
 #include <memory>
 
 #include "data/task.hpp"
-#include "deck/deck.hpp"
-#include "store/checkpoint.hpp"
-#include "store/run_directory.hpp"
+#include "train/resume.hpp"
 
 namespace proa {
 
@@ -14,6 +12,7 @@ namespace proa {
 struct RunInputs {
   Deck deck;
   RunDirectory directory;
+  ResumePoint start;
   /// The checkpoint to go on from; null for a new run.
   std::unique_ptr<Checkpoint> checkpoint;
   Tokenizer tokenizer;
@@ -21,6 +20,8 @@ struct RunInputs {
   Index embedding_rows = 0;
   Index total_steps = 0;
   Index validation_interval = 0;
+  /// Newer checkpoints that turned out damaged.
+  std::vector<Rejected> rejected;
 };
 
 /// Throws if the deck lacks what only training needs, such as data and a length.
@@ -29,11 +30,9 @@ void require_trainable(const Config& config);
 Index total_steps(const Config& config, const Task& task);
 
 /// Collective.
-RunInputs gather_inputs(Deck deck, const Communicator& world);
+RunInputs gather_inputs(Deck deck, const RunDirectory& directory, const ResumePoint& start,
+                        const Communicator& world);
 
-/// The deck that a checkpoint holds, with overrides.
-Deck stored_deck(const Checkpoint& checkpoint, const std::vector<std::string>& overrides,
-                 Index ranks);
 Tokenizer stored_tokenizer(const Checkpoint& checkpoint);
 
 /// The tokenizer that the deck names, with the task's special tokens.

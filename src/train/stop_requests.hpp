@@ -1,26 +1,41 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "base/console.hpp"
+#include "base/ticker.hpp"
+#include "deck/config.hpp"
 #include "parallel/communicator.hpp"
 
 namespace proa {
 
-enum class StopReason { none, out_of_time, signalled, stop_file };
+/// Later ones outrank earlier ones.
+enum class StopReason { none, max_time, job_end, signalled, stop_file };
 
-/// Watches for reasons to stop early. From its construction on, signals are requests.
+const char* name_of(StopReason reason);
+
+/// From now on SIGUSR1, SIGTERM and a first Ctrl-C are requests to stop.
+void catch_stop_signals();
+
+/// Watches for reasons to stop early.
 class StopRequests {
  public:
-  explicit StopRequests(double time_limit);
+  /// Until `started`, there is nothing new to save. So if a signal or a deadline goes unanswered
+  /// for a few seconds, the process just ends.
+  StopRequests(const Config& config, const Communicator& world);
+  void started() { start_up_guard_.reset(); }
 
-  /// Collective: all ranks get the same answer. A STOP file is removed once it is seen, so that the
-  /// next launch goes on.
-  StopReason poll(const Communicator& world, const std::string& stop_file) const;
+  /// Collective: all ranks get the same answer.
+  StopReason poll(const std::string& stop_file) const;
 
  private:
-  double time_limit_;
+  StopReason own_reason() const;
+
+  const Communicator& world_;
   Stopwatch clock_;
+  double time_limit_, job_limit_;
+  std::optional<Ticker> start_up_guard_;
 };
 
 }  // namespace proa

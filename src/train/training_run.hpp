@@ -1,11 +1,57 @@
 #pragma once
 
-#include "deck/deck.hpp"
-#include "parallel/communicator.hpp"
+#include <optional>
+
+#include "data/batch_queue.hpp"
+#include "train/learning_rate.hpp"
+#include "train/run_files.hpp"
+#include "train/stop_requests.hpp"
+#include "train/watchdog.hpp"
 
 namespace proa {
 
-/// Trains, or continues the run in the deck's run directory. Returns the exit status.
-int train(Deck deck, const Communicator& world, bool profiled);
+/// The loop: steps, logs, validations and saves, until the run ends or is asked to stop.
+class TrainingRun {
+ public:
+  /// Collective. If the checkpoint turns out damaged, it throws `DamagedFile` with nothing changed.
+  TrainingRun(RunInputs inputs, const Machine& machine, const Communicator& world);
+
+  /// Returns the exit status.
+  int run(const StopRequests& requests, bool profiled);
+
+ private:
+  void start();
+  void resume();
+  void summarise(const Machine& machine);
+  StopReason advance(const StopRequests& requests);
+  std::vector<Sample> next_samples();
+  /// Returns the loss, or nothing if the batch had to be skipped.
+  std::optional<double> take_step();
+  void skip(const StepResult& result, double scale);
+  void log(const MetricEntry& entry);
+  void log_step(const StepResult& result, double rate, double scale);
+  /// Returns what cut it short, if anything did. It is then due again at the next launch.
+  StopReason log_validation(const StopRequests& requests);
+  bool save_is_due() const;
+  const RunRecord& current_record();
+  void save();
+  int report_end(StopReason reason) const;
+  bool finished() const { return record_.step == in_.total_steps && !record_.state.validation_due; }
+
+  RunInputs in_;
+  const Config& config_;
+  const Communicator& world_;
+  Watchdog watchdog_;
+  LearningRate rate_;
+  Learner learner_;
+  std::optional<BatchQueue> batches_;
+  RunRecord record_;
+  std::optional<RunFiles> files_;
+  Index saved_step_ = 0;
+  bool unsaved_ = false;
+  Stopwatch since_save_;
+  int skips_ = 0;
+  double unlogged_tokens_ = 0, unlogged_seconds_ = 0, speed_ = 0;
+};
 
 }  // namespace proa

@@ -14,11 +14,14 @@ struct Total {
   double loss = 0, targets = 0;
 };
 
-void add_losses(const Stage& stage, const Config& config, const HeldOut& part, Total& total) {
+/// False if it was stopped.
+bool add_losses(const Stage& stage, const Config& config, const HeldOut& part,
+                const std::function<bool()>& should_stop, Total& total) {
   const Grid& grid = stage.grid();
   SampleStream stream = part.stream;
   double loss = 0;
   for (Index done = 0; done < part.size; done += config.trainer.global_batch) {
+    if (should_stop()) return false;
     const Index batch = std::min(config.trainer.global_batch, part.size - done);
     std::vector<Sample> samples;
     grid.world.agree([&] { samples = stream.take(batch, replica_share(grid, batch)); });
@@ -27,15 +30,17 @@ void add_losses(const Stage& stage, const Config& config, const HeldOut& part, T
   }
   grid.world.sum(std::span(&loss, 1));
   total.loss += loss;
+  return true;
 }
 
 }  // namespace
 
-MetricEntry validate(const Stage& stage, const Config& config, const Tokenizer& tokenizer,
-                     const Task& task, Index step) {
+std::optional<MetricEntry> validate(const Stage& stage, const Config& config,
+                                    const Tokenizer& tokenizer, const Task& task, Index step,
+                                    const std::function<bool()>& should_stop) {
   std::map<std::string, Total> by_corpus;
   for (const HeldOut& part : task.validation)
-    add_losses(stage, config, part, by_corpus[part.label]);
+    if (!add_losses(stage, config, part, should_stop, by_corpus[part.label])) return std::nullopt;
   MetricEntry entry{step};
   Total all;
   for (const auto& [label, total] : by_corpus) {
@@ -47,7 +52,9 @@ MetricEntry validate(const Stage& stage, const Config& config, const Tokenizer& 
 
   const SentencePairs& text = task.validation_text;
   if (!text.sources.empty()) {
-    const Lines outputs = translate_lines(stage, config, tokenizer, text.sources, {});
+    const Lines outputs =
+        translate_lines(stage, config, tokenizer, text.sources, {.should_stop = should_stop});
+    if (outputs.empty()) return std::nullopt;
     entry.values.emplace_back("val_bleu", corpus_bleu(outputs, {text.targets}).score);
   }
   return entry;

@@ -1,4 +1,4 @@
-"""What a run stores is what docs/files.md says."""
+"""What a run stores is what docs/files.md and docs/checkpoint-format.md say."""
 
 import json
 import shutil
@@ -64,20 +64,6 @@ def test_inspect(finished_run):
     assert (facts["step"], facts["verified"]) == (10, True)
     assert proa("inspect", finished_run, ranks=2).stdout.count("3 layers, width 32") == 1
     assert "not a proa checkpoint" in refusal("inspect", finished_run / "metrics.h5")
-
-
-def test_damage_is_named_and_never_trained_on(translation, finished_run, tmp_path):
-    run = shutil.copytree(finished_run, tmp_path / "run", symlinks=True)
-    name = "model/encoder/layers/1/mlp/down/weight"
-    with h5py.File(checkpoint(run), "r+") as file:
-        file[name][3, 40] += 1e-3
-    assert name in refusal("inspect", checkpoint(run), "--verify")
-    options = [f"exp_manager.explicit_log_dir={run}", "trainer.max_steps=20"]
-    assert name in refusal("train", translation, *options, ranks=2)
-
-    checkpoint(run, 10).write_bytes(checkpoint(run, 10).read_bytes()[:-100])
-    assert "damaged" in refusal("train", translation, *options, ranks=2)
-    assert logged(run, "step") == logged(finished_run, "step")
 
 
 def test_a_newer_format_is_refused(finished_run, tmp_path):

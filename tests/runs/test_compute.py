@@ -4,6 +4,7 @@ import resource
 import subprocess
 
 import numpy as np
+import pytest
 from harness import ENVIRONMENT, PROA, checkpoint, command, logged, proa, train
 
 
@@ -22,6 +23,7 @@ def test_gpu_settings_are_listed_as_without_effect_on_a_cpu(pretraining):
     assert "compute.transport" in notes
 
 
+@pytest.mark.native
 def test_out_of_memory_names_the_rank_the_need_and_the_way_out(pretraining):
     result = subprocess.run(
         command("bench", pretraining, "bench.vocab_size=16000000"),

@@ -2,9 +2,6 @@
 
 import json
 import shutil
-import signal
-import subprocess
-import time
 
 import h5py
 import numpy as np
@@ -12,9 +9,6 @@ import pytest
 
 from harness import (
     DATA,
-    ENVIRONMENT,
-    ROOT,
-    TIMEOUT,
     assert_same_bits,
     checkpoint,
     grid_name,
@@ -24,9 +18,9 @@ from harness import (
     tensors,
     train,
 )
+from jobs import assert_same_run
 
 TWENTY = "trainer.max_steps=20"
-EXACT = ["step", "loss", "lr", "grad_norm", "consumed_samples", "val_loss", "loss_scale"]
 
 
 def assert_resumes_exactly(deck, folder, *overrides, grid=(1, 1, 1)):
@@ -35,9 +29,7 @@ def assert_resumes_exactly(deck, folder, *overrides, grid=(1, 1, 1)):
     train(deck, broken, TWENTY, *overrides, "trainer.stop_at_step=7", grid=grid)
     assert checkpoint(broken).resolve() == checkpoint(broken, 7)
     train(deck, broken, TWENTY, *overrides, grid=grid)
-    assert_same_bits(checkpoint(broken, 20), checkpoint(whole, 20))
-    for name in EXACT:
-        assert logged(broken, name) == logged(whole, name)
+    assert_same_run(broken, whole)
 
 
 @pytest.mark.parametrize("grid", [(1, 1, 1), (2, 2, 1), (1, 1, 3)], ids=grid_name)
@@ -170,7 +162,7 @@ def test_a_change_that_a_run_cannot_take_is_refused_by_key(finished_run, change)
 
 def test_only_the_last_and_the_best_are_kept(translation, tmp_path):
     options = [
-        "exp_manager.checkpoint_callback_params.save_top_k=2",
+        "exp_manager.checkpoint_callback_params={save_top_k:2,save_last_n:1}",
         "trainer.val_check_interval=2",
     ]
     train(translation, tmp_path, *options, "trainer.stop_at_step=7")
@@ -200,36 +192,3 @@ def test_a_diverged_run_fails_and_leaves_its_last_good_checkpoint(translation, t
     result = train(translation, tmp_path, "model.optim.lr=1e20", status=1)
     assert "nothing after step 2 is saved" in result.stderr.split("proa: error:")[1]
     assert "Finished" in train(translation, tmp_path).stderr
-
-
-@pytest.mark.parametrize("key", ["resume_if_exists", "create_checkpoint_callback"])
-def test_a_run_that_cannot_be_continued_never_asks_to_be(translation, key, tmp_path):
-    options = ["trainer.max_time=00:00:00:00", f"exp_manager.{key}=false"]
-    assert key in refusal("train", translation, *options, status=1, cwd=tmp_path)
-
-
-def test_the_time_limit_and_the_stop_file(translation, tmp_path):
-    endless = ["trainer.max_steps=1000000", "trainer.val_check_interval=1000000"]
-    train(translation, tmp_path, *endless, "trainer.max_time=00:00:00:02", status=75)
-    (tmp_path / "STOP").touch()
-    assert "STOP file" in train(translation, tmp_path, *endless, grid=(2, 1, 1)).stderr
-    assert not (tmp_path / "STOP").exists()
-
-
-def test_the_job_script_forwards_slurms_warning_and_requeues(translation, tmp_path):
-    scontrol = tmp_path / "scontrol"
-    scontrol.write_text(f'#!/bin/sh\necho "$@" > {tmp_path}/requeued\n')
-    scontrol.chmod(0o755)
-    script = [ROOT / "jobscripts" / "train.sbatch", translation, "trainer.max_steps=1000000"]
-    job = subprocess.Popen(
-        ["bash", *script, f"exp_manager.explicit_log_dir={tmp_path}"],
-        env={**ENVIRONMENT, "PATH": f"{tmp_path}:{ENVIRONMENT['PATH']}", "SLURM_JOB_ID": "42"},
-        cwd=ROOT,
-    )
-    deadline = time.monotonic() + TIMEOUT
-    while not checkpoint(tmp_path).exists() and job.poll() is None and time.monotonic() < deadline:
-        time.sleep(0.05)
-    job.send_signal(signal.SIGUSR1)
-    assert job.wait(TIMEOUT) == 75
-    assert (tmp_path / "requeued").read_text() == "requeue 42\n"
-    assert checkpoint(tmp_path).resolve() == checkpoint(tmp_path, logged(tmp_path, "step")[-1])

@@ -63,6 +63,7 @@ def test_selftest_covers_the_kernels_and_the_transport():
 
 
 @needs_emulator
+@pytest.mark.native
 @pytest.mark.parametrize(("processor", "level"), [("Nehalem", "baseline"), ("Haswell", "AVX2")])
 def test_one_binary_trains_on_older_processors(pretraining, tmp_path, processor, level):
     settings = ["trainer.stop_at_step=2", "trainer.precision=bf16"]

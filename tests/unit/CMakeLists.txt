@@ -5,7 +5,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(proa_tests ${sources})
 # The tests spend their time in the libraries, and optimising them only slows the build.
 target_compile_options(proa_tests PRIVATE -O0)
-target_link_libraries(proa_tests PRIVATE proa_train GTest::gtest rapidcheck
+target_link_libraries(proa_tests PRIVATE proa_train proa_fuzz_targets GTest::gtest rapidcheck
                                          nlohmann_json::nlohmann_json ZLIB::ZLIB)
 add_test(NAME unit COMMAND proa_tests)
 
@@ -32,4 +32,8 @@ if(NOT PROA_CUDA)
   else()
     message(WARNING "The tests of cuBLASLt's and NCCL's calls are left out, for want of their headers.")
   endif()
+endif()
+
+if(PROA_SANITIZE)
+  target_sources(proa_tests PRIVATE ../fuzz/sanitizer_settings.cpp)
 endif()

@@ -1,0 +1,106 @@
+#include "train/resume.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/console.hpp"
+#include "base/errors.hpp"
+#include "base/files.hpp"
+
+namespace proa {
+namespace {
+
+namespace fs = std::filesystem;
+
+void require_no_run(const Config& config, const RunDirectory& directory,
+                    const std::vector<Rejected>& rejected) {
+  if (!rejected.empty()) {
+    std::string reasons;
+    for (const Rejected& checkpoint : rejected) reasons += "\n  " + checkpoint.reason;
+    throw InputError(
+        "no checkpoint in {} is good, and proa never starts afresh over a run. Restore one, or "
+        "choose another exp_manager.explicit_log_dir{}",
+        directory.path(), reasons);
+  }
+  if (config.run.resume && !config.run.may_start_afresh)
+    throw InputError(
+        "{} holds no checkpoint; to start afresh, set "
+        "exp_manager.resume_ignore_no_checkpoint=true",
+        directory.path());
+  for (const char* name : {"checkpoints/last.h5", "checkpoints/best.h5"}) {
+    const std::string link = directory.file(name);
+    if (fs::exists(link))
+      throw InputError("{} should be a link; to continue from it, rename it {}", link,
+                       directory.checkpoint(Checkpoint(link).record().step));
+    if (fs::is_symlink(link))
+      throw InputError(
+          "{} points to {}, which is gone; restore it, or choose another "
+          "exp_manager.explicit_log_dir",
+          link, fs::read_symlink(link).string());
+  }
+}
+
+}  // namespace
+
+void choose_resume_point(const Config& config, const RunDirectory& directory,
+                         const std::vector<Rejected>& rejected, ResumePoint& point) {
+  point = {};
+  for (const Index step : directory.saved_steps())
+    if (std::ranges::count(rejected, directory.checkpoint(step), &Rejected::path) == 0)
+      point.path = directory.checkpoint(step);
+
+  const std::string& asked = config.run.resume_from;
+  if (!asked.empty()) {
+    // A requeued job repeats its command, and must not lose its progress each time.
+    if (!point.path.empty() &&
+        stored_deck(Checkpoint(point.path), {}, 0).config.run.resume_from == asked)
+      return note(
+          "Note: this run has already gone back to {}. To go back to it again, give a copy's path.",
+          asked);
+    try {
+      point = {fs::is_directory(asked) ? RunDirectory(asked).file("checkpoints/last.h5") : asked,
+               true};
+      require_readable(point.path);
+    } catch (const InputError& error) {
+      throw InputError("model.resume_from_checkpoint: {}", error.what());
+    }
+    point.path = fs::canonical(point.path);
+  } else if (point.path.empty()) {
+    require_no_run(config, directory, rejected);
+  } else if (!config.run.resume) {
+    throw InputError(
+        "{} already holds a run; set exp_manager.resume_if_exists=true, or choose "
+        "another exp_manager.explicit_log_dir",
+        directory.path());
+  }
+  if (!directory.saved_steps().empty()) return;
+  directory.require_room_for({"deck.yaml", "metrics.jsonl", "metrics.h5"});
+  if (config.tokenizer().path().empty()) directory.require_room_for({"tokenizer.model"});
+}
+
+Deck stored_deck(const Checkpoint& checkpoint, const std::vector<std::string>& overrides,
+                 Index ranks) {
+  return read_deck(parse_deck(checkpoint.record().deck, checkpoint.path() + "/deck"), overrides,
+                   ranks);
+}
+
+void note_changes(const Checkpoint& checkpoint, const Config& config, const RunDirectory& directory,
+                  Index ranks) {
+  Config before = stored_deck(checkpoint, {}, 0).config;
+  // A checkpoint has no layout, so that comes from the last launch's deck.yaml, if it still reads.
+  const auto [text, ranks_before] = directory.last_launch();
+  Config launched = config;
+  try {
+    if (ranks_before > 0) launched = read_deck(parse_deck(text, "deck.yaml"), {}, 0).config;
+  } catch (const InputError&) {
+    note("Note: {} no longer reads, so changes of layout are not listed.",
+         directory.file("deck.yaml"));
+  }
+  before.layout = launched.layout;
+  before.compute = launched.compute;
+  if (ranks_before > 0 && ranks_before != ranks)
+    note("Changed: ranks, from {} to {}", ranks_before, ranks);
+  for (const std::string& change : changed_settings(before, config)) note("Changed: {}", change);
+}
+
+}  // namespace proa

@@ -1,0 +1,38 @@
+// Which checkpoint a launch goes on from, and what it may change.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "deck/deck.hpp"
+#include "store/checkpoint.hpp"
+#include "store/run_directory.hpp"
+
+namespace proa {
+
+/// A checkpoint that this launch could not use, and why.
+struct Rejected {
+  std::string path, reason;
+};
+
+struct ResumePoint {
+  /// Empty for a new run.
+  std::string path;
+  /// Whether model.resume_from_checkpoint chose it.
+  bool rolls_back = false;
+};
+
+/// Changes nothing. The newest checkpoint that is not in `rejected`, unless the deck asks for
+/// another. It may throw `DamagedFile` for the file that it last left in `point`.
+void choose_resume_point(const Config& config, const RunDirectory& directory,
+                         const std::vector<Rejected>& rejected, ResumePoint& point);
+
+/// The deck that a checkpoint holds, with overrides.
+Deck stored_deck(const Checkpoint& checkpoint, const std::vector<std::string>& overrides,
+                 Index ranks);
+
+/// Lists the settings, and the number of ranks, that differ from the last launch's.
+void note_changes(const Checkpoint& checkpoint, const Config& config, const RunDirectory& directory,
+                  Index ranks);
+
+}  // namespace proa

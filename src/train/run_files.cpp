@@ -1,0 +1,64 @@
+#include "train/run_files.hpp"
+
+#include "base/console.hpp"
+#include "base/files.hpp"
+#include "kernels/phase.hpp"
+#include "kernels/profile.hpp"
+#include "store/room.hpp"
+
+namespace proa {
+
+RunFiles::RunFiles(RunInputs& inputs, Learner& learner, const RunRecord& record)
+    : config_(inputs.deck.config),
+      directory_(inputs.directory),
+      learner_(learner),
+      world_(learner.grid().world) {
+  world_.on_first_rank([&] { open(inputs, record); });
+  const Index bytes = config_.run.write_checkpoints ? stored_bytes(record, learner.tensors()) : 0;
+  probe_writing(directory_.file("checkpoints"), bytes, world_);
+}
+
+void RunFiles::open(RunInputs& inputs, const RunRecord& record) const {
+  directory_.remove_partial_files();
+  console::copy_notes_to(directory_.file("log.txt"));
+  for (const auto& [path, reason] : inputs.rejected)
+    note("Warning: {}. It is set aside as {}", reason, directory_.set_aside(path));
+  if (inputs.start.rolls_back)
+    if (const std::string folder = directory_.roll_back(inputs.start.path, record.step);
+        !folder.empty())
+      note("What the run had written beyond that is now in {}", folder);
+  directory_.point_links(config_.run, record.history);
+  directory_.write_deck(resolved_deck(config_, LayoutKeys::kept), world_.size());
+  if (config_.tokenizer().path().empty())
+    write_file(directory_.file("tokenizer.model"), record.tokenizer.model);
+  // Steps logged after the checkpoint are about to be taken again.
+  write_file(directory_.file("metrics.jsonl"), record.history.json_lines());
+  record.history.write_hdf5(directory_.file("metrics.h5"));
+}
+
+void RunFiles::log(const MetricEntry& entry) const {
+  const Phase phase("logging");
+  world_.on_first_rank([&] { append_to_file(directory_.file("metrics.jsonl"), entry.json()); });
+}
+
+void RunFiles::save_snapshot(const RunRecord& record) const {
+  const Phase phase("saving a snapshot");
+  const Timed timed("checkpoints", {Activity::waiting});
+  world_.on_first_rank([&] { directory_.create("snapshots"); });
+  save_checkpoint(directory_.snapshot(record.step), learner_.grid(), record,
+                  in_group("model", learner_.stage().parameters().weights()));
+}
+
+void RunFiles::save(const RunRecord& record) const {
+  const Phase phase("saving a checkpoint");
+  const Timed timed("checkpoints", {Activity::waiting});
+  if (config_.run.write_checkpoints) {
+    const Stopwatch clock;
+    save_checkpoint(directory_.checkpoint(record.step), learner_.grid(), record,
+                    learner_.tensors());
+    note("step {}  checkpoint written in {:.2f} s", record.step, clock.seconds());
+  }
+  world_.on_first_rank([&] { directory_.finish_save(config_.run, record.history); });
+}
+
+}  // namespace proa

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "train/learner.hpp"
+#include "train/run_inputs.hpp"
+
+namespace proa {
+
+/// Keeps a run's directory up to date. Every call is collective.
+class RunFiles {
+ public:
+  /// Call it only once the starting point has been loaded and found good: it sets aside damaged and
+  /// rolled-back files, rewrites the logs to end at `record`, and checks that a checkpoint fits.
+  RunFiles(RunInputs& inputs, Learner& learner, const RunRecord& record);
+
+  void log(const MetricEntry& entry) const;
+  /// The weights alone.
+  void save_snapshot(const RunRecord& record) const;
+  /// The whole run. Older checkpoints are removed only after it is safe on disk.
+  void save(const RunRecord& record) const;
+
+ private:
+  void open(RunInputs& inputs, const RunRecord& record) const;
+
+  const Config& config_;
+  const RunDirectory& directory_;
+  Learner& learner_;
+  const Communicator& world_;
+};
+
+}  // namespace proa

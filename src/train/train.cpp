@@ -1,0 +1,119 @@
+#include "train/train.hpp"
+
+#include "base/errors.hpp"
+#include "base/words.hpp"
+#include "store/run_lock.hpp"
+#include "train/training_run.hpp"
+
+namespace proa {
+namespace {
+
+class Launch {
+ public:
+  Launch(const Deck& deck, const Communicator& world)
+      : deck_(deck),
+        world_(world),
+        requests_(deck.config, world),
+        machine_(world, deck.config.compute),
+        directory_(locate_run()) {
+    // A new run's folder is made only once its inputs are known to be good.
+    world_.on_first_rank([&] {
+      if (directory_.exists()) lock_.emplace(directory_.path());
+    });
+  }
+
+  int run(bool profiled) {
+    std::optional<TrainingRun> run;
+    while (!run) {
+      try {
+        RunInputs inputs = gather();
+        if (is_finished(inputs)) return report_finished(inputs);
+        claim_directory();
+        run.emplace(std::move(inputs), machine_, world_);
+      } catch (const DamagedFile& error) {
+        share_start();
+        if (start_.rolls_back || start_.path.empty()) throw;
+        rejected_.push_back({start_.path, error.what()});
+      }
+    }
+    requests_.started();
+    return run->run(requests_, profiled);
+  }
+
+ private:
+  std::string locate_run() const {
+    std::string folder = RunDirectory::locate(deck_.config.run);
+    world_.broadcast(folder);
+    return folder;
+  }
+
+  void share_start() {
+    world_.broadcast(start_.path);
+    start_.rolls_back = world_.max(world_.rank() == 0 && start_.rolls_back ? 1 : 0) > 0;
+  }
+
+  RunInputs gather() {
+    world_.on_first_rank([&] { choose_resume_point(deck_.config, directory_, rejected_, start_); });
+    share_start();
+    RunInputs inputs = gather_inputs(deck_, directory_, start_, world_);
+    inputs.rejected = rejected_;
+    return inputs;
+  }
+
+  void claim_directory() {
+    world_.on_first_rank([&] {
+      directory_.create("checkpoints");
+      if (lock_) return;
+      lock_.emplace(directory_.path());
+      if (!directory_.saved_steps().empty())
+        throw InputError(
+            "another job has meanwhile trained in {}; launch again to continue its run",
+            directory_.path());
+    });
+  }
+
+  bool is_finished(const RunInputs& inputs) const {
+    if (!inputs.checkpoint) return false;
+    const RunRecord& record = inputs.checkpoint->record();
+    if (start_.rolls_back && record.step >= inputs.total_steps)
+      throw InputError(
+          "model.resume_from_checkpoint is at step {}, which leaves nothing to do; raise "
+          "trainer.max_steps",
+          record.step);
+    return record.step > inputs.total_steps ||
+           (record.step == inputs.total_steps && !record.state.validation_due);
+  }
+
+  int report_finished(const RunInputs& inputs) const {
+    const RunRecord& record = inputs.checkpoint->record();
+    inputs.checkpoint->verify(world_);
+    for (const Rejected& newer : rejected_) note("Warning: {}", newer.reason);
+    // A kill may have come between the last save and what follows it.
+    world_.on_first_rank([&] {
+      if (rejected_.empty() && !directory_.links_newest())
+        directory_.finish_save(inputs.deck.config.run, record.history);
+    });
+    note("The run in {} has finished its {}; raise trainer.max_steps to go on.", directory_.path(),
+         counted(record.step, "step"));
+    return exit_status::done;
+  }
+
+  const Deck& deck_;
+  const Communicator& world_;
+  StopRequests requests_;
+  Machine machine_;
+  RunDirectory directory_;
+  std::optional<RunLock> lock_;
+  ResumePoint start_;
+  std::vector<Rejected> rejected_;
+};
+
+}  // namespace
+
+int train(const Deck& deck, const Communicator& world, bool profiled) {
+  deck.require_supported();
+  require_trainable(deck.config);
+  return Launch(deck, world).run(profiled);
+}
+
+}  // namespace proa

@@ -1,0 +1,15 @@
+add_library(proa_fuzz_targets STATIC targets.cpp)
+target_link_libraries(proa_fuzz_targets PUBLIC proa_convert proa_decode)
+
+if(PROA_SANITIZE)
+  foreach(parser IN ITEMS base text deck data convert decode)
+    target_compile_options(proa_${parser} PRIVATE -fsanitize=fuzzer-no-link)
+  endforeach()
+  add_executable(proa_fuzz EXCLUDE_FROM_ALL main.cpp)
+  target_link_libraries(proa_fuzz PRIVATE proa_fuzz_targets)
+  target_link_options(proa_fuzz PRIVATE -fsanitize=fuzzer)
+
+  foreach(program IN ITEMS proa proa_fuzz)
+    target_sources(${program} PRIVATE sanitizer_settings.cpp)
+  endforeach()
+endif()

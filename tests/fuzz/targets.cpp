@@ -1,0 +1,113 @@
+#include "targets.hpp"
+
+#include <fstream>
+#include <stdexcept>
+
+#include "base/errors.hpp"
+#include "base/words.hpp"
+#include "convert/safetensors.hpp"
+#include "data/splits.hpp"
+#include "data/token_source.hpp"
+#include "deck/deck.hpp"
+#include "decode/scores.hpp"
+#include "text/documents.hpp"
+#include "text/tokenizer.hpp"
+#include "text/unicode.hpp"
+
+namespace proa::fuzz {
+namespace {
+
+const std::string& stored(const std::string& path, std::string_view bytes) {
+  std::ofstream(path, std::ios::binary) << bytes;
+  return path;
+}
+
+/// For parsers of two files, whose bytes lie either side of a mark.
+std::pair<std::string, std::string> halves(const std::string& bytes) {
+  constexpr std::string_view mark = "<next file>";
+  const std::size_t place = bytes.find(mark);
+  if (place == std::string::npos) return {bytes, ""};
+  return {bytes.substr(0, place), bytes.substr(place + mark.size())};
+}
+
+/// A checkpoint stores the resolved deck, so whatever is accepted must read back the same.
+void require_round_trip(const Deck& deck) {
+  if (!deck.unsupported.empty()) return;
+  const std::string text = resolved_deck(deck.config, LayoutKeys::kept);
+  try {
+    if (resolved_deck(read_deck(parse_deck(text, "resolved"), {}, 0).config, LayoutKeys::kept) !=
+        text)
+      throw std::logic_error("a resolved deck reads back changed:\n" + text);
+  } catch (const InputError& error) {
+    throw std::logic_error(std::string("a resolved deck is refused: ") + error.what());
+  }
+}
+
+void deck(const std::string& bytes, const std::string& /*scratch*/) {
+  require_utf8(bytes, "deck", 1);  // as the line reader has by then
+  require_round_trip(read_deck(parse_deck(bytes, "deck"), {}, 0));
+}
+
+void overrides(const std::string& bytes, const std::string& /*scratch*/) {
+  const Deck read = read_deck(parse_deck("model: {}", "deck"), split(bytes, '\n'), 0);
+  require_round_trip(read);
+  split_documents(read.config.pretraining.splits, 1000);
+}
+
+void text(const std::string& bytes, const std::string& scratch) {
+  stored(scratch, bytes);
+  for (const DocumentFormat format : {DocumentFormat::text, DocumentFormat::json_lines})
+    for_each_document({.paths = {scratch}, .format = format, .skip_bad = true},
+                      [](const std::string&) {});
+  const Lines lines = read_lines(scratch);
+  if (lines.empty()) return;
+  corpus_bleu(lines, {lines});
+  corpus_chrf(lines, {lines});
+}
+
+void tokenizer(const std::string& bytes, const std::string& scratch) {
+  const auto [model, merges] = halves(bytes);
+  Tokenizer read(TokenizerFiles::read(stored(scratch, model),
+                                      merges.empty() ? "" : stored(scratch + ".merges", merges)),
+                 scratch);
+  read.add_translation_tokens();
+  const Tokens tokens =
+      read.encode_with_marks(" Héllo,  wörld's 12 ▁a\t中文 <extra_id_0> [MASK] ﬁn ");
+  for (const Token token : tokens)
+    if (token < 0 || token >= read.size())
+      throw std::logic_error("an id is outside the vocabulary");
+  read.decode(tokens);
+}
+
+void corpus(const std::string& bytes, const std::string& scratch) {
+  const auto [index, data] = halves(bytes);
+  stored(scratch + ".idx", index);
+  stored(scratch + ".bin", data);
+  const auto source = open_indexed(scratch);
+  for (Index document = 0; document < source->documents(); ++document) {
+    const Index first = source->start_of(document);
+    source->tokens({first, source->start_of(document + 1) - first}, 1 << 20);
+  }
+}
+
+void safetensors(const std::string& bytes, const std::string& scratch) {
+  const Safetensors file(stored(scratch, bytes));
+  for (const std::string& name : file.names()) {
+    try {
+      file.floats(name);
+    } catch (const InputError&) {
+      file.integers(name);
+    }
+  }
+}
+
+}  // namespace
+
+const std::map<std::string, Target>& targets() {
+  static const std::map<std::string, Target> all{{"deck", deck},     {"overrides", overrides},
+                                                 {"text", text},     {"tokenizer", tokenizer},
+                                                 {"corpus", corpus}, {"safetensors", safetensors}};
+  return all;
+}
+
+}  // namespace proa::fuzz

@@ -1,0 +1,71 @@
+"""The job scripts, under a stand-in for Slurm. `make test-slurm` uses the real one."""
+
+import os
+import signal
+
+import pytest
+
+from harness import DATA, ENVIRONMENT, PROA, ROOT, checkpoint, logged, read_corpus
+from jobs import ENDLESS, Job, steps_logged
+
+
+@pytest.fixture
+def submit(tmp_path):
+    tools = {"scontrol": f'echo "$@" > {tmp_path}/requeued', "squeue": 'echo "${STATE:-RUNNING}"'}
+    for name, text in tools.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
+        (tmp_path / name).chmod(0o755)
+
+    def start(script, *arguments, **variables):
+        variables |= {"PATH": f"{tmp_path}:{ENVIRONMENT['PATH']}", "SLURM_JOB_ID": "42"}
+        variables |= {"PROA": str(PROA), "PROA_JOBSCRIPTS": str(ROOT / "jobscripts")}
+        return Job(["bash", ROOT / "jobscripts" / script, *arguments], cwd=tmp_path, **variables)
+
+    return start
+
+
+@pytest.mark.parametrize("script", ["cpu-nodes.sbatch", "gpu-node.sbatch", "gpu-nodes.sbatch"])
+def test_slurms_warning_is_forwarded_and_the_job_requeued(translation, submit, tmp_path, script):
+    with submit(script, translation, ENDLESS, f"exp_manager.explicit_log_dir={tmp_path}") as job:
+        job.wait_until(lambda: steps_logged(tmp_path))
+        job.process.send_signal(signal.SIGUSR1)
+        job.finish(75)
+    assert (tmp_path / "requeued").read_text() == "requeue 42\n"
+    assert checkpoint(tmp_path).resolve() == checkpoint(tmp_path, logged(tmp_path, "step")[-1])
+
+
+@pytest.mark.parametrize(("setting", "status"), [("trainer.max_steps=2", 0), ("trainer.typo=1", 2)])
+def test_no_other_status_requeues(translation, submit, tmp_path, setting, status):
+    with submit("cpu-nodes.sbatch", translation, setting) as job:
+        job.finish(status)
+    assert not (tmp_path / "requeued").exists()
+
+
+def test_a_cancelled_job_stays_cancelled(translation, submit, tmp_path):
+    arguments = [translation, ENDLESS, "exp_manager.explicit_log_dir=."]
+    with submit("cpu-nodes.sbatch", *arguments, STATE="COMPLETING") as job:
+        job.wait_until(lambda: steps_logged(tmp_path))
+        for process_id in (job.process.pid, job.rank(0)):
+            os.kill(process_id, signal.SIGTERM)
+        job.finish(75)
+    assert not (tmp_path / "requeued").exists()
+
+
+def test_a_sweep_takes_its_line_as_text_and_requeues_its_own_task(translation, submit, tmp_path):
+    table = "\ufeffmodel.optim.lr=0.5\r\ntrainer.max_time=00:00:00:00 name='$(touch_x)'"
+    (tmp_path / "table").write_text(table, newline="")
+    folder = 'my "runs", 1'
+    for task, status in (("1", 0), ("2", 75), ("3", 2)):
+        array = {"SLURM_ARRAY_JOB_ID": "40", "SLURM_ARRAY_TASK_ID": task}
+        with submit("sweep.sbatch", "table", folder, translation, **array) as job:
+            job.finish(status)
+    assert max(logged(tmp_path / folder / "1", "lr")) == 0.5
+    assert "$(touch_x)" in (tmp_path / folder / "2" / "deck.yaml").read_text()
+    assert (tmp_path / "requeued").read_text() == "requeue 40_2\n"
+
+
+def test_preparation(files, submit, tmp_path):
+    arguments = ["-i", DATA / "train.en", "--tokenizer", DATA / "tiny.model", "-o", "en"]
+    with submit("prepare.sbatch", *arguments) as job:
+        job.finish(0)
+    assert read_corpus(tmp_path / "en") == read_corpus(files / "en")

@@ -1,0 +1,91 @@
+"""Requests to stop are honoured in every phase, and cost nothing."""
+
+import os
+import signal
+import time
+
+import pytest
+
+from harness import checkpoint, logged, proa, refusal, train
+from jobs import ENDLESS, Job, assert_same_run, steps_logged
+
+NO_VALIDATION = "trainer.val_check_interval=1000000"
+
+
+def assert_saved_its_last_step(run):
+    assert checkpoint(run).resolve() == checkpoint(run, logged(run, "step")[-1])
+    proa("inspect", checkpoint(run), "--verify")
+
+
+@pytest.mark.parametrize(
+    ("target", "number"), [(2, signal.SIGUSR1), (1, signal.SIGTERM), ("mpirun", signal.SIGUSR1)]
+)
+def test_a_signal_to_one_rank_or_the_launcher_saves_all(pretraining, tmp_path, target, number):
+    with Job.training(pretraining, tmp_path, ENDLESS, NO_VALIDATION, grid=(2, 2, 1)) as job:
+        job.wait_until(lambda: steps_logged(tmp_path))
+        os.kill(job.process.pid if target == "mpirun" else job.rank(target), number)
+        assert job.finish(75).count("Stopped by a signal") == 1
+    assert_saved_its_last_step(tmp_path)
+
+
+def test_the_time_limit_and_the_stop_file(translation, tmp_path):
+    train(translation, tmp_path, ENDLESS, NO_VALIDATION, "trainer.max_time=00:00:00:02", status=75)
+    (tmp_path / "STOP").touch()
+    assert "STOP file" in train(translation, tmp_path, ENDLESS, grid=(2, 1, 1)).stderr
+    assert not (tmp_path / "STOP").exists()
+
+
+def test_slurms_end_time_stops_the_run_ahead_of_it(pretraining, tmp_path):
+    end = str(int(time.time()) + 12)  # less than the margin, so it gets half
+    result = train(pretraining, tmp_path, ENDLESS, grid=(1, 1, 2), status=75, SLURM_JOB_END_TIME=end)
+    assert "the Slurm job's end time" in result.stderr
+
+
+def test_an_end_time_in_the_past_is_not_this_jobs(translation, tmp_path):
+    assert "Finished" in train(translation, tmp_path, SLURM_JOB_END_TIME="1000").stderr
+
+
+@pytest.mark.parametrize("key", ["resume_if_exists", "create_checkpoint_callback"])
+def test_a_run_that_cannot_be_continued_never_asks_to_be(translation, key, tmp_path):
+    options = ["trainer.max_time=00:00:00:00", f"exp_manager.{key}=false"]
+    assert key in refusal("train", translation, *options, status=1, cwd=tmp_path)
+
+
+def test_a_signal_ends_a_start_up_that_is_stuck(translation, tmp_path):
+    os.mkfifo(tmp_path / "slow.en")
+    slow = f"model.train_ds.src_file_name={tmp_path}/slow.en"
+    # Opening the pipe returns once the job is reading it.
+    with Job.training(translation, tmp_path / "run", slow) as job, (tmp_path / "slow.en").open("w"):
+        job.process.send_signal(signal.SIGUSR1)
+        assert "Stopped by a signal during start-up" in job.finish(75)
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("step", [5, 10], ids=["in mid-run", "at the end"])
+def test_a_validation_that_is_cut_short_is_done_again(files, translation, tmp_path, step):
+    options = []
+    for side, language in (("src", "en"), ("tgt", "de")):
+        (tmp_path / language).write_text((files / f"valid.{language}").read_text() * 100)
+        options += [f"model.validation_ds.{side}_file_name={tmp_path / language}"]
+    whole, broken, grid = tmp_path / "whole", tmp_path / "broken", (1, 1, 2)
+    train(translation, whole, *options, grid=grid)
+    with Job.training(translation, broken, *options, grid=grid) as job:
+        job.wait_until(lambda: steps_logged(broken) == step, pause=0.001)
+        os.kill(job.rank(1), signal.SIGUSR1)
+        assert f"after step {step} of 10" in job.finish(75)
+    assert len(logged(broken, "val_loss")) == step // 5 - 1
+    train(translation, broken, *options, grid=grid)
+    assert_same_run(broken, whole)
+    assert logged(broken, "val_bleu") == logged(whole, "val_bleu")
+
+
+def test_a_signal_during_a_save_lets_it_finish(pretraining, tmp_path):
+    options = [ENDLESS, "exp_manager.checkpoint_callback_params.every_n_train_steps=1"]
+    with Job.training(pretraining, tmp_path, *options, grid=(1, 2, 1)) as job:
+        job.wait_until(lambda: steps_logged(tmp_path))
+        rank = job.rank(0)
+        job.wait_until(lambda: list(tmp_path.glob("checkpoints/step*.partial")), pause=0)
+        os.kill(rank, signal.SIGTERM)
+        job.finish(75)
+    assert_saved_its_last_step(tmp_path)
+    assert not list(tmp_path.rglob("*.partial"))
