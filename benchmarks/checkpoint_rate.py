@@ -81,7 +81,9 @@ def main(folder: str) -> None:
                 forget(last)
                 notes, peak = train(run, step, ranks, layout)
                 load, save = re.findall(r"(?:read|written) in ([\d.]+) s", notes)
-                rows.append([float(save), writing, float(load), reading, peak / 2**30, bare / 2**30])
+                rows.append(
+                    [float(save), writing, float(load), reading, peak / 2**30, bare / 2**30]
+                )
             size = last.stat().st_size
         print_row([name, *(f"{statistics.median(column):.2f}" for column in zip(*rows))])
     print(f"\nThe checkpoint has {size / 1e9:.2f} GB.")

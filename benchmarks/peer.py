@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+
 from peer_models import DEVICE, t5_workload, translation_workload
 
 WARM_UP_STEPS = 3

@@ -12,7 +12,10 @@ TURNS = 6
 
 
 def threads(decks: list[str]) -> None:
-    print_row(["Workload", "One thread, s", "Two threads, s", "Speed", "Of the fastest steps"], heading=True)
+    print_row(
+        ["Workload", "One thread, s", "Two threads, s", "Speed", "Of the fastest steps"],
+        heading=True,
+    )
     for deck in decks:
         times: dict[str, list[float]] = {"1": [], "2": []}
         for count in [*times] * TURNS:

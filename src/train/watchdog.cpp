@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <map>
@@ -20,6 +21,19 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr unsigned seconds_to_report = 10;
+
+bool is_child_of_mpirun() {
+  const std::string parent = read_if_present(fmt::format("/proc/{}/comm", getppid()));
+  return parent.starts_with("mpirun") || parent.starts_with("mpiexec") ||
+         parent.starts_with("orterun");
+}
+
+/// mpirun waits for ever on a host that is cut off, and SIGTERM does not change that.
+void dismiss_mpirun() {
+  const pid_t launcher = getppid();
+  sleep(1);  // for it to pass our message on
+  if (getppid() == launcher) kill(launcher, SIGKILL);
+}
 
 /// Such as "ranks 0-2 on a, 7 on b".
 std::string describe_ranks(const std::vector<int>& ranks, const std::vector<std::string>& hosts) {
@@ -68,8 +82,18 @@ void Watchdog::tick() {
       std::ofstream(path) << place;
     }).detach();
   }
-  if (idle_seconds_ < limit_) return;
+  if (idle_seconds_ >= limit_) end_job();
+}
 
+void Watchdog::end_job() const {
+  const bool spans_hosts = std::ranges::count(hosts_, hosts_.front()) < std::ssize(hosts_);
+  const bool beside_launcher = spans_hosts && is_child_of_mpirun();
+  // What a rank beside the launcher says cannot be lost on the way, so those go first.
+  if (spans_hosts && !beside_launcher) sleep(seconds_to_report);
+  const auto leave = [&] {
+    if (beside_launcher) dismiss_mpirun();
+    _exit(exit_status::failure);
+  };
   const std::string verdict =
       fmt::format("nothing has moved for {}, so the job is ended (trainer.stall_timeout)",
                   readable_seconds(limit_));
@@ -79,14 +103,14 @@ void Watchdog::tick() {
     const std::string text = fmt::format("proa: error: {}. The ranks were:\n{}", verdict, report());
     std::fputs(text.c_str(), stderr);
     std::ofstream(fs::path(folder_).parent_path() / "log.txt", std::ios::app) << text;
-    _exit(exit_status::failure);
+    leave();
   }).detach();
   sleep(seconds_to_report);
   // The launcher has not ended this rank, so whatever was reported may not have been heard.
   std::fputs(
       fmt::format("proa: on rank {}, {}: {}\n", rank_, Phase::open_phases(), verdict).c_str(),
       stderr);
-  _exit(exit_status::failure);
+  leave();
 }
 
 std::string Watchdog::report() const {

@@ -22,6 +22,7 @@ class Watchdog {
 
  private:
   void tick();
+  void end_job() const;
   std::string note_path(int rank) const;
   std::string report() const;
 

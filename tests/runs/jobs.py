@@ -92,5 +92,7 @@ class Job:
 
     def finish(self, status):
         """Returns what it printed."""
-        assert self.process.wait(TIMEOUT) == status, self.output()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(TIMEOUT)
+        assert self.process.returncode == status, self.output()
         return self.output()

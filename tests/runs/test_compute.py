@@ -5,6 +5,7 @@ import subprocess
 
 import numpy as np
 import pytest
+
 from harness import ENVIRONMENT, PROA, checkpoint, command, logged, proa, train
 
 
@@ -40,5 +41,7 @@ def test_out_of_memory_names_the_rank_the_need_and_the_way_out(pretraining):
 def test_no_layout_of_up_to_16_ranks_deadlocks_under_nccls_rules():
     tests = PROA.with_name("proa_tests")
     result = proa("--gtest_filter=ParallelLayouts.*", program=tests, ranks=16)
-    layouts = sum(n % (t * p) == 0 for n in range(2, 17) for t in range(1, 17) for p in range(1, 17))
+    layouts = sum(
+        n % (t * p) == 0 for n in range(2, 17) for t in range(1, 17) for p in range(1, 17)
+    )
     assert f"{layouts} layouts replayed" in result.stdout

@@ -70,7 +70,9 @@ def test_two_jobs_cannot_share_a_run(translation, tmp_path):
 def test_another_hosts_lock_holds_only_while_it_beats(translation, tmp_path):
     beat = 'for ((n = 0; ; n++)); do printf "on far, process 1\\n$n\\n" 1<>"$0"; sleep 0.3; done'
     with Job(["bash", "-c", beat, tmp_path / ".lock"]) as holder:
-        holder.wait_until(lambda: (tmp_path / ".lock").exists() and (tmp_path / ".lock").read_text())
+        holder.wait_until(
+            lambda: (tmp_path / ".lock").exists() and (tmp_path / ".lock").read_text()
+        )
         assert "on far, process 1" in train(translation, tmp_path, status=2).stderr
     assert "Finished" in train(translation, tmp_path).stderr
 

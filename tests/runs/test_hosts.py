@@ -21,7 +21,8 @@ class TwoHosts:
         self.spaces = {host: f"proa-{host}-{os.getpid()}" for host in ADDRESSES}
         self.enter = folder / "enter"  # in place of ssh
         cases = "".join(
-            f"{ADDRESSES[host]}) host={host} space={space} ;;\n" for host, space in self.spaces.items()
+            f"{ADDRESSES[host]}) host={host} space={space} ;;\n"
+            for host, space in self.spaces.items()
         )
         self.enter.write_text(
             f"#!/bin/sh\ncase $1 in\n{cases}*) exit 1 ;;\nesac\nshift\n"
@@ -33,7 +34,11 @@ class TwoHosts:
         ip("-n", self.spaces["far"], "link", "set", "wire", state)
 
     def processes(self):
-        return [int(word) for space in self.spaces.values() for word in ip("netns", "pids", space).split()]
+        return [
+            int(word)
+            for space in self.spaces.values()
+            for word in ip("netns", "pids", space).split()
+        ]
 
     def launch(self, *arguments):
         hosts = ["--host", ",".join(ADDRESSES.values()), "--mca", "plm_rsh_agent", self.enter]
@@ -67,7 +72,7 @@ def test_a_cut_link_ends_the_job_and_it_resumes(hosts, pretraining, tmp_path):
     with hosts.launch(*arguments, "trainer.stall_timeout=6") as job:
         job.wait_until(lambda: checkpoint(run).exists() and steps_logged(run) > 120)
         hosts.set_link("down")
-        assert "nothing has moved" in job.finish(1)
+        assert "nothing has moved" in job.finish(137)
     report = (run / "log.txt").read_text().split("proa: error: nothing has moved")[1]
     assert "0 on near" in report
     assert "1 on far" in report
@@ -89,7 +94,10 @@ def test_a_full_disk_is_named_and_the_run_goes_on_when_there_is_room(translation
         assert errors.count("proa: error:") == 1
         assert f"{disk}/checkpoints/step-" in errors.split("proa: error:")[1]
         assert "No space left on device" in errors.split("proa: error:")[1]
-        assert "probe.partial: No space" in train(translation, disk, "trainer.max_steps=40", status=1).stderr
+        assert (
+            "probe.partial: No space"
+            in train(translation, disk, "trainer.max_steps=40", status=1).stderr
+        )
         proa("-o", "remount,size=30m", disk, program="mount")
         train(translation, disk, "trainer.max_steps=40", grid=grid)
         train(translation, tmp_path / "unbroken", "trainer.max_steps=40", grid=grid)

@@ -133,7 +133,9 @@ def test_a_rollback_to_a_bad_file_changes_nothing(translation, run):
 
 def test_saves_by_steps_and_by_time_keep_the_last_few(translation, tmp_path):
     def saved(name, settings):
-        train(translation, tmp_path / name, f"exp_manager.checkpoint_callback_params={{{settings}}}")
+        train(
+            translation, tmp_path / name, f"exp_manager.checkpoint_callback_params={{{settings}}}"
+        )
         return saved_steps(tmp_path / name / "checkpoints")
 
     assert saved("steps", "every_n_train_steps:3") == [3, 5, 6, 9, 10]
@@ -146,7 +148,9 @@ def test_snapshots_hold_weights_alone_and_translate(translation, finished_run, t
     snapshot = tmp_path / "snapshots" / checkpoint(tmp_path, 10).name
     assert tensors(snapshot).keys() == tensors(checkpoint(finished_run), "model").keys()
     assert json.loads(proa("inspect", snapshot, "--verify", "--json").stdout)["step"] == 10
-    outputs = [proa("translate", path, text="the cat").stdout for path in (snapshot, checkpoint(tmp_path))]
+    outputs = [
+        proa("translate", path, text="the cat").stdout for path in (snapshot, checkpoint(tmp_path))
+    ]
     assert outputs[0] == outputs[1]
     option = f"model.resume_from_checkpoint={snapshot}"
     assert "weights alone" in train(translation, tmp_path, option, status=2).stderr

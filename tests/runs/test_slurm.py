@@ -42,7 +42,9 @@ PartitionName=all Nodes={host} Default=YES
 
 def free_ports(count):
     with ExitStack() as stack:
-        servers = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        servers = [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
+        ]
         return [server.getsockname()[1] for server in servers]
 
 
@@ -53,7 +55,9 @@ def slurm():
         folder, host = Path(name), socket.gethostname().split(".")[0]
         for part in ("state", "spool"):
             (folder / part).mkdir()
-        settings = SETTINGS.format(host=host, ports=free_ports(2), user=getpass.getuser(), folder=name)
+        settings = SETTINGS.format(
+            host=host, ports=free_ports(2), user=getpass.getuser(), folder=name
+        )
         (folder / "slurm.conf").write_text(settings)
         (folder / "munge.key").touch(0o600)
         (folder / "munge.key").write_bytes(os.urandom(128))
@@ -77,7 +81,12 @@ def slurm():
 class BatchJob:
     def __init__(self, slurm, deck, run, steps, *options, **variables):
         self.slurm, self.run, self.log = slurm, run, run.with_suffix(".out")
-        script = ["jobscripts/cpu-nodes.sbatch", deck, f"exp_manager.explicit_log_dir={run}", *steps]
+        script = [
+            "jobscripts/cpu-nodes.sbatch",
+            deck,
+            f"exp_manager.explicit_log_dir={run}",
+            *steps,
+        ]
         options = ["--parsable", "--ntasks=2", f"--output={self.log}", *options]
         self.number = slurm("sbatch", *options, *script, **variables).strip()
 
@@ -93,7 +102,9 @@ class BatchJob:
 
 
 @pytest.mark.parametrize("launcher", ["mpirun", "srun"])
-def test_a_job_that_is_requeued_twice_equals_an_unbroken_run(slurm, pretraining, tmp_path, launcher):
+def test_a_job_that_is_requeued_twice_equals_an_unbroken_run(
+    slurm, pretraining, tmp_path, launcher
+):
     steps = ["trainer.max_steps=3000", "trainer.val_check_interval=500"]
     job = BatchJob(slurm, pretraining, tmp_path / "run", steps, PROA_LAUNCHER=launcher)
     for turn in (1, 2):

@@ -6,6 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
+
 from harness import PROA, ROOT, assert_same_bits, checkpoint, layout, logged, proa, train
 
 SMALL = "bench={vocab_size:99,steps:3}"

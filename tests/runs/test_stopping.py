@@ -37,7 +37,9 @@ def test_the_time_limit_and_the_stop_file(translation, tmp_path):
 
 def test_slurms_end_time_stops_the_run_ahead_of_it(pretraining, tmp_path):
     end = str(int(time.time()) + 12)  # less than the margin, so it gets half
-    result = train(pretraining, tmp_path, ENDLESS, grid=(1, 1, 2), status=75, SLURM_JOB_END_TIME=end)
+    result = train(
+        pretraining, tmp_path, ENDLESS, grid=(1, 1, 2), status=75, SLURM_JOB_END_TIME=end
+    )
     assert "the Slurm job's end time" in result.stderr
 
 
