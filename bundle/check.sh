@@ -15,7 +15,7 @@ export PROA=$bundle/bin/proa OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CON
 failures=0
 
 in_time() {
-  [ $SECONDS -lt $deadline ] || return 124
+  ((SECONDS < deadline)) || return 124
   timeout --kill-after=5 $((deadline - SECONDS)) "$@"
 }
 proa() { in_time "$PROA" "$@"; }
@@ -25,7 +25,7 @@ part() {
   local start=$SECONDS verdict=ok
   # No hang may take all the time, but PyTorch's compiler gets what is left.
   deadline=$((SECONDS + 150))
-  [ $deadline -lt 470 ] && [ "$1" != beside_pytorch ] || deadline=470
+  ((deadline < 470)) && [ "$1" != beside_pytorch ] || deadline=470
   "$1" >"$logs/$1.log" 2>&1
   case $? in
     0) ;;
@@ -42,7 +42,7 @@ self_test() { proa selftest; }
 golden_cases() {
   for case in tests/data/model/*; do
     for precision in 32 bf16; do
-      echo "$case in $precision" && proa compare "$case" trainer.precision=$precision || return
+      echo "$case in $precision" && proa compare "$case" "trainer.precision=$precision" || return
     done
   done
 }
@@ -97,12 +97,12 @@ beside_pytorch() {
   python3 -c 'import torch' 2>/dev/null || { echo "There is no PyTorch." && return 77; }
   in_time python3 benchmarks/steps.py inputs/bench/{mt5-3b-layers,t5-base}.yaml --dropout 0.1 --turns 1
   local status=$?
-  [ $status = 124 ] || return $status
+  [ "$status" = 124 ] || return "$status"
   echo "PyTorch was still compiling when the time ran out." && return 77
 }
 
 for name in self_test golden_cases training two_ranks_on_one_gpu two_gpus_by_nccl benchmarks beside_pytorch; do
-  part $name
+  part "$name"
 done
 grep -hs -e '^|' -e ' of the roof' "$logs"/{benchmarks,beside_pytorch}.log
 echo "$failures failed. The logs are in $logs"

@@ -1,4 +1,4 @@
-"""A job across two hosts, made as network namespaces that reach only each other: `make test-hosts`."""
+"""A job across two network namespaces that reach only each other: `make test-hosts`."""
 
 import os
 

@@ -50,7 +50,11 @@ TEST(DamagedCheckpoint, IsRefusedOrReadsExactly) {
   Random random(11);
   int refused = 0;
   for (int trial = 0; trial < 1000; ++trial) {
-    std::string bytes = whole;
+    if (trial % 100 == 99) {  // so that refusing everything cannot pass
+std::ofstream(path, std::ios::binary) << whole;
+ASSERT_TRUE(loaded_state(path, learner) == expected);
+}
+std::string bytes = whole;
     // The head of the file leads to everything else, so it gets more than its share.
     const Index place = trial % 10 == 1 ? trial / 10 * 3 : random.below(std::ssize(whole));
     if (trial % 5 == 0)
