@@ -86,7 +86,7 @@ format: $(TOOLS)/complete
 	git ls-files -z -co --exclude-standard '*.cpp' '*.hpp' | xargs -0 clang-format -i
 	"$(TOOLS)/bin/ruff" format --quiet
 
-# PEER is a Python with PyTorch, if you have one. MULTI30K is the folder of that corpus.
+# PEER is a Python with PyTorch, transformers and CTranslate2, if you have one. MULTI30K is the folder of that corpus.
 PEER ?= $(CACHE)/peer/bin/python
 WORKLOADS ?= $(patsubst %,inputs/bench/%.yaml,t5-small nmt-deep-shallow mt5-3b-slice)
 
@@ -99,6 +99,7 @@ bench: all $(if $(filter file,$(origin PEER)),$(CACHE)/peer/complete)
 	@$(if $(MULTI30K),"$(PEER)" benchmarks/recipe.py inputs/multi30k-short.yaml,\
 	  echo "The translation recipe is skipped, since MULTI30K is not set.")
 	@"$(PEER)" benchmarks/scaling.py $(WORKLOADS)
+	@"$(PEER)" benchmarks/decoding.py
 
 bundle: all
 	@bundle/pack.sh $(BUILD)

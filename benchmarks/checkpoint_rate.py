@@ -19,7 +19,7 @@ from common import PROGRAM, ROOT, print_row
 
 TURNS = 3
 BLOCK = 8 << 20
-MODEL = "{num_layers:3,hidden_size:1440,ffn_hidden_size:3600,num_attention_heads:16}"
+MODEL = "{num_layers:3,hidden_size:1600,ffn_hidden_size:4000,num_attention_heads:16}"
 LAYOUTS = {
     "One rank": (1, "model.tensor_model_parallel_size=1"),
     "Tensor 2": (2, "model.tensor_model_parallel_size=2"),
@@ -73,7 +73,8 @@ def main(folder: str) -> None:
     for name, (ranks, layout) in LAYOUTS.items():
         with tempfile.TemporaryDirectory(dir=folder) as temporary:
             run = Path(temporary).resolve()
-            _, bare = train(run, 1, ranks, layout, "exp_manager.create_checkpoint_callback=false")
+            unsaved = "exp_manager.create_checkpoint_callback=false"
+            _, bare = train(run / "bare", 1, ranks, layout, unsaved)
             train(run, 1, ranks, layout)
             last, rows = run / "checkpoints" / "last.h5", []
             for step in range(2, 2 + TURNS):

@@ -29,13 +29,13 @@ def proa_json(*arguments: object, **variables: str) -> Json:
 
 
 class Peer:
-    """PyTorch in a process of its own, so that its memory is its own and it can take turns."""
+    """A peer in a process of its own, so that its memory is its own and it can take turns."""
 
-    def __init__(self, job: Json) -> None:
+    def __init__(self, job: Json, script: str = "peer.py") -> None:
         # These would hold OpenBLAS to an older processor's kernels.
         variables = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
         self._process = subprocess.Popen(
-            [sys.executable, str(Path(__file__).with_name("peer.py"))],
+            [sys.executable, str(Path(__file__).with_name(script))],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -49,15 +49,15 @@ class Peer:
     def __exit__(self, *_: object) -> None:
         self._process.communicate()
 
-    def take_steps(self, count: int) -> Json:
-        return self._ask({"steps": count})
+    def take_steps(self, count: int, **settings: int) -> Json:
+        return self._ask({"steps": count, **settings})
 
     def _ask(self, request: Json) -> Json:
         assert self._process.stdin and self._process.stdout
         print(json.dumps(request), file=self._process.stdin, flush=True)
         answer: Json = json.loads(self._process.stdout.readline() or "{}")
         if not answer:
-            sys.exit("PyTorch failed; its message is above")
+            sys.exit("The peer failed; its message is above")
         return answer
 
 

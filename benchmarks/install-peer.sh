@@ -1,14 +1,14 @@
 #!/usr/bin/env bash
-# Usage: install-peer.sh DIR. Installs PyTorch and transformers there, for the benchmarks.
+# Usage: install-peer.sh DIR. Installs PyTorch, transformers and CTranslate2 there, for the benchmarks.
 set -euo pipefail
 
 folder=$1
-echo "Installing PyTorch and transformers into $folder" >&2
+echo "Installing PyTorch, transformers and CTranslate2 into $folder" >&2
 conda=$(command -v micromamba || command -v mamba || command -v conda || true)
 if [ -z "$conda" ]; then
   echo "With no micromamba, mamba or conda, this is pip's build: large, and slow on AMD." >&2
   python3 -m venv --clear "$folder"
-  "$folder/bin/python" -m pip install --quiet 'torch==2.13.*' transformers sentencepiece
+  "$folder/bin/python" -m pip install --quiet 'torch==2.13.*' transformers sentencepiece ctranslate2
   exit 0
 fi
 
@@ -19,4 +19,5 @@ else
   build=('pytorch=2.13=cpu_generic*' 'libblas=*=*openblas')
 fi
 "$conda" create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge \
-  python=3.11 "${build[@]}" transformers sentencepiece
+  python=3.11 pip "${build[@]}" transformers sentencepiece
+"$folder/bin/python" -m pip install --quiet ctranslate2

@@ -10,7 +10,8 @@ for group in "$@"; do
   case $group in
     build) wanted+=(g++ cmake ninja-build ccache pkg-config python3 xz-utils openmpi-bin
       libopenmpi-dev libhdf5-openmpi-dev libdnnl-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
-      libzstd-dev libsentencepiece-dev libicu-dev libboost-program-options-dev libfmt-dev) ;;
+      libzstd-dev libsentencepiece-dev libicu-dev libboost-program-options-dev libfmt-dev
+      libarchive-dev) ;;
     test) wanted+=(libgtest-dev libgmock-dev librapidcheck-dev python3-venv ca-certificates qemu-user
       libboost-context-dev) ;;
     lint) wanted+=(clang-format clang-tidy libomp-dev shellcheck git) ;;

@@ -2,6 +2,9 @@
 # Slurm runs a copy of the script from elsewhere.
 # shellcheck shell=bash
 
+# Slurm's warning must not kill this shell while it loads modules.
+trap : USR1
+
 # shellcheck source=jobscripts/site.sh
 source "$(dirname "${BASH_SOURCE[0]}")/site.sh"
 
@@ -20,9 +23,16 @@ export_end_time() {
   [[ ! $end =~ ^[0-9]+$ ]] || export SLURM_JOB_END_TIME=$end
 }
 
+# A job that Slurm is already ending was cancelled, or was pre-empted and is requeued by Slurm.
+requeue() {
+  local state
+  state=$(squeue --noheader --jobs "$this_job" --format=%T) || return
+  [[ $state == @(COMPLETING|CANCELLED) ]] || scontrol requeue "$this_job"
+}
+
 # Usage: train PROGRAM DECK [key=value ...]. Exits with the program's status.
 train() {
-  local child status
+  local child status pause
   # The last task of an array has the id of the whole array.
   this_job=${SLURM_JOB_ID:-}
   [ -z "${SLURM_ARRAY_JOB_ID:-}" ] || this_job=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID
@@ -39,10 +49,12 @@ train() {
   wait "$child"
   status=$?
 
-  # 75 means that time ran out and the run is saved. A job that Slurm is already ending was cancelled,
-  # or was pre-empted and is requeued by Slurm.
-  if [ "$status" -eq 75 ] && [[ $(squeue --noheader --jobs "$this_job" --format=%T) != @(COMPLETING|CANCELLED) ]]; then
-    scontrol requeue "$this_job"
+  # 75 means that time ran out and the run is saved.
+  if [ "$status" -eq 75 ]; then
+    for pause in 2 10 30; do
+      requeue && break
+      sleep "$pause" # a busy controller times out now and then
+    done
   fi
   exit "$status"
 }

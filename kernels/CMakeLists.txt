@@ -19,7 +19,8 @@ if(PROA_CUDA)
   target_link_libraries(proa_kernels PRIVATE CUDA::cublasLt CUDA::cudart ${CMAKE_DL_LIBS})
 else()
   target_sources(proa_kernels PRIVATE cpu/attention.cpp cpu/backend.cpp cpu/blocking.cpp
-                                      cpu/matmul.cpp cpu/small_product.cpp)
+                                      cpu/few_rows.cpp cpu/matmul.cpp cpu/single_query.cpp
+                                      cpu/small_product.cpp)
   # These let loops vectorise and change no result.
   target_compile_options(proa_kernels PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math
                                               -ffp-contract=fast)

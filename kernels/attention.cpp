@@ -39,10 +39,7 @@ Attended attend(const Device& device, const Attention& attention) {
   const Timed timed("attention: forward", computes(2 * product_flops(attention)));
   Attended attended{device.empty_like(attention.q),
                     device.empty(attention.q.rows(), attention.heads)};
-  // The CPU's kernel repacks the keys, which does not pay for the single query of a decoding step.
-  const bool pays = Runtime::uses_gpu() || attention.queries.longest > 1;
-  (pays && goes_fast(device, attention) ? fast::attend : portable::attend)(device, attention,
-                                                                           attended);
+  (goes_fast(device, attention) ? fast::attend : portable::attend)(device, attention, attended);
   return attended;
 }
 

@@ -12,6 +12,9 @@ void attend_backward(const Device& device, const Attention& attention, const Att
 }  // namespace portable
 
 namespace cpu {
+/// The part of `attend` for one query a sequence, with no dropout.
+void attend_single_queries(const Device& device, const Attention& attention,
+                           const Attended& attended);
 void attend(const Device& device, const Attention& attention, const Attended& attended);
 void attend_backward(const Device& device, const Attention& attention, const Attended& attended,
                      const Tensor& d_output, const AttentionGradients& gradients);

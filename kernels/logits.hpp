@@ -1,8 +1,6 @@
-// What is made of logits: the loss, and the likeliest token. The logits are fp32 [tokens, columns],
+// The loss. The logits are fp32 [tokens, columns],
 // this shard's columns of a vocabulary of V.
 #pragma once
-
-#include <vector>
 
 #include "kernels/device.hpp"
 #include "kernels/shards.hpp"
@@ -29,9 +27,5 @@ TokenLosses cross_entropy(const Device& device, const CrossEntropy& problem);
 /// d_logits = scale * (p - target). d_logits may be the logits themselves, or of a 16-bit type.
 void cross_entropy_backward(const Device& device, const CrossEntropy& problem,
                             const Tensor& log_sums, float scale, const Tensor& d_logits);
-
-/// For each token, the global column below `candidates` with the largest logit; the first of a tie.
-std::vector<std::int32_t> likeliest_tokens(const Device& device, const Tensor& logits,
-                                           Index candidates, const Shards& shards);
 
 }  // namespace proa

@@ -18,6 +18,9 @@ void matmul(const Device& device, const Product& product);
 namespace cpu {
 /// fp32 only.
 void matmul(const Device& device, const Product& product);
+/// The part of that for the products of a decoding step.
+bool has_few_rows(const Product& product);
+void matmul_few_rows(const Device& device, const Product& product);
 }  // namespace cpu
 
 namespace onednn {

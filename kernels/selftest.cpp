@@ -134,6 +134,7 @@ TwinCheck check_attention(const Device& device, Element type, Index head_size) {
   for (const AttentionCase& shape :
        {AttentionCase{lengths, lengths, false, true, 0.1F},
         AttentionCase{lengths, lengths, true, true, 0},
+        AttentionCase{{1, 1, 1, 1}, lengths, false, true, 0},
         AttentionCase{{33, 2, 70}, {3, 70, 24}, false, false, 0.25F}}) {
     const Attention attention = attention_for(device, shape, type, head_size);
     const std::vector<Tensor> actual = forward_and_backward(device, attention);

@@ -17,7 +17,7 @@ if(PROA_CUDA)
 endif()
 
 proa_library(data USES parallel)
-target_link_libraries(proa_data PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(proa_data PRIVATE nlohmann_json::nlohmann_json PkgConfig::libarchive)
 # Ties in a blend are decided by rounding, which a fused multiply-add would change.
 target_compile_options(proa_data PRIVATE -ffp-contract=off)
 

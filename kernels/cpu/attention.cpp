@@ -272,6 +272,8 @@ void for_each_head(const Device& device, const char* label, const Attention& att
 }  // namespace
 
 void attend(const Device& device, const Attention& attention, const Attended& attended) {
+  if (attention.queries.longest == 1 && attention.dropout.rate == 0)
+    return attend_single_queries(device, attention, attended);
   portable::with_storage(attention.q, [&](auto storage) {
     for_each_head<decltype(storage)>(device, "cpu::attend", attention, attended,
                                      [](const auto& task) { task.forward(); });

@@ -20,8 +20,9 @@ Blocking::Blocking(const Product& product, Index threads) {
          least *= 4)
       layers *= 2;
   layer_depth = pieces(product.depth(), layers);
-  // Layers prefetch their next slab of b, which needs room in the cache.
-  const Index slabs = pieces(layer_depth, layers > 1 ? deepest_slab / 2 : deepest_slab);
+  // A small result is cheap to revisit, so layers take slabs that suit the level-1 cache.
+  constexpr Index shallow_slab = 96;
+  const Index slabs = pieces(layer_depth, layers > 1 ? shallow_slab : deepest_slab);
   slab = round_up(pieces(layer_depth, slabs), line_floats);
 
   // A shorter task packs b for fewer rows. Below `tall`, that costs more than balance gains.

@@ -59,8 +59,7 @@ class BlockTask {
         packed_b_(given.scratch + deepest_slab * panel_rows),
         b_is_packed_(end_ - first_ <= slab_ && given.previous >= 0 &&
                      given.previous / blocking.bands == given.task / blocking.bands),
-        prefetches_b_(blocking.layers > 1 && !product.b.transposed),
-        packs_a_(product.a.transposed && (blocking.layers == 1 || a_.stride > 1024)) {}
+        prefetches_b_(blocking.layers > 1 && !product.b.transposed) {}
 
   static Index scratch_floats() { return deepest_slab * (panel_rows + widest_task()); }
 
@@ -99,7 +98,7 @@ class BlockTask {
     }
   }
 
-  /// Along the depth, a transposed a hits few cache sets. Only a short slab of it fits as it lies.
+  /// Along the depth, a transposed a hits few cache sets.
   void pack_a(Index row, Index count) const {
     for (Index k = 0; k < depth_; ++k) {
       const float* from = &a_(start_ + k, first_row_ + row);
@@ -129,14 +128,13 @@ class BlockTask {
   }
 
   LeftFactor left_factor(Index panel, Index row) const {
-    if (packs_a_) return columns_of(packed_a_.from(0, row - panel));
-    return product_.a.transposed ? columns_of(a_.from(start_, first_row_ + row))
+    return product_.a.transposed ? columns_of(packed_a_.from(0, row - panel))
                                  : rows_of(a_.from(first_row_ + row, start_));
   }
 
   void multiply_panel(Index first, Prefetcher& next_b) const {
     const Index count = std::min(panel_rows, rows_ - first);
-    if (packs_a_) pack_a(first, count);
+    if (product_.a.transposed) pack_a(first, count);
     Prefetcher next_a = after_panel(first, blocks_in(count));
     for (Index row = first; row < first + count; row += block_rows) {
       const LeftFactor left = left_factor(first, row);
@@ -178,7 +176,7 @@ class BlockTask {
   Index slab_, layer_, first_, end_, first_row_, first_column_, rows_, columns_;
   Tile a_, b_, c_, packed_a_;
   float* packed_b_;
-  bool b_is_packed_, prefetches_b_, packs_a_;
+  bool b_is_packed_, prefetches_b_;
   Index start_ = 0, depth_ = 0;
 };
 
@@ -197,6 +195,7 @@ void add_layers(const Device& device, const Tensor& partials, const Tensor& resu
 }  // namespace
 
 void matmul(const Device& device, const Product& product) {
+  if (has_few_rows(product)) return matmul_few_rows(device, product);
   const Blocking blocking(product, thread_count());
   const Tensor partials =
       device.empty((blocking.layers - 1) * product.c.rows(), product.c.columns());

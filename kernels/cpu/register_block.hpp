@@ -24,11 +24,16 @@ constexpr int block_rows = 6;
 template <int LaneCount>
 constexpr int block_width = LaneCount == 16 ? 4 : 2;
 
+struct Idle {
+  void operator()() const {}
+};
+
 /// c = a b + base, for `Rows` rows and `Width` registers. `depth` is above zero. `base` may be
-/// null, c itself, or one row with a stride of zero.
-template <int LaneCount, int Rows, int Width>
+/// null, c itself, or one row with a stride of zero. `meanwhile` is called once for each level of
+/// the depth.
+template <int LaneCount, int Rows, int Width, class Meanwhile = Idle>
 void multiply_block(Index depth, const LeftFactor& a, const Tile& b, const Tile& base,
-                    const Tile& c) {
+                    const Tile& c, Meanwhile&& meanwhile = {}) {
   using Vector = typename Register<LaneCount>::Type;
   Vector sums[Rows][Width] = {};
   const float *left = a.data, *right = b.data;
@@ -42,6 +47,7 @@ void multiply_block(Index depth, const LeftFactor& a, const Tile& b, const Tile&
 #pragma GCC unroll 4
       for (int w = 0; w < Width; ++w) sums[r][w] += left[r * a.row_step] * across[w];
     }
+    meanwhile();
     left += a.depth_step;
     right += b.stride;
   } while (--depth > 0);

@@ -53,6 +53,18 @@ void copy_as(From /*storage*/, To /*storage*/, const Tensor& from, const Tensor&
 }
 
 template <class T>
+void move_rows_as(T /*storage*/, const Tensor& moves, const Tensor& tensor) {
+  const Integers rows(moves);
+  const Matrix<T> x(tensor);
+  const Index columns = tensor.columns();
+  for_each_row(
+      "move_rows", moves.rows(), KOKKOS_LAMBDA(const Row& row) {
+        const Index from = rows(row.index, 0), to = rows(row.index, 1);
+        row.each(columns, [&](int c) { x(to, c) = x(from, c); });
+      });
+}
+
+template <class T>
 void add_bias_as(T /*storage*/, const Tensor& bias, const Tensor& tensor) {
   const Floats shift(bias);
   const Matrix<T> x(tensor);
@@ -105,6 +117,11 @@ void scatter_rows(const Device& /*device*/, const Tensor& from, const Tensor& ro
                   const Tensor& to) {
   const Timed timed("copy", moves(from, from));
   with_storage(to, [&](auto storage) { copy_as(storage, storage, from, rows, to); });
+}
+
+void move_rows(const Device& /*device*/, const Tensor& moves, const Tensor& x) {
+  const Timed timed("moving cached rows", {});
+  with_storage(x, [&](auto storage) { move_rows_as(storage, moves, x); });
 }
 
 void add_bias(const Device& /*device*/, const Tensor& bias, const Tensor& x) {

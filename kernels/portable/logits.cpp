@@ -13,7 +13,6 @@ using namespace portable;
 namespace {
 
 enum LossSlot { peak_slot, sum_slot, target_slot, loss_slots };
-enum BestSlot { value_slot, column_slot, best_slots };
 
 /// The target of a column is `floor`, plus `extra` for the label.
 struct Target {
@@ -93,41 +92,6 @@ void cross_entropy_backward(const Device& /*device*/, const CrossEntropy& proble
   const Timed timed("loss: backward", moves(problem.logits, d_logits));
   with_storage(d_logits,
                [&](auto storage) { backward(storage, problem, log_sums, scale, d_logits); });
-}
-
-std::vector<std::int32_t> likeliest_tokens(const Device& device, const Tensor& logits,
-                                           Index candidates, const Shards& shards) {
-  const Timed timed("likeliest tokens", moves(logits));
-  require(candidates <= Index{1} << 24, "token ids are exact in fp32");
-  const Index first = shards.first_column;
-  const Index columns = std::clamp<Index>(candidates - first, 0, logits.columns());
-  const Tensor summaries = device.zeros(logits.rows(), Index{shards.count} * best_slots);
-  const Floats values(logits);
-  const Floats own(summaries.column_range(Index{shards.index} * best_slots, best_slots));
-  for_each_row(
-      "likeliest_tokens", logits.rows(), KOKKOS_LAMBDA(const Row& row) {
-        const Index r = row.index;
-        const float best = row.max(columns, [&](int c) { return values(r, c); });
-        const float negated = row.max(
-            columns, [&](int c) { return values(r, c) == best ? -static_cast<float>(c) : lowest; });
-        row.once([&] {
-          const bool found = negated > lowest;  // not so if there is no column, or only NaN
-          own(r, value_slot) = found ? best : lowest;
-          own(r, column_slot) = found ? static_cast<float>(first) - negated : 0;
-        });
-      });
-  if (shards.count > 1) shards.sum(summaries);
-
-  const std::vector<float> all = device.download(summaries);
-  std::vector<std::int32_t> tokens(logits.rows());
-  for (Index r = 0; r < logits.rows(); ++r) {
-    const float* slots = &all[r * summaries.columns()];
-    const float* best = slots;
-    for (Index s = best_slots; s < summaries.columns(); s += best_slots)
-      if (slots[s + value_slot] > best[value_slot]) best = slots + s;
-    tokens[r] = static_cast<std::int32_t>(best[column_slot]);
-  }
-  return tokens;
 }
 
 }  // namespace proa

@@ -66,7 +66,51 @@ void MappedFile::expect_random_access() const {
   if (!bytes_.empty()) madvise(const_cast<char*>(bytes_.data()), bytes_.size(), MADV_RANDOM);
 }
 
+OpenFile::OpenFile(const std::string& path)
+    : name_(path), descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+  if (descriptor_ < 0) throw InputError("cannot read {}: {}", path, std::strerror(errno));
+}
+
+OpenFile::OpenFile() {
+  const char* folder = std::getenv("TMPDIR");
+  std::string path = fs::path(folder && *folder != 0 ? folder : "/tmp") / "proa-XXXXXX";
+  name_ = fmt::format("a temporary file in {} (TMPDIR)", fs::path(path).parent_path().string());
+  descriptor_ = mkostemp(path.data(), O_CLOEXEC);
+  if (descriptor_ < 0) fail_to_write(name_);
+  unlink(path.c_str());
+}
+
+OpenFile::~OpenFile() { close(descriptor_); }
+
+std::string OpenFile::read(std::int64_t offset, std::int64_t count) const {
+  std::string bytes(count, '\0');
+  for (std::int64_t done = 0; done < count;) {
+    const ssize_t got = pread(descriptor_, &bytes[done], count - done, offset + done);
+    if (got < 0 && errno == EINTR) continue;
+    if (got <= 0)
+      throw InputError("cannot read {}: {}", name_,
+                       got < 0 ? std::strerror(errno) : "it has become shorter");
+    done += got;
+  }
+  return bytes;
+}
+
+void OpenFile::append(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail_to_write(name_);
+    bytes.remove_prefix(std::max<ssize_t>(written, 0));
+  }
+}
+
 std::string partial_name(const std::string& path) { return path + ".partial"; }
+
+void start_flushing(const std::string& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+  close(descriptor);
+}
 
 void publish(const std::string& path) {
   const std::string partial = partial_name(path);

@@ -40,8 +40,29 @@ class MappedFile {
   std::string_view bytes_;
 };
 
+/// A file that is read in pieces, from any thread, with none of it held in memory.
+class OpenFile {
+ public:
+  explicit OpenFile(const std::string& path);
+  /// An empty one in TMPDIR, with no name, so that it goes with the process.
+  OpenFile();
+  OpenFile(const OpenFile&) = delete;
+  OpenFile& operator=(const OpenFile&) = delete;
+  ~OpenFile();
+
+  /// Throws an InputError if the file has become shorter.
+  std::string read(std::int64_t offset, std::int64_t count) const;
+  void append(std::string_view bytes) const;
+
+ private:
+  std::string name_;
+  int descriptor_;
+};
+
 /// The name under which `path` is written until it is whole.
 std::string partial_name(const std::string& path);
+/// Has the disk start on what was written so far, so that a later sync finds little left to do.
+void start_flushing(const std::string& path);
 /// Syncs `partial_name(path)`, renames it to `path`, and syncs the folder.
 void publish(const std::string& path);
 

@@ -19,6 +19,33 @@ void report_loader(const Config& config, bool json) {
       first, late, rate);
 }
 
+Json as_json(const std::vector<ProfileRow>& rows) {
+  Json profile = Json::array();
+  for (const ProfileRow& row : rows)
+    profile.push_back({{"name", row.name},
+                       {"activity", name_of(row.work.activity)},
+                       {"seconds", row.seconds},
+                       {"most_seconds", row.most_seconds},
+                       {"calls", row.calls},
+                       {"flops", row.work.flops},
+                       {"bytes", row.work.bytes}});
+  return profile;
+}
+
+void report_decoding(const Config& config, const Benchmark& result, bool json) {
+  const double seconds = result.median_seconds(), rate = result.tokens_per_step / seconds;
+  if (json)
+    return print_json({{"batch_s", seconds},
+                       {"batches_s", result.step_seconds},
+                       {"tokens_per_s", rate},
+                       {"parameters", result.parameters},
+                       {"profile", as_json(result.profile)}});
+  print_result("{} of {} tokens to {}, with a beam of {}: {:.3f} s, {:.0f} tokens/s",
+               counted(config.trainer.global_batch, "source"), config.source_length(),
+               config.target_length(), config.decoding.beam, seconds, rate);
+  if (!result.profile.empty()) print_result("\n{}", profile_table(result.profile));
+}
+
 int run(const Arguments& arguments, const Communicator& world) {
   const Deck deck = DeckArguments(arguments).read(world);
   if (arguments.has("loader")) {
@@ -28,18 +55,14 @@ int run(const Arguments& arguments, const Communicator& world) {
   const Machine machine(world, deck.config.compute);
   note_deck_remarks(deck);
   for (const std::string& message : deck.unsupported) note("Left out of the timing: {}", message);
+  if (arguments.has("decode")) {
+    report_decoding(deck.config, time_decoding(deck.config, machine, arguments.has("profile")),
+                    arguments.has("json"));
+    return exit_status::done;
+  }
   const Benchmark result = run_benchmark(deck.config, machine, arguments.has("profile"));
   const double seconds = result.median_seconds(), rate = result.flops_per_step / seconds;
   if (arguments.has("json")) {
-    auto profile = nlohmann::ordered_json::array();
-    for (const ProfileRow& row : result.profile)
-      profile.push_back({{"name", row.name},
-                         {"activity", name_of(row.work.activity)},
-                         {"seconds", row.seconds},
-                         {"most_seconds", row.most_seconds},
-                         {"calls", row.calls},
-                         {"flops", row.work.flops},
-                         {"bytes", row.work.bytes}});
     print_json({{"step_s", seconds},
                 {"steps_s", result.step_seconds},
                 {"flops_per_step", result.flops_per_step},
@@ -51,7 +74,7 @@ int run(const Arguments& arguments, const Communicator& world) {
                 {"allocations", result.allocations},
                 {"ranks", world.size()},
                 {"compute", machine.description()},
-                {"profile", profile}});
+                {"profile", as_json(result.profile)}});
     return exit_status::done;
   }
   const std::vector<std::string> rows{
@@ -82,6 +105,7 @@ lengths. The roof is the rate of a 2048 x 2048 x 2048 matrix product on the same
           with_deck_options(
               {{"json", "", "print JSON"},
                {"profile", "", "show the time by kernel, in communication and in waiting"},
+               {"decode", "", "time the decoding of a global batch instead, with model.beam_size"},
                {"loader", "", "time the making of batches from the real data instead"}}),
           run};
 }

@@ -58,6 +58,15 @@ std::int64_t Arguments::count(const std::string& name, std::optional<std::int64_
   return static_cast<std::int64_t>(number);
 }
 
+double Arguments::number(const std::string& name, double fallback, double least,
+                         double most) const {
+  if (!has(name)) return fallback;
+  const std::optional<double> value = to_number(text(name));
+  if (!value || *value < least || *value > most)
+    throw InputError("--{} {} must be a number from {} to {}", name, text(name), least, most);
+  return *value;
+}
+
 const std::string& Arguments::subject(std::string_view what) const {
   if (positional.empty()) throw InputError("name {}; see --help", what);
   return positional.front();

@@ -30,6 +30,9 @@ struct Arguments {
   /// A whole number from 1 up.
   std::int64_t count(const std::string& name, std::optional<std::int64_t> fallback = {}) const;
 
+  /// A number within the limits.
+  double number(const std::string& name, double fallback, double least, double most) const;
+
   /// The first positional argument, which `what` names if it is missing, and the rest.
   const std::string& subject(std::string_view what) const;
   std::vector<std::string> overrides() const;
@@ -55,7 +58,9 @@ Command keys_command();
 Command tokenizer_command();
 Command prepare_command();
 Command translate_command();
+Command evaluate_command();
 Command score_command();
+Command average_command();
 Command inspect_command();
 Command compare_command();
 Command bench_command();

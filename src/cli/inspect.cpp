@@ -12,6 +12,7 @@ namespace {
 
 void print_as_json(const Checkpoint& checkpoint, const Model& model, bool verified) {
   const RunRecord& record = checkpoint.record();
+  const Tokenizers tokenizers = stored_tokenizers(checkpoint);
   Json tensors = Json::object(), metrics = Json::object(), corpora = Json::array();
   for (const auto& [name, dataset] : checkpoint.datasets())
     if (dataset.type == Stored::floats) tensors[name] = dataset.shape;
@@ -23,8 +24,11 @@ void print_as_json(const Checkpoint& checkpoint, const Model& model, bool verifi
               {"format_version", checkpoint.format_version()},
               {"step", record.step},
               {"parameters", model.parameters().whole_size()},
-              {"embedding_rows", record.embedding_rows},
-              {"tokenizer_size", stored_tokenizer(checkpoint).size()},
+              {"embedding_rows", record.embedding_rows.encoder},
+              {"decoder_embedding_rows", record.embedding_rows.decoder()},
+              {"tokenizer_size", tokenizers.source.size()},
+              {"decoder_tokenizer_size", tokenizers.target().size()},
+              {"language_tags", tokenizers.source.special().languages},
               {"consumed_samples", record.state.stream.place},
               {"corpora", corpora},
               {"metrics", metrics},
@@ -40,8 +44,15 @@ void print_as_text(const Checkpoint& checkpoint, const Model& model, bool verifi
   };
   print_result("{}: step {}, format version {}\n{}", checkpoint.path(), record.step,
                checkpoint.format_version(), join(describe_model(model), "\n"));
+  const Tokenizers tokenizers = stored_tokenizers(checkpoint);
+  const auto describe = [](const Tokenizer& side) {
+    return side.files().kind + ", " + counted(side.size(), "id");
+  };
   row("tokenizer",
-      record.tokenizer.kind + ", " + counted(stored_tokenizer(checkpoint).size(), "id"));
+      describe(tokenizers.source) +
+          (tokenizers.second ? "; the decoder's is " + describe(*tokenizers.second) : ""));
+  for (const auto& [language, id] : tokenizers.source.special().languages)
+    row("", fmt::format("{} asks for {}", id, language));
   row("trained on",
       counted(record.state.stream.place, "sample") + ", " + counted(record.state.tokens, "token"));
   for (const Cursor& cursor : record.state.stream.cursors)

@@ -15,16 +15,14 @@
 namespace proa {
 namespace {
 
-Index embedding_rows(const Arguments& arguments, const Config& config) {
+EmbeddingRows rows_to_plan(const Arguments& arguments, const Config& config) {
   if (arguments.has("vocab-size")) return arguments.count("vocab-size");
-  if (!config.tokenizer().path().empty()) {
-    try {
-      return config.model.embedding_rows(named_tokenizer(config).size());
-    } catch (const InputError& error) {
-      throw InputError("{}; pass --vocab-size to plan without it", error.what());
-    }
+  try {
+    if (config.translates() || !config.tokenizer().path().empty())
+      return planned_embedding_rows(config);
+  } catch (const InputError& error) {
+    throw InputError("{}; pass --vocab-size to plan without it", error.what());
   }
-  if (config.translates()) return config.model.embedding_rows(config.tokenizer().vocabulary);
   note(
       "Note: the deck names no tokenizer, so the embedding has bench.vocab_size = {} rows; "
       "--vocab-size gives the real number.",
@@ -61,7 +59,8 @@ void print_as_json(const Plan& plan, const Model& model, const Deck& deck, Index
                       {"peak_bytes", stage.peak_bytes()}});
   print_json({{"parameters", model.parameters().whole_size()},
               {"parameters_by_part", parts},
-              {"embedding_rows", model.vocabulary()},
+              {"embedding_rows", model.vocabulary().encoder},
+              {"decoder_embedding_rows", model.vocabulary().decoder()},
               {"ranks", ranks},
               {"global_batch_size", deck.config.trainer.global_batch},
               {"flops_per_step", plan.flops_per_step},
@@ -105,7 +104,7 @@ int run(const Arguments& arguments, const Communicator& /*world*/) {
       read_deck(compose_file(source.path), source.overrides, arguments.count("ranks", 0));
   const Config& config = deck.config;
   const Index ranks = arguments.count("ranks", config.layout.tensor * config.layout.pipeline);
-  const Model model(config.model, embedding_rows(arguments, config),
+  const Model model(config.model, rows_to_plan(arguments, config),
                     {0, static_cast<int>(config.layout.tensor)});
   const Plan plan = make_plan(model, config, ranks);
 

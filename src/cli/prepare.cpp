@@ -8,9 +8,13 @@ namespace {
 int run(const Arguments& arguments, const Communicator& world) {
   Preparation job{.files = document_files(arguments),
                   .prefix = arguments.text("output"),
+                  .keeps_blanks = arguments.has("keep-blank"),
                   .threads = plan_threads(world.node()).threads};
   if (arguments.has("language") && !arguments.has("split-sentences"))
     throw InputError("--language has no effect without --split-sentences");
+  for (const char* option : {"skip-bad", "split-sentences"})
+    if (job.keeps_blanks && arguments.has(option))
+      throw InputError("--keep-blank makes one item of each line, which --{} would not", option);
   if (arguments.has("split-sentences"))
     job.find_sentences = sentence_finder(arguments.text("language", "en"));
   const std::string path = arguments.text("tokenizer");
@@ -25,24 +29,24 @@ int run(const Arguments& arguments, const Communicator& world) {
 }  // namespace
 
 Command prepare_command() {
-  return {
-      "prepare",
-      "--input FILE... --tokenizer MODEL -o PREFIX",
-      "Tokenizes text into a Megatron corpus, PREFIX.bin and PREFIX.idx",
-      R"(
+  return {"prepare",
+          "--input FILE... --tokenizer MODEL -o PREFIX",
+          "Tokenizes text into a Megatron corpus, PREFIX.bin and PREFIX.idx",
+          R"(
 It uses all its threads and ranks, and writes the same bytes however many there are. Blank documents
 are left out. A deck names the result by its PREFIX in model.data.data_prefix.
 
   proa prepare --input wiki.jsonl.zst --tokenizer en-de.model -o corpora/wiki)",
-      with_document_options(
-          {{"tokenizer", "MODEL", "a SentencePiece model, tokenizer.json, vocab.txt or vocab.json"},
-           {"merges", "FILE", "the merges.txt that goes with a vocab.json"},
-           {"lower-case", "", "the vocab.txt is uncased"},
-           {"output,o", "PREFIX", "the files to write, less their extensions"},
-           {"append-eod", "", "end each document with the eos token"},
-           {"split-sentences", "", "record where sentences start"},
-           {"language", "CODE", "whose abbreviations do not end a sentence (default en)"}}),
-      run};
+          with_document_options(
+              {{"tokenizer", "MODEL", "a model, tokenizer.json, vocab.txt or vocab.json"},
+               {"merges", "FILE", "the merges.txt that goes with a vocab.json"},
+               {"lower-case", "", "the vocab.txt is uncased"},
+               {"output,o", "PREFIX", "the files to write, less their extensions"},
+               {"append-eod", "", "end each document with the eos token"},
+               {"keep-blank", "", "keep blank lines, as one side of a translation corpus must"},
+               {"split-sentences", "", "record where sentences start"},
+               {"language", "CODE", "whose abbreviations do not end a sentence (default en)"}}),
+          run};
 }
 
 }  // namespace proa

@@ -1,88 +1,165 @@
 #include "decode/translate.hpp"
 
 #include <algorithm>
-#include <array>
 
-#include "base/console.hpp"
 #include "base/errors.hpp"
 #include "base/files.hpp"
+#include "base/progress.hpp"
 #include "base/words.hpp"
-#include "cli/command.hpp"
-#include "text/line_reader.hpp"
-#include "train/fast_paths.hpp"
-#include "train/run_inputs.hpp"
+#include "cli/json_output.hpp"
+#include "cli/line_feed.hpp"
+#include "cli/model_arguments.hpp"
+#include "train/executor.hpp"
+#include "train/loaded_model.hpp"
 
 namespace proa {
 namespace {
 
-std::string as_text(const std::vector<std::string>& lines) {
-  return lines.empty() ? "" : join(lines, "\n") + '\n';
+using Lines = std::vector<std::string>;
+
+/// Lines are sorted by length within this many batches.
+constexpr Index batches_read_ahead = 16;
+
+bool samples(const Arguments& arguments) {
+  return arguments.has("top-k") || arguments.has("top-p") || arguments.has("temperature");
 }
 
-/// Only rank 0 has the job's standard input.
-std::vector<std::string> read_on_first_rank(const std::string& path, const Communicator& world) {
-  std::string text;
-  world.on_first_rank([&] { text = as_text(read_lines(path)); });
-  world.broadcast(text);
-  std::vector<std::string> lines = split(text, '\n');
-  lines.pop_back();
-  return lines;
+void refuse_idle_options(const Arguments& arguments) {
+  const auto refuse = [&](bool applies, std::initializer_list<const char*> options,
+                          const char* why) {
+    for (const char* option : options)
+      if (applies && arguments.has(option)) throw InputError("--{} has no effect {}", option, why);
+  };
+  refuse(arguments.has("targets"),
+         {"beam", "n-best", "top-k", "top-p", "temperature", "max-length"},
+         "with --targets, which decodes nothing");
+  refuse(samples(arguments), {"beam"}, "on sampling; --n-best sets the number of samples");
+  refuse(!samples(arguments), {"seed"}, "without --top-k, --top-p or --temperature");
 }
 
-void require_decoding_keys(const std::vector<std::string>& overrides) {
-  constexpr std::array endings{"_parallel_size", "_split_rank",          "pipeline_cuts",
-                               "precision",      "max_generation_delta", "max_seq_length",
-                               "seq_length_dec"};
-  for (const std::string& change : overrides) {
-    const std::string key = change.substr(0, change.find('='));
-    if (key == change)
-      throw InputError("unexpected argument '{0}'; to translate a file, pass -i {0}", change);
-    if (key.find("compute.") != std::string::npos) continue;
-    if (std::ranges::none_of(endings, [&](const char* ending) { return key.ends_with(ending); }))
-      throw InputError(
-          "{} has no effect on decoding, which takes only the layout, the precision, lengths and "
-          "compute.*",
-          key);
+Search search_for(const Arguments& arguments, const Config& config) {
+  Search search = search_of(config);
+  arguments.number("n-best", 1, 1, DecodingConfig::widest_beam);
+  const Index wanted = arguments.count("n-best", 1);
+  if (samples(arguments)) {
+    search.width = wanted;
+    search.sampling = {arguments.count("top-k", 0), arguments.number("top-p", 1, 0.001, 1),
+                       arguments.number("temperature", 1, 0.001, 1000)};
+  } else if (wanted > search.width && arguments.has("beam")) {
+    throw InputError("--n-best {} is more than --beam {} can find", wanted, search.width);
   }
+  search.width = std::max(search.width, wanted);
+  return search;
+}
+
+TranslateOptions options_for(const Arguments& arguments, const LoadedModel& model) {
+  const TranslateOptions options{
+      .search = search_for(arguments, model.config()),
+      .language = arguments.text("target-language", ""),
+      .batch = arguments.count("batch", TranslateOptions().batch),
+      .max_length = arguments.count("max-length", 0),
+      .seed = static_cast<std::uint64_t>(arguments.number("seed", 0, 0, 1e15)),
+      .warns = true};
+  if (options.max_length > 65536)
+    throw InputError("--max-length {} is above the limit of 65,536", options.max_length);
+  const std::string only = model.config().translation.target_language(0);
+  if (model.tokenizers().source.special().languages.empty() && !options.language.empty() &&
+      options.language != only)
+    throw InputError("--target-language {}: this model has no language tags{}", options.language,
+                     only.empty() ? "" : ", and writes only " + only);
+  return options;
+}
+
+Json as_json(const Translation& made, const Search& search) {
+  return {{"text", made.text},
+          {"score", search.score(made.log_probability, made.tokens)},
+          {"log_probability", made.log_probability},
+          {"tokens", made.tokens}};
+}
+
+/// One line for each input: its best text, or with `listed` above zero that many hypotheses as
+/// JSON.
+std::string report(const Lines& sources, const std::vector<std::vector<Translation>>& found,
+                   const Search& search, Index listed) {
+  if (listed == 0) return join(best_texts(found), "\n") + '\n';
+  std::string text;
+  for (std::size_t line = 0; line < sources.size(); ++line) {
+    Json list = Json::array();
+    for (Index i = 0; i < std::min(listed, std::ssize(found[line])); ++i)
+      list.push_back(as_json(found[line][i], search));
+    text += Json{{"source", sources[line]}, {"hypotheses", list}}.dump(
+                -1, ' ', false, Json::error_handler_t::replace) +
+            '\n';
+  }
+  return text;
+}
+
+std::vector<std::vector<Translation>> score_pairs(const LoadedModel& model,
+                                                  const Translator& translator,
+                                                  const Lines& sources, const Lines& targets,
+                                                  Index first_line) {
+  std::vector<Sample> pairs;
+  for (Index i = 0; i < std::ssize(sources); ++i)
+    pairs.push_back(translator.pair(sources[i], targets[i], first_line + i));
+  const std::vector<double> sums =
+      log_probabilities(model.stage(), pairs, translator.options().batch);
+  std::vector<std::vector<Translation>> scored;
+  for (std::size_t i = 0; i < pairs.size(); ++i)
+    scored.push_back({{targets[i], sums[i], std::ssize(pairs[i].labels)}});
+  return scored;
+}
+
+/// The lines that answer `sources`. Blank lines at the end of either input are forgiven.
+Lines read_targets(LineFeed& feed, const Lines& sources, Index first_line) {
+  const auto is_blank = [](const std::string& line) { return trimmed(line).empty(); };
+  Lines targets = feed.next(sources.empty() ? 1024 : std::ssize(sources), LineFeed::Wait::for_all);
+  const Lines& longer = targets.size() > sources.size() ? targets : sources;
+  const Index common = std::min(std::ssize(sources), std::ssize(targets));
+  if (!std::all_of(longer.begin() + common, longer.end(), is_blank))
+    throw InputError("{} after {}; line n of --targets must answer line n of the input",
+                     &longer == &targets ? "the input ends" : "--targets ends",
+                     counted(first_line + common, "line"));
+  targets.resize(sources.size());
+  return targets;
 }
 
 int run(const Arguments& arguments, const Communicator& world) {
-  require_decoding_keys(arguments.overrides());
-  if (arguments.count("beam", 1) != 1)
-    throw InputError("--beam {}: proa cannot do beam search yet; leave it out to decode greedily",
-                     arguments.text("beam"));
-  const TranslateOptions options{arguments.count("batch", TranslateOptions().batch),
-                                 arguments.count("max-length", 0), true};
-  if (options.max_length > 65536)
-    throw InputError("--max-length {} is above the limit of 65,536", options.max_length);
-  std::optional<Checkpoint> checkpoint;
-  Config config;
+  refuse_idle_options(arguments);
+  const std::vector<std::string> overrides = model_overrides(arguments);
+  const std::string& checkpoint = arguments.subject("a checkpoint or a run directory");
+  LineFeed input(arguments.text("input", "-"), world);
+  std::optional<LineFeed> given;
+  if (arguments.has("targets")) given.emplace(arguments.text("targets"), world);
   std::optional<NewFile> output;
-  world.agree([&] {
-    checkpoint.emplace(find_checkpoint(arguments.subject("a checkpoint or a run directory")));
-    const Deck deck = stored_deck(*checkpoint, arguments.overrides(), world.size());
-    deck.require_supported();
-    config = deck.config;
-
-    require_positions_for_training(config);
-    if (world.rank() == 0 && arguments.text("output", "-") != "-")
-      output.emplace(arguments.text("output"));
+  world.on_first_rank([&] {
+    if (given && given->count() && input.count()) aligned_count(*input.count(), *given->count());
+    if (arguments.text("output", "-") != "-") output.emplace(arguments.text("output"));
   });
 
-  note("Using {}, of step {}.", checkpoint->path(), checkpoint->record().step);
-  const Machine machine(world, config.compute);
-  Stage stage(config, checkpoint->record().embedding_rows, machine.grid(config.layout));
-  check_fast_paths(config, stage.grid());
-  checkpoint->load(stage.grid(), in_group("model", stage.parameters().weights()));
-  stage.parameters().refresh(machine.device());
-
-  const std::vector<std::string> lines = read_on_first_rank(arguments.text("input", "-"), world);
-  const std::string text =
-      as_text(translate_lines(stage, config, stored_tokenizer(*checkpoint), lines, options));
+  const LoadedModel model(checkpoint, overrides, world);
+  Progress progress("line", 0, input.count() ? input.count()->all : 0);
+  TranslateOptions options = options_for(arguments, model);
+  options.should_stop = [&](Index done) {
+    if (input.count()) progress.update(done);
+    return false;
+  };
+  const Translator translator(model.stage(), model.config(), model.tokenizers(), options);
+  const Index listed = arguments.count("n-best", given || arguments.has("json") ? 1 : 0);
+  const Index window = batches_read_ahead * options.batch * model.stage().grid().data.size();
+  for (Index done = 0;;) {
+    const Lines sources = input.next(window, LineFeed::Wait::for_one);
+    const Lines targets = given ? read_targets(*given, sources, done) : Lines();
+    if (sources.empty()) break;
+    const auto found = given ? score_pairs(model, translator, sources, targets, done)
+                             : translator.translate(sources, done);
+    world.on_first_rank([&] {
+      const std::string text = report(sources, found, options.search, listed);
+      output ? output->write(text) : console::write_result(text);
+    });
+    options.should_stop(done += std::ssize(sources));
+  }
   world.on_first_rank([&] {
-    if (!output) return console::write_result(text);
-    output->write(text);
-    output->commit();
+    if (output) output->commit();
   });
   return exit_status::done;
 }
@@ -90,20 +167,29 @@ int run(const Arguments& arguments, const Communicator& world) {
 }  // namespace
 
 Command translate_command() {
-  return {"translate",
-          "CHECKPOINT [key=value ...] [-i FILE] [-o FILE]",
-          "Turns text into text, one line out for each line in; also called generate",
-          R"(
-CHECKPOINT is a file, or a run directory, whose best checkpoint is used. Decoding is greedy, and
-works in any layout. A pre-trained model fills in <extra_id_0>, <extra_id_1> and so on.
+  return {
+      "translate",
+      "CHECKPOINT [key=value ...] [-i FILE] [-o FILE] [--beam N]",
+      "Turns text into text, one line out for each line in; also called generate",
+      R"(
+CHECKPOINT is a file, or a run directory, whose best checkpoint is used. It works in any layout, and
+answers a pipe's lines as they come. A pre-trained model fills in <extra_id_0>, <extra_id_1> and so on.
 
-  echo "Click OK." | proa translate runs/demo)",
+  echo "Click OK." | proa translate runs/demo --beam 4)",
+      with_search_options(
           {{"input,i", "FILE", "text, plain or gzip (default standard input)"},
            {"output,o", "FILE", "the file to write (default standard output)"},
-           {"beam", "N", "only 1 so far"},
+           {"target-language", "CODE", "for a model with several"},
            {"batch", "N", "lines decoded together (default 64)"},
-           {"max-length", "N", "most tokens in an output; by default the deck decides"}},
-          run};
+           {"max-length", "N", "most tokens in an output; by default the deck decides"},
+           {"json", "", "write each line as JSON, with its score"},
+           {"n-best", "N", "the same, with the N best hypotheses, or N samples"},
+           {"targets", "FILE", "the same for these translations, line by line, with no decoding"},
+           {"top-k", "K", "sample, from the K likeliest tokens"},
+           {"top-p", "P", "sample, from the likeliest that hold this much probability"},
+           {"temperature", "T", "sample, with the logits divided by T"},
+           {"seed", "N", "of sampling (default 0)"}}),
+      run};
 }
 
 }  // namespace proa

@@ -49,7 +49,7 @@ std::vector<Tokens> unpadded(const Safetensors& batch, const std::string& name,
 std::vector<Sample> read_nemo_batch(const Safetensors& batch, const Model& model) {
   const ModelConfig& config = model.config();
   const Index source = config.longest_sequence(config.encoder);
-  const Index target = config.longest_sequence(config.decoder), rows = model.vocabulary();
+  const Index target = config.longest_sequence(config.decoder), rows = model.vocabulary().decoder();
   const auto sources = unpadded(batch, "enc_ids", "enc_mask", "enc_mask", source, rows);
   const auto inputs = unpadded(batch, "dec_ids", "dec_mask", "dec_mask", target, rows);
   const auto labels = unpadded(batch, "labels", "dec_mask", "loss_mask", target, rows);

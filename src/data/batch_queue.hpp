@@ -10,8 +10,8 @@ namespace proa {
 /// Makes one replica's share of each global batch a step ahead, on a thread of its own.
 class BatchQueue {
  public:
-  BatchQueue(SampleStream stream, Index batch, Range share)
-      : stream_(std::move(stream)), batch_(batch), share_(share) {
+  BatchQueue(SampleStream stream, Index draws, Position replica)
+      : stream_(std::move(stream)), draws_(draws), replica_(replica) {
     make_next();
   }
 
@@ -30,16 +30,16 @@ class BatchQueue {
 
  private:
   void make_next() {
-    next_ =
-        std::async(std::launch::async, [ahead = stream_, batch = batch_, share = share_]() mutable {
-          std::vector<Sample> samples = ahead.take(batch, share);
-          return std::pair(std::move(samples), std::move(ahead));
-        });
+    next_ = std::async(std::launch::async,
+                       [ahead = stream_, draws = draws_, replica = replica_]() mutable {
+                         std::vector<Sample> samples = ahead.take(draws, replica);
+                         return std::pair(std::move(samples), std::move(ahead));
+                       });
   }
 
   SampleStream stream_;
-  Index batch_;
-  Range share_;
+  Index draws_;
+  Position replica_;
   std::shared_future<std::pair<std::vector<Sample>, SampleStream>> next_;
 };
 

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 
+#include "base/share.hpp"
 #include "data/sample.hpp"
 #include "kernels/tensor.hpp"
 
@@ -22,11 +24,13 @@ class Corpus {
   virtual std::uint64_t fingerprint() const = 0;
 
   virtual Index slots() const = 0;
-  virtual bool filled(Index slot) const = 0;
-  /// The number of samples, counted no further than `enough`.
-  virtual Index count_samples(Index enough) const = 0;
+  virtual bool filled(Index /*slot*/) const { return true; }
+  /// The number of filled slots, counted no further than `enough`.
+  virtual Index count_samples(Index enough) const { return std::min(slots(), enough); }
+  /// The numbers of a slot's samples. Only a slot that is a whole batch has several.
+  virtual Range numbers(Index slot) const { return {slot, 1}; }
   /// `noise` is the key of whatever is random in the sample.
-  virtual Sample sample(Index slot, std::uint64_t noise) const = 0;
+  virtual Sample sample(Index number, std::uint64_t noise) const = 0;
 };
 
 }  // namespace proa

@@ -1,78 +1,85 @@
 #include "data/parallel_text.hpp"
 
 #include <algorithm>
-#include <iterator>
 
 #include "base/errors.hpp"
 #include "base/words.hpp"
-#include "kernels/hash.hpp"
-#include "text/line_reader.hpp"
 
 namespace proa {
 namespace {
 
-std::vector<std::string> read_side(const std::string& path, const std::string& key) {
+std::shared_ptr<const IndexedLines> open_side(const std::string& path, const std::string& key) {
   try {
-    return read_lines(path);
+    return std::make_shared<IndexedLines>(path);
   } catch (const InputError& error) {
     throw InputError("{}: {}", key, error.what());
   }
 }
 
-Tokens cut(Tokens sentence, Index longest) {
-  sentence.resize(std::min<Index>(std::ssize(sentence), longest - 2));
-  return sentence;
-}
-
 }  // namespace
 
-SentencePairs read_pairs(const AlignedFiles& files, const std::string& section) {
+void require_file_pairs(const AlignedFiles& files) {
   if (files.sources.empty() || files.sources.size() != files.targets.size())
     throw InputError(
         "{0}.src_file_name names {1} and {0}.tgt_file_name {2}; give a source and a "
         "target file, or two lists of one length",
-        section, counted(std::ssize(files.sources), "file"), files.targets.size());
-  SentencePairs pairs{.name = join(files.sources)};
+        files.section, counted(std::ssize(files.sources), "file"), files.targets.size());
+}
+
+std::vector<AlignedText> open_aligned(const AlignedFiles& files) {
+  require_file_pairs(files);
+  std::vector<AlignedText> texts;
   for (std::size_t i = 0; i < files.sources.size(); ++i) {
-    auto sources = read_side(files.sources[i], section + ".src_file_name");
-    auto targets = read_side(files.targets[i], section + ".tgt_file_name");
-    require_aligned(sources, files.sources[i], targets, files.targets[i]);
-    while (!sources.empty() && trimmed(sources.back()).empty() && trimmed(targets.back()).empty()) {
-      sources.pop_back();
-      targets.pop_back();
-    }
-    std::ranges::move(sources, std::back_inserter(pairs.sources));
-    std::ranges::move(targets, std::back_inserter(pairs.targets));
+    AlignedText text{open_side(files.sources[i], files.section + ".src_file_name"),
+                     open_side(files.targets[i], files.section + ".tgt_file_name")};
+    const LineCount &source = text.source->count(), &target = text.target->count();
+    text.pairs =
+        std::min(aligned_count(source, target), std::max(source.to_last_text, target.to_last_text));
+    if (text.pairs == 0) throw InputError("{}: {} holds no text", files.section, source.name);
+    texts.push_back(text);
   }
-  if (pairs.sources.empty()) throw InputError("{}: {} holds no text", section, pairs.name);
-  return pairs;
+  return texts;
 }
 
-Tokens framed_source(Tokens sentence, Index longest, const SpecialTokens& special) {
-  Tokens source = cut(std::move(sentence), longest);
-  source.insert(source.begin(), special.bos);
-  source.push_back(special.eos);
-  return source;
+ParallelText::ParallelText(AlignedText text, PairFormat format, const Cleaning& cleaning,
+                           Index budget)
+    : text_(std::move(text)), format_(std::move(format)), batched_(budget > 0) {
+  if (!cleaning.on && !batched_) return;
+  const auto longest = static_cast<std::int32_t>(format_.longest);
+  std::vector<MeasuredPair> measured;
+  for (Index line = 0; line < text_.pairs; ++line) {
+    const auto [source, target] = tokenize(line);
+    const MeasuredPair pair{static_cast<std::int32_t>(source.size() + 2),
+                            static_cast<std::int32_t>(target.size() + 2), line};
+    if (!cleaning.on || is_clean(pair, cleaning, longest))
+      measured.push_back({std::min(pair.source, longest), std::min(pair.target, longest), line});
+  }
+  if (measured.empty())
+    throw InputError(
+        "`clean` drops every pair of {}; raise max_seq_length = {}, or loosen its other limits",
+        text_.source->count().name, longest);
+  if (batched_)
+    kept_ = batch_by_tokens(std::move(measured), budget);
+  else
+    for (const MeasuredPair& pair : measured) kept_.lines.push_back(pair.line);
 }
 
-ParallelText::ParallelText(SentencePairs pairs, Tokenizer tokenizer, Index longest)
-    : pairs_(std::move(pairs)), tokenizer_(std::move(tokenizer)), longest_(longest) {}
+SentencePair ParallelText::tokenize(Index line) const {
+  return {format_.tokenizers.source.encode(text_.source->line(line)),
+          format_.tokenizers.target().encode(text_.target->line(line))};
+}
 
-// Of tokens rather than bytes, so that the way a file was saved does not change the order.
 std::uint64_t ParallelText::fingerprint() const {
-  constexpr Index opening = 64;
-  auto key = static_cast<std::uint64_t>(slots());
-  for (Index slot = 0; slot < std::min(opening, slots()); ++slot)
-    for (const auto* side : {&pairs_.sources, &pairs_.targets})
-      for (const Token token : tokenizer_.encode((*side)[slot])) key = derive(key, token);
-  return key;
+  return fingerprint_pairs(slots(), text_.pairs, [this](Index line) { return tokenize(line); });
 }
 
-Sample ParallelText::sample(Index slot, std::uint64_t /*noise*/) const {
-  const SpecialTokens& special = tokenizer_.special();
-  Sample sample{framed_source(tokenizer_.encode(pairs_.sources[slot]), longest_, special)};
-  sample.set_target(cut(tokenizer_.encode(pairs_.targets[slot]), longest_), special);
-  return sample;
+Range ParallelText::numbers(Index slot) const {
+  if (!batched_) return {slot, 1};
+  return {kept_.starts[slot], kept_.starts[slot + 1] - kept_.starts[slot]};
+}
+
+Sample ParallelText::sample(Index number, std::uint64_t /*noise*/) const {
+  return format_.sample(tokenize(line_of(number)));
 }
 
 }  // namespace proa

@@ -1,42 +1,51 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "data/corpus.hpp"
-#include "deck/config.hpp"
+#include "data/pair_format.hpp"
+#include "data/token_batches.hpp"
+#include "text/indexed_lines.hpp"
 
 namespace proa {
 
-struct SentencePairs {
-  std::string name;
-  std::vector<std::string> sources, targets;
+/// Two files whose lines answer one another.
+struct AlignedText {
+  std::shared_ptr<const IndexedLines> source, target;
+  Index pairs = 0;
 };
 
-/// Reads aligned files into memory. `section` is their place in the deck, for errors.
-SentencePairs read_pairs(const AlignedFiles& files, const std::string& section);
+/// Throws unless the two lists of files have one length.
+void require_file_pairs(const AlignedFiles& files);
+std::vector<AlignedText> open_aligned(const AlignedFiles& files);
 
-/// bos + sentence + eos, with the sentence cut so that the whole is at most `longest`.
-Tokens framed_source(Tokens sentence, Index longest, const SpecialTokens& special);
-
-/// Sentence pairs, tokenized as they are drawn.
+/// Sentence pairs, read and tokenized as they are drawn.
 class ParallelText : public Corpus {
  public:
-  ParallelText(SentencePairs pairs, Tokenizer tokenizer, Index longest);
+  /// With a budget of tokens, a slot is a batch. That and cleaning tokenize all the text at once.
+  ParallelText(AlignedText text, PairFormat format, const Cleaning& cleaning, Index budget = 0);
 
-  std::string name() const override { return pairs_.name; }
+  std::string name() const override { return text_.source->count().name; }
   std::uint64_t fingerprint() const override;
-  Index slots() const override { return std::ssize(pairs_.sources); }
-  bool filled(Index /*slot*/) const override { return true; }
-  Index count_samples(Index enough) const override { return std::min(slots(), enough); }
-  Sample sample(Index slot, std::uint64_t noise) const override;
+  Index slots() const override { return batched_ ? std::ssize(kept_.starts) - 1 : pairs(); }
+  Range numbers(Index slot) const override;
+  Sample sample(Index number, std::uint64_t noise) const override;
 
-  const SentencePairs& pairs() const { return pairs_; }
+  /// Those that cleaning has left.
+  Index pairs() const { return kept_.lines.empty() ? text_.pairs : std::ssize(kept_.lines); }
+  /// A sample's line, from 0.
+  Index line_of(Index number) const { return kept_.lines.empty() ? number : kept_.lines[number]; }
 
  private:
-  SentencePairs pairs_;
-  Tokenizer tokenizer_;
-  Index longest_;
+  SentencePair tokenize(Index line) const;
+
+  AlignedText text_;
+  PairFormat format_;
+  bool batched_;
+  /// With no lines, all are kept, in their order.
+  LineBatches kept_;
 };
 
 }  // namespace proa

@@ -18,10 +18,10 @@ namespace {
 constexpr std::size_t bytes_per_thread = std::size_t{1} << 20U;
 constexpr Index mebibyte = 1 << 20;
 
-/// A line's result as it travels: its number of sentences, their sizes, and their tokens. A blank
-/// line has nothing, and a skipped one only `skipped`.
+/// A line's result as it travels: its number of sentences, their sizes, and their tokens. A line
+/// that is left out has only the reason.
 using Record = std::vector<std::int32_t>;
-constexpr std::int32_t skipped = -1;
+constexpr std::int32_t skipped = -1, blank = -2;
 
 /// The space between two sentences opens the second, as a byte-level tokenizer expects it to.
 Stretches sentences_of(std::string_view document, const Finder& find) {
@@ -45,7 +45,7 @@ Record tokenize(const std::string& document, const Preparation& job, const Token
     if (!tokens.empty()) record.push_back(static_cast<std::int32_t>(tokens.size()));
     all.insert(all.end(), tokens.begin(), tokens.end());
   }
-  if (all.empty()) return {};
+  if (all.empty()) return job.keeps_blanks ? Record{1, 0} : Record{blank};
   if (job.end_token >= 0) {
     ++record.back();
     all.push_back(job.end_token);
@@ -69,7 +69,7 @@ std::string tokenize_share(const std::string& share, const Preparation& job,
     for (Index i = 0; (i = next++) < count;) {
       try {
         const std::string document = job.files.document_in(lines[i + 1], file, first_number + i);
-        if (!document.empty()) records[i] = tokenize(document, job, tokenizer);
+        records[i] = tokenize(document, job, tokenizer);
       } catch (const InputError& error) {
         faults[i] = error.what();
         records[i] = {skipped};
@@ -125,6 +125,8 @@ class Clerk {
           rest.subspan(1 + sizes.size(), std::accumulate(sizes.begin(), sizes.end(), Index{0}));
       if (sentences == skipped)
         ++skipped_;
+      else if (sentences == blank)
+        ++blanks_;
       else
         writer_.add_document(sizes, tokens);
       rest = rest.subspan(1 + sizes.size() + tokens.size());
@@ -133,8 +135,10 @@ class Clerk {
 
   void finish() {
     if (skipped_ > 0) note("Skipped {}.", counted(skipped_, "bad line"));
-    if (writer_.documents() == 0)
-      throw InputError("{}: no text to prepare", join(job_.files.paths));
+    if (blanks_ > 0)
+      note("Left out {}; one side of a translation corpus needs --keep-blank.",
+           counted(blanks_, "blank line"));
+    if (writer_.tokens() == 0) throw InputError("{}: no text to prepare", join(job_.files.paths));
     writer_.commit(&tokenizer_.files());
     note("Wrote {0}.bin and {0}.idx: {1}, {2}.", job_.prefix,
          counted(writer_.documents(), "document"), counted(writer_.tokens(), "token"));
@@ -158,7 +162,7 @@ class Clerk {
   BlockReader reader_;
   IndexedWriter writer_;
   Progress progress_;
-  Index skipped_ = 0;
+  Index skipped_ = 0, blanks_ = 0;
   std::future<std::vector<std::string>> ahead_;
 };
 

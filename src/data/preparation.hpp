@@ -16,6 +16,8 @@ struct Preparation {
   Finder find_sentences;
   /// Ends each document, unless it is negative.
   Token end_token = -1;
+  /// Makes a blank line an empty document, so that two corpora stay aligned.
+  bool keeps_blanks = false;
   int threads = 1;
 };
 

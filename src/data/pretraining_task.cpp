@@ -1,6 +1,3 @@
-#include <cctype>
-#include <map>
-
 #include "base/errors.hpp"
 #include "base/words.hpp"
 #include "data/indexed_writer.hpp"
@@ -14,34 +11,12 @@ namespace {
 constexpr std::size_t most_corpora_described = 32;
 constexpr auto shuffled = SampleStream::Order::shuffled;
 
-using Labels = std::map<std::string, std::string>;
-
-/// Each prefix's name in metrics: as much of the end of its path as tells it from the others.
-Labels label_corpora(const Blends& blends) {
-  Labels labels;
-  for (const auto* blend : {&blends.train, &blends.validation})
-    for (const WeightedPrefix& part : *blend) labels[part.prefix] = "";
-  const auto ending = [](const std::string& prefix, Index depth) {
-    const std::vector<std::string> parts = split(prefix, '/');
-    std::string label = join({parts.end() - std::min(depth, std::ssize(parts)), parts.end()}, "_");
-    for (char& letter : label)
-      if (std::isalnum(static_cast<unsigned char>(letter)) == 0 && letter != '-') letter = '_';
-    return label;
-  };
-  for (Index depth = 1; depth <= 4; ++depth) {
-    std::map<std::string, int> uses;
-    for (const auto& [prefix, label] : labels) ++uses[ending(prefix, depth)];
-    Index number = 0;
-    for (auto& [prefix, label] : labels) {
-      ++number;
-      if (!label.empty()) continue;
-      if (uses[ending(prefix, depth)] == 1)
-        label = ending(prefix, depth);
-      else if (depth == 4)
-        label = fmt::format("{}.{}", ending(prefix, 1), number);
-    }
-  }
-  return labels;
+std::map<std::string, std::string> label_corpora(const Blends& blends,
+                                                 const std::vector<WeightedPrefix>& held_out) {
+  std::vector<std::string> prefixes;
+  for (const auto* blend : {&blends.train, &held_out})
+    for (const WeightedPrefix& part : *blend) prefixes.push_back(part.prefix);
+  return label_paths(prefixes);
 }
 
 ObjectiveTokens objective_tokens(const PretrainingConfig& data, const Tokenizer& tokenizer) {
@@ -91,8 +66,9 @@ class Library {
 
 }  // namespace
 
-Task pretraining_task(const Config& config, const Tokenizer& tokenizer) {
+Task pretraining_task(const Config& config, const Tokenizer& tokenizer, Use use) {
   const PretrainingConfig& data = config.pretraining;
+  const auto& apart = use == Use::test ? data.blends.test : data.blends.validation;
   const Library library(data, tokenizer);
   std::vector<WeightedCorpus> training, validation;
   std::vector<std::string> sizes;
@@ -102,7 +78,7 @@ Task pretraining_task(const Config& config, const Tokenizer& tokenizer) {
     const Splits splits = data.blends.separate ? Splits{{0, source->documents()}}
                                                : split_documents(data.splits, source->documents());
     const auto train = library.cut(source, splits.train),
-               held_out = library.cut(source, splits.validation);
+               held_out = library.cut(source, use == Use::test ? splits.test : splits.validation);
     if (train->tokens() <= 0)
       throw InputError(
           "model.data.splits_string = {} leaves nothing to train on in {}, which has {}",
@@ -112,14 +88,14 @@ Task pretraining_task(const Config& config, const Tokenizer& tokenizer) {
     sizes.push_back(counted(train->tokens(), "token") +
                     (held_out->tokens() > 0 || data.blends.separate ? "" : ", none held out"));
   }
-  for (const auto& [weight, prefix] : data.blends.validation) {
+  for (const auto& [weight, prefix] : apart) {
     if (weight == 0) continue;
     const auto source = library.open(prefix);
     validation.push_back({library.cut(source, {0, source->documents()}), weight});
   }
 
   Task task{SampleStream(training, derive(config.model.seed, "training"), shuffled)};
-  const Labels labels = label_corpora(data.blends);
+  const auto labels = label_corpora(data.blends, apart);
   for (std::size_t i = 0; i < training.size(); ++i) {
     const Cursor& cursor = task.training.state().cursors[i];
     task.labels.push_back(labels.at(cursor.name));
@@ -130,7 +106,7 @@ Task pretraining_task(const Config& config, const Tokenizer& tokenizer) {
   if (training.size() > most_corpora_described)
     task.description.push_back(
         fmt::format("and {} more", training.size() - most_corpora_described));
-  task.validation = hold_out(config, validation, shuffled);
+  task.validation = hold_out(config, use, validation, shuffled);
   for (HeldOut& part : task.validation) part.label = labels.at(part.stream.state().cursors[0].name);
   return task;
 }

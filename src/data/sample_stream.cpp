@@ -37,7 +37,6 @@ Index SampleStream::next_slot(std::size_t corpus) {
   Cursor& cursor = state_.cursors[corpus];
   const Index slots = corpora_[corpus]->slots();
   ++cursor.drawn;
-  ++cursor.samples;
   while (true) {
     const Index epoch = cursor.position / slots;
     Index slot = cursor.position++ % slots;
@@ -47,16 +46,23 @@ Index SampleStream::next_slot(std::size_t corpus) {
   }
 }
 
-std::vector<Sample> SampleStream::take(Index count, Range wanted) {
-  std::vector<Sample> samples;
-  for (Index i = 0; i < count; ++i, ++state_.place) {
+std::vector<Sample> SampleStream::take(Index count, Position taker) {
+  std::vector<std::pair<const Corpus*, Index>> drawn;
+  for (Index i = 0; i < count; ++i) {
     const std::size_t corpus = next_corpus();
-    const Index slot = next_slot(corpus);
-    if (!wanted.holds(i)) continue;
-    const std::uint64_t key = derive(key_, state_.place);
-    samples.push_back(corpora_[corpus]->sample(slot, derive(key, "noise")));
+    const Range numbers = corpora_[corpus]->numbers(next_slot(corpus));
+    state_.cursors[corpus].samples += numbers.count;
+    for (Index number = numbers.first; number < numbers.end(); ++number)
+      drawn.emplace_back(corpora_[corpus].get(), number);
+  }
+  const Range wanted = even_share(std::ssize(drawn), taker.size, taker.rank);
+  std::vector<Sample> samples;
+  for (Index i = wanted.first; i < wanted.end(); ++i) {
+    const std::uint64_t key = derive(key_, state_.place + i);
+    samples.push_back(drawn[i].first->sample(drawn[i].second, derive(key, "noise")));
     samples.back().key = key;
   }
+  state_.place += std::ssize(drawn);
   return samples;
 }
 

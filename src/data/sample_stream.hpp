@@ -6,6 +6,7 @@
 
 #include "base/share.hpp"
 #include "data/corpus.hpp"
+#include "parallel/communicator.hpp"
 
 namespace proa {
 
@@ -20,7 +21,7 @@ struct Cursor {
   /// Slots passed and samples given, over all epochs.
   Index position = 0;
   Index samples = 0;
-  /// The corpus's share, and its samples since the shares last changed.
+  /// The corpus's share, and the slots it has given since the shares last changed.
   double share = 0;
   Index drawn = 0;
 };
@@ -40,8 +41,8 @@ class SampleStream {
   /// Each corpus has a sample, and a weight above zero.
   SampleStream(const std::vector<WeightedCorpus>& blend, std::uint64_t key, Order order);
 
-  /// Moves on by `count` samples, and makes those in `wanted`.
-  std::vector<Sample> take(Index count, Range wanted);
+  /// Moves on by `count` slots, and makes the even share of their samples that falls to `taker`.
+  std::vector<Sample> take(Index count, Position taker = {});
 
   const std::vector<std::shared_ptr<const Corpus>>& corpora() const { return corpora_; }
   /// The first cursors are those of the blend, in order. The rest are kept for corpora that left

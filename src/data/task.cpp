@@ -1,5 +1,6 @@
 #include "data/task.hpp"
 
+#include <cctype>
 #include <cmath>
 #include <limits>
 
@@ -8,7 +9,6 @@
 #include "kernels/hash.hpp"
 
 namespace proa {
-namespace {
 
 void require_positions(const ModelConfig& model, const StackConfig& stack, Index length,
                        std::string_view key) {
@@ -17,11 +17,10 @@ void require_positions(const ModelConfig& model, const StackConfig& stack, Index
                      key, length, model.max_positions);
 }
 
-}  // namespace
-
-std::vector<HeldOut> hold_out(const Config& config, const std::vector<WeightedCorpus>& blend,
-                              SampleStream::Order order) {
-  const Amount limit = config.trainer.validation_batches;
+std::vector<HeldOut> hold_out(const Config& config, Use use,
+                              const std::vector<WeightedCorpus>& blend, SampleStream::Order order) {
+  const Amount limit =
+      use == Use::test ? config.trainer.test_batches : config.trainer.validation_batches;
   double total_weight = 0;
   for (const WeightedCorpus& part : blend) total_weight += part.weight;
   std::vector<HeldOut> parts;
@@ -47,39 +46,30 @@ void require_positions_for_training(const Config& config) {
                     config.translates() ? pairs : "model.data.seq_length_dec");
 }
 
-TranslationText read_translation_text(const Config& config) {
-  const TranslationConfig& data = config.translation;
-  TranslationText text{read_pairs(data.train, "model.train_ds")};
-  if (data.reverse) std::swap(text.training.sources, text.training.targets);
-  if (!data.validation.sources.empty() || !data.validation.targets.empty())
-    text.validation = read_pairs(data.validation, "model.validation_ds");
-  return text;
-}
-
-Task translation_task(const Config& config, TranslationText text, const Tokenizer& tokenizer) {
-  using Order = SampleStream::Order;
-  const TranslationConfig& data = config.translation;
-  const ModelConfig& model = config.model;
-  for (const StackConfig* stack : {&model.encoder, &model.decoder})
-    if (!text.validation.sources.empty())
-      require_positions(model, *stack, data.validation.longest,
-                        "model.validation_ds.max_seq_length");
-  const auto pairs =
-      std::make_shared<ParallelText>(std::move(text.training), tokenizer, data.train.longest);
-  Task task{SampleStream({{pairs}}, derive(config.model.seed, "training"),
-                         data.shuffle ? Order::shuffled : Order::as_stored)};
-  task.epoch_size = pairs->slots();
-  task.description = {fmt::format("{} from {}", counted(pairs->slots(), "pair"), pairs->name())};
-  if (text.validation.sources.empty()) return task;
-
-  const auto held_out = std::make_shared<ParallelText>(std::move(text.validation), tokenizer,
-                                                       data.validation.longest);
-  task.validation = hold_out(config, {{held_out}}, Order::as_stored);
-  if (task.validation.empty()) return task;
-  task.validation_text = held_out->pairs();
-  task.validation_text.sources.resize(task.validation.front().size);
-  task.validation_text.targets.resize(task.validation.front().size);
-  return task;
+std::map<std::string, std::string> label_paths(const std::vector<std::string>& paths) {
+  std::map<std::string, std::string> labels;
+  for (const std::string& path : paths) labels[path] = "";
+  const auto ending = [](const std::string& path, Index depth) {
+    const std::vector<std::string> parts = split(path, '/');
+    std::string label = join({parts.end() - std::min(depth, std::ssize(parts)), parts.end()}, "_");
+    for (char& letter : label)
+      if (std::isalnum(static_cast<unsigned char>(letter)) == 0 && letter != '-') letter = '_';
+    return label;
+  };
+  for (Index depth = 1; depth <= 4; ++depth) {
+    std::map<std::string, int> uses;
+    for (const auto& [path, label] : labels) ++uses[ending(path, depth)];
+    Index number = 0;
+    for (auto& [path, label] : labels) {
+      ++number;
+      if (!label.empty()) continue;
+      if (uses[ending(path, depth)] == 1)
+        label = ending(path, depth);
+      else if (depth == 4)
+        label = fmt::format("{}.{}", ending(path, 1), number);
+    }
+  }
+  return labels;
 }
 
 }  // namespace proa

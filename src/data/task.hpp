@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -9,43 +10,59 @@
 
 namespace proa {
 
-/// A corpus's part of validation, which copies the stream and takes `size` samples from it. So they
-/// never change.
+/// A corpus's part of validation or of a test, which copies the stream and takes `size` samples
+/// from it. So they never change.
 struct HeldOut {
   SampleStream stream;
   Index size = 0;
-  /// Its name in metrics; empty for translation.
+  /// Its name in metrics; empty for translation's only set.
   std::string label;
+  /// Of translation only: the samples' own text, their lines in its files, and the target's
+  /// language.
+  std::vector<std::string> sources, references;
+  std::vector<Index> lines;
+  std::string language;
 };
 
-/// Shares `trainer.limit_val_batches` among corpora by weight. Each gets a sample, and none
+enum class Use { validation, test };
+
+/// Shares the deck's limit on batches among corpora by weight. Each gets a sample, and none
 /// repeats.
-std::vector<HeldOut> hold_out(const Config& config, const std::vector<WeightedCorpus>& blend,
-                              SampleStream::Order order);
+std::vector<HeldOut> hold_out(const Config& config, Use use,
+                              const std::vector<WeightedCorpus>& blend, SampleStream::Order order);
+
+/// Each path's name in metrics: as much of its end as tells it from the others.
+std::map<std::string, std::string> label_paths(const std::vector<std::string>& paths);
 
 /// The data of a run, in the one form that the training loop sees.
 struct Task {
   SampleStream training;
-  /// Of pre-training only: the training corpora's names in metrics.
+  /// The training corpora's names in metrics; none for translation's only corpus.
   std::vector<std::string> labels;
   std::vector<HeldOut> validation;
-  /// Of translation only: the samples in an epoch, and the validation text.
+  /// Of translation only: the slots of all its corpora.
   Index epoch_size = 0;
-  SentencePairs validation_text;
   /// For the start-up summary.
   std::vector<std::string> description;
 };
 
-/// The text of a translation task, read before there is a tokenizer.
-struct TranslationText {
-  SentencePairs training, validation;
-};
-
-/// Throws if a training sample can be longer than a learned position table.
+/// Throws if `length`, which `key` sets, is longer than a learned position table.
+void require_positions(const ModelConfig& model, const StackConfig& stack, Index length,
+                       std::string_view key);
 void require_positions_for_training(const Config& config);
 
-TranslationText read_translation_text(const Config& config);
-Task translation_task(const Config& config, TranslationText text, const Tokenizer& tokenizer);
-Task pretraining_task(const Config& config, const Tokenizer& tokenizer);
+/// The text of a translation task, checked before there is a tokenizer.
+struct TranslationText {
+  std::vector<AlignedText> training, validation;
+};
+
+TranslationText open_translation_text(const Config& config);
+Task translation_task(const Config& config, const TranslationText& text,
+                      const Tokenizers& tokenizers);
+/// `use` says which documents are held out.
+Task pretraining_task(const Config& config, const Tokenizer& tokenizer, Use use = Use::validation);
+
+/// For evaluating alone. Translation then needs no training data.
+std::vector<HeldOut> open_held_out(const Config& config, const Tokenizers& tokenizers, Use use);
 
 }  // namespace proa

@@ -95,24 +95,6 @@ void check_optimizer(const OptimizerConfig& optimizer) {
       throw InputError("model.optim.sched has both {0}_steps and {0}_ratio; set one to null", name);
 }
 
-void check_translation(Deck& deck) {
-  const Config& config = deck.config;
-  const TranslationConfig& data = config.translation;
-  if (data.train_global_batch != config.trainer.global_batch)
-    throw InputError(
-        "model.train_ds.global_batch_size = {} differs from model.global_batch_size = "
-        "{}; give only the latter",
-        data.train_global_batch, config.trainer.global_batch);
-  const TokenizerConfig &source = config.tokenizer(), &target = data.target_tokenizer;
-  if (source.model != target.model ||
-      (source.model.empty() &&
-       (source.vocabulary != target.vocabulary || source.coverage != target.coverage ||
-        source.sample_size != target.sample_size)))
-    deck.unsupported.emplace_back(
-        "model.decoder_tokenizer differs from model.encoder_tokenizer, "
-        "and proa cannot yet use two; give both the same settings");
-}
-
 void add_notes(const ModelConfig& model, std::vector<std::string>& notes) {
   for (const StackConfig* stack : {&model.encoder, &model.decoder})
     if (stack->layer_scaling && stack->architecture == Architecture::transformer &&
@@ -128,7 +110,7 @@ void add_notes(const ModelConfig& model, std::vector<std::string>& notes) {
   if (model.tie_head && !model.share_embeddings && model.encoder.hidden == model.decoder.hidden)
     notes.emplace_back(
         "As in NeMo, the head is tied to the encoder's word table, although the "
-        "decoder has its own.");
+        "decoder has its own, unless there are two tokenizers.");
   const bool wants_table = model.decoder.positions == Positions::learned;
   if (wants_table != model.learns_positions(model.decoder))
     notes.push_back(fmt::format(
@@ -153,7 +135,7 @@ void check_config(Deck& deck, Index ranks) {
   check_optimizer(config.optimizer);
   config.trainer.time_limit();
   config.run.seconds_between_saves();
-  if (config.translates()) check_translation(deck);
+  if (config.translates()) check_translation(config, deck.notes);
   add_notes(model, deck.notes);
 }
 

@@ -8,4 +8,7 @@ namespace proa {
 /// Adds to the deck's notes and to what it asks for in vain.
 void check_config(Deck& deck, Index ranks);
 
+/// A part of that.
+void check_translation(const Config& config, std::vector<std::string>& notes);
+
 }  // namespace proa

@@ -1,5 +1,6 @@
 #include "deck/config.hpp"
 
+#include <algorithm>
 #include <array>
 #include <limits>
 
@@ -29,8 +30,12 @@ Index ModelConfig::longest_sequence(const StackConfig& stack) const {
   return learns_positions(stack) ? max_positions : std::numeric_limits<std::int32_t>::max();
 }
 
-Index ModelConfig::embedding_rows(Index tokens) const {
-  return divide_up(tokens, vocabulary_multiple) * vocabulary_multiple;
+EmbeddingRows ModelConfig::embedding_rows(Index tokens, Index second_tokens) const {
+  const auto rounded = [&](Index count) {
+    return divide_up(count, vocabulary_multiple) * vocabulary_multiple;
+  };
+  if (share_embeddings) return rounded(std::max(tokens, second_tokens));
+  return {rounded(tokens), rounded(second_tokens)};
 }
 
 std::string TokenizerConfig::path() const {
@@ -56,7 +61,25 @@ double seconds_of(const std::string& text, const char* key) {
   return seconds;
 }
 
+std::string language_of(const std::vector<std::string>& languages, std::size_t corpus) {
+  return languages.empty() ? "" : languages[std::min(corpus, languages.size() - 1)];
+}
+
 }  // namespace
+
+std::string TranslationConfig::source_language(std::size_t corpus) const {
+  return language_of(source_languages, corpus);
+}
+
+std::string TranslationConfig::target_language(std::size_t corpus) const {
+  return language_of(target_languages, corpus);
+}
+
+Index Config::samples_per_step() const {
+  if (!takes_batches()) return trainer.global_batch;
+  return translation.batches_per_step *
+         divide_up(translation.tokens_in_batch(), source_length() + target_length());
+}
 
 double TrainerConfig::time_limit() const { return seconds_of(max_time, "trainer.max_time"); }
 

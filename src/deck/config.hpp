@@ -59,6 +59,17 @@ struct StackConfig {
   }
 };
 
+/// The rows of the word tables.
+struct EmbeddingRows {
+  EmbeddingRows(Index first = 0, Index second = 0) : encoder(first), own_decoder(second) {}
+
+  Index decoder() const { return own_decoder > 0 ? own_decoder : encoder; }
+
+  Index encoder;
+  /// Zero unless the decoder has both a tokenizer and a table of its own.
+  Index own_decoder;
+};
+
 struct ModelConfig {
   StackConfig encoder{.name = "encoder"};
   StackConfig decoder{.name = "decoder"};
@@ -81,7 +92,8 @@ struct ModelConfig {
   }
   /// The longest sequence that a stack has positions for.
   Index longest_sequence(const StackConfig& stack) const;
-  Index embedding_rows(Index tokens) const;
+  /// `second_tokens` is the size of the decoder's own tokenizer, if it has one.
+  EmbeddingRows embedding_rows(Index tokens, Index second_tokens = 0) const;
 };
 
 struct LayoutConfig {
@@ -159,7 +171,7 @@ struct TrainerConfig {
   Index stop_at_step = 0;
   std::string max_time;
   Amount validation_interval{1000};
-  Amount validation_batches;
+  Amount validation_batches, test_batches;
   Index log_interval = 10;
   Index accumulated_batches = 1;
   Index global_batch = 32;
@@ -170,6 +182,22 @@ struct TrainerConfig {
   double time_limit() const;
 };
 
+/// A series of validation scores, and its better end.
+struct Monitor {
+  std::string series = "val_loss";
+  bool higher_is_better = false;
+
+  /// Lower is better.
+  double badness(double value) const { return higher_is_better ? -value : value; }
+};
+
+struct EarlyStopping {
+  bool on = false;
+  Monitor monitor;
+  Index patience = 10;
+  double least_gain = 0.001;
+};
+
 struct RunConfig {
   std::string name = "proa";
   std::string folder_name;
@@ -178,8 +206,8 @@ struct RunConfig {
   bool resume = true;
   bool may_start_afresh = true;
   bool write_checkpoints = true;
-  std::string monitor = "val_loss";
-  bool higher_is_better = false;
+  Monitor monitor;
+  EarlyStopping early_stopping;
   Index best_kept = 10;
   Index last_kept = 3;
   Index save_interval = 0, snapshot_interval = 0;
@@ -191,9 +219,11 @@ struct RunConfig {
   bool can_continue() const { return write_checkpoints && resume; }
 };
 
-enum class TokenizerLibrary { sentencepiece, megatron, huggingface };
+enum class TokenizerLibrary { sentencepiece, megatron, huggingface, yttm };
 
 struct TokenizerConfig {
+  /// Its place in the deck, for errors.
+  std::string section = "model.tokenizer";
   TokenizerLibrary library = TokenizerLibrary::sentencepiece;
   std::string type, model, vocabulary_file, merge_file;
   Index sentinels = 100;
@@ -268,18 +298,70 @@ struct PretrainingConfig {
   }
 };
 
-struct AlignedFiles {
-  std::vector<std::string> sources, targets;
-  Index longest = 0;
+/// NeMo's `clean`: which pairs are dropped, beside those that are too long.
+struct Cleaning {
+  bool on = false;
+  Index shortest = 1;
+  Index most_difference = 512;
+  double most_ratio = 512;
 };
 
+struct AlignedFiles {
+  /// Its place in the deck, for errors.
+  std::string section;
+  std::vector<std::string> sources, targets;
+  Index longest = 0;
+  Cleaning cleaning;
+
+  bool named() const { return !sources.empty() || !targets.empty(); }
+};
+
+enum class PairStorage { text_memmap, bin_memmap, text, tarred };
+enum class PairSampling { temperature, given, round_robin };
+
 struct TranslationConfig {
-  AlignedFiles train, validation;
+  AlignedFiles train{"model.train_ds"}, validation{"model.validation_ds"}, test{"model.test_ds"};
+  PairStorage storage = PairStorage::text_memmap;
+  std::optional<bool> asks_for_tars;
+  std::vector<std::string> tar_metadata;
+  /// A list for each corpus.
+  std::vector<std::vector<std::string>> tar_files;
+  std::optional<Index> batch_tokens;
+  Index batches_per_step = 1;
   bool shuffle = true;
   bool reverse = false;
   Index train_global_batch = 0;
-  std::string source_language, target_language;
-  TokenizerConfig source_tokenizer, target_tokenizer;
+
+  PairSampling sampling = PairSampling::temperature;
+  double temperature = 1;
+  std::vector<double> probabilities;
+
+  bool multilingual = false;
+  /// One for all corpora, or one for each.
+  std::vector<std::string> source_languages, target_languages;
+  bool shared_tokenizer = true;
+  TokenizerConfig source_tokenizer{"model.encoder_tokenizer"},
+      target_tokenizer{"model.decoder_tokenizer"};
+
+  /// Whether a step takes whole batches, rather than a number of sentences.
+  bool batched() const { return storage == PairStorage::text || storage == PairStorage::tarred; }
+  Index tokens_in_batch() const { return batch_tokens.value_or(512); }
+  bool reads_tars() const {
+    return storage == PairStorage::tarred && !(tar_metadata.empty() && tar_files.empty());
+  }
+  bool reads_text() const { return storage != PairStorage::bin_memmap && !reads_tars(); }
+  /// Whether a source starts with the tag of its target's language.
+  bool tags_languages() const { return multilingual && target_languages.size() > 1; }
+  std::string source_language(std::size_t corpus) const;
+  std::string target_language(std::size_t corpus) const;
+};
+
+struct DecodingConfig {
+  static constexpr Index widest_beam = 1024;
+
+  Index beam = 1;
+  double length_penalty = 0.6;
+  Index margin = 20;
 };
 
 struct ComputeConfig {
@@ -309,13 +391,20 @@ struct Config {
   RunConfig run;
   PretrainingConfig pretraining;
   TranslationConfig translation;
-  Index generation_margin = 20;
+  DecodingConfig decoding;
   BenchConfig bench;
 
   bool translates() const { return task == TaskKind::translation; }
   const TokenizerConfig& tokenizer() const {
     return translates() ? translation.source_tokenizer : pretraining.tokenizer;
   }
+  bool takes_batches() const { return translates() && translation.batched(); }
+  /// What a step draws from the corpora: samples, or whole batches.
+  Index draws_per_step() const {
+    return takes_batches() ? translation.batches_per_step : trainer.global_batch;
+  }
+  /// The samples in a step, if all have the longest lengths.
+  Index samples_per_step() const;
   /// The longest source and target of a training sample.
   Index source_length() const {
     return translates() ? translation.train.longest : pretraining.source_length;

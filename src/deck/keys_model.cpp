@@ -185,7 +185,15 @@ void declare_model_keys(const Section& top, Config& config) {
   keys.key("seed", config.model.seed, "Decides initial weights, sample order, noise and dropout")
       .at_least(0)
       .fixed();
-  keys.key("max_generation_delta", config.generation_margin,
+  keys.key("beam_size", config.decoding.beam,
+           "Hypotheses kept in validation, `translate` and `evaluate`; 1 is greedy")
+      .at_least(1)
+      .at_most(DecodingConfig::widest_beam);
+  keys.key("len_pen", config.decoding.length_penalty,
+           "A hypothesis is ranked by its log probability over ((5 + length) / 6) to this power")
+      .at_least(0)
+      .at_most(10);
+  keys.key("max_generation_delta", config.decoding.margin,
            "An output may be this many tokens longer than its source")
       .at_least(0)
       .at_most(1 << 24)

@@ -9,37 +9,8 @@ namespace {
 using Name = ObjectiveName;
 
 void declare_tokenizer(const Section& keys, TokenizerConfig& tokenizer) {
-  using Library = TokenizerLibrary;
-  const auto megatron = [&] { return tokenizer.library == Library::megatron; };
-  keys.key("model", tokenizer.model, "Pre-training: a SentencePiece model, or a tokenizer.json")
-      .when_needed()
-      .applies_if([=] { return !megatron(); });
-  keys.key("vocab_file", tokenizer.vocabulary_file, "megatron: a vocab.txt or vocab.json")
-      .when_needed()
-      .applies_if(megatron);
-  keys.key("merge_file", tokenizer.merge_file, "megatron: GPT-2's merges.txt")
-      .when_needed()
-      .applies_if(megatron);
-  keys.choice("library", tokenizer.library,
-              {{"sentencepiece", Library::sentencepiece},
-               {"megatron", Library::megatron},
-               {"huggingface", Library::huggingface}},
-              "The kind of tokenizer")
-      .or_else("that of the files that are named", [&] {
-        if (!tokenizer.vocabulary_file.empty()) return std::string("megatron");
-        return std::string(tokenizer.model.ends_with(".json") ? "huggingface" : "sentencepiece");
-      });
-  keys.key(
-          "type", tokenizer.type,
-          "megatron: BertWordPieceCase, BertWordPieceLowerCase or GPT2BPETokenizer. huggingface: a "
-          "folder with a tokenizer.json, if no model is named")
-      .or_else("for megatron, the first, or with merges the last",
-               [&, megatron] {
-                 const char* usual =
-                     tokenizer.merge_file.empty() ? "BertWordPieceCase" : "GPT2BPETokenizer";
-                 return std::string(megatron() ? usual : "");
-               })
-      .applies_if([&, megatron] { return megatron() || tokenizer.path() != tokenizer.model; });
+  declare_tokenizer_files(keys, tokenizer,
+                          "Pre-training: a SentencePiece model, or a tokenizer.json");
   keys.key("num_sentinel_tokens", tokenizer.sentinels, "Sentinels, one for each span")
       .at_least(0)
       .at_most(1 << 16)
@@ -47,11 +18,10 @@ void declare_tokenizer(const Section& keys, TokenizerConfig& tokenizer) {
   keys.key("add_sentinel_tokens_first", tokenizer.sentinels_first,
            "SentencePiece: number new sentinels before cls, sep and mask")
       .fixed()
-      .applies_if([&] { return tokenizer.library == Library::sentencepiece; });
+      .applies_if([&] { return tokenizer.library == TokenizerLibrary::sentencepiece; });
   keys.key("add_sentinel_tokens_in_reverse_order", tokenizer.sentinels_reversed,
            "Number new sentinels downward, as T5 does")
       .fixed();
-  keys.without_effect({"sentencepiece_legacy"}, "Missing special tokens are always added");
 }
 
 void declare_corpora(const Section& keys, PretrainingConfig& data) {

@@ -31,13 +31,17 @@ void declare_trainer(const Section& keys, Config& config) {
            "Steps between validations and checkpoints, or a fraction of an epoch")
       .above(0)
       .at_most(1e12);
-  keys.key("limit_val_batches", trainer.validation_batches,
-           "Global batches in a validation, or a fraction of the validation data; 0 for none")
-      .at_least(0)
-      .at_most(1e9)
-      .or_else("1.0 for translation, else 50", [&] {
-        return config.translates() ? Amount{1, true} : Amount{50};
-      });
+  const auto limit = [&](const char* name, Amount& amount, const char* help) {
+    keys.key(name, amount, help)
+        .at_least(0)
+        .at_most(1e9)
+        .or_else("1.0 for translation, else 50", [&config] {
+          return config.translates() ? Amount{1, true} : Amount{50};
+        });
+  };
+  limit("limit_val_batches", trainer.validation_batches,
+        "Global batches in a validation, or a fraction of the validation data; 0 for none");
+  limit("limit_test_batches", trainer.test_batches, "The same for `proa evaluate --test`");
   keys.key("log_every_n_steps", trainer.log_interval, "Steps between entries of the metric log")
       .at_least(1);
   keys.key("gradient_clip_val", config.optimizer.gradient_limit,
@@ -58,10 +62,41 @@ void declare_trainer(const Section& keys, Config& config) {
       .also("model.precision");
   keys.without_effect({"devices", "num_nodes"}, "The MPI ranks decide");
   keys.without_effect({"accelerator"}, "The build decides");
-  keys.without_effect({"limit_test_batches"}, "Training reads no test data");
+
   keys.without_effect({"logger", "enable_checkpointing", "replace_sampler_ddp",
                        "use_distributed_sampler", "benchmark", "num_sanity_val_steps"},
                       "Lightning's plumbing");
+}
+
+Key& declare_monitor(const Section& keys, Monitor& monitor, const char* help) {
+  Key& series = keys.key("monitor", monitor.series, help);
+  series.read = [&monitor](const Node& node) {
+    read_value(node, monitor.series);
+    if (monitor.series == "val_sacreBLEU") monitor.series = "val_bleu";  // NeMo's name
+  };
+  keys.choice("mode", monitor.higher_is_better, {{"min", false}, {"max", true}},
+              "Which end is best; the wrong one is refused")
+      .or_else("max for val_bleu, else min",
+               [&] { return std::string(monitor.series == "val_bleu" ? "max" : "min"); });
+  return series;
+}
+
+void declare_early_stopping(const Section& experiment, RunConfig& run) {
+  EarlyStopping& stopping = run.early_stopping;
+  experiment.key("create_early_stopping_callback", stopping.on,
+                 "End the run once validation stops improving");
+  const Section keys =
+      (experiment / "early_stopping_callback_params").only_if([&] { return stopping.on; });
+  declare_monitor(keys, stopping.monitor, "The score that must improve")
+      .or_else("that which ranks checkpoints", [&] { return run.monitor.series; });
+  keys.key("patience", stopping.patience, "Validations in a row with no gain that end the run")
+      .at_least(1);
+  keys.key("min_delta", stopping.least_gain, "A gain counts if it is more than this").at_least(0);
+  for (const char* name : {"stopping_threshold", "divergence_threshold"})
+    keys.lacking(name, {}, "stopping at a given score");
+  keys.without_effect(
+      {"verbose", "strict", "check_finite", "check_on_train_epoch_end", "log_rank_zero_only"},
+      "Lightning's plumbing");
 }
 
 void declare_experiment(const Section& keys, RunConfig& run) {
@@ -82,12 +117,7 @@ void declare_experiment(const Section& keys, RunConfig& run) {
                       "Metrics go to metrics.jsonl and metrics.h5");
 
   const Section saving = keys / "checkpoint_callback_params";
-  saving.key("monitor", run.monitor, "The score that ranks checkpoints: val_loss or val_bleu");
-  saving
-      .choice("mode", run.higher_is_better, {{"min", false}, {"max", true}},
-              "Which end is best; the wrong one is refused")
-      .or_else("max for val_bleu, else min",
-               [&] { return std::string(run.monitor == "val_bleu" ? "max" : "min"); });
+  declare_monitor(saving, run.monitor, "The score that ranks checkpoints: val_loss or val_bleu");
   saving.key("save_top_k", run.best_kept, "Best checkpoints kept beside the newest; -1 keeps all")
       .at_least(-1);
   saving.key("save_last_n", run.last_kept, "Newest checkpoints kept").at_least(1);
@@ -100,11 +130,15 @@ void declare_experiment(const Section& keys, RunConfig& run) {
   saving.without_effect({"filename", "always_save_nemo", "save_nemo_on_train_end",
                          "save_best_model", "model_parallel_size"},
                         "A checkpoint is one HDF5 file, named by its step");
+  declare_early_stopping(keys, run);
 }
 
 void declare_layout(const Section& keys, Config& config) {
   LayoutConfig& layout = config.layout;
-  keys.key("global_batch_size", config.trainer.global_batch, "Samples in an update").size().fixed();
+  keys.key("global_batch_size", config.trainer.global_batch,
+           "Samples in an update, unless it takes batches by tokens")
+      .size()
+      .fixed();
   keys.key("micro_batch_size", layout.micro_batch,
            "Most samples in one pass; it changes memory and speed, never the result")
       .size()

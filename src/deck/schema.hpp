@@ -133,6 +133,8 @@ void declare_model_keys(const Section& top, Config& config);
 void declare_optimizer_keys(const Section& top, Config& config);
 void declare_pretraining_keys(const Section& top, Config& config);
 void declare_translation_keys(const Section& top, Config& config);
+/// Returns the key `model`, which `help` describes.
+Key& declare_tokenizer_files(const Section& keys, TokenizerConfig& tokenizer, const char* help);
 
 /// Every key, bound to the fields of `config`.
 std::deque<Key> declare_keys(Config& config);

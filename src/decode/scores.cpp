@@ -1,64 +1,17 @@
 #include "decode/scores.hpp"
 
-#include <unicode/uchar.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
 
-#include "base/words.hpp"
-#include "text/characters.hpp"
-
 namespace proa {
 namespace {
 
-using Units = std::vector<std::string>;
+constexpr const char* matched_version = "2.6.0";
+
 using Counts = std::unordered_map<std::string, std::int64_t>;
-
-/// Python's idea of a space, and so sacreBLEU's.
-bool is_space(UChar32 code_point) { return u_isspace(code_point) != 0; }
-
-Units split_at_spaces(std::string_view text) {
-  Units words;
-  bool between = true;
-  for_each_character(text, [&](std::string_view character, UChar32 code_point) {
-    if (!is_space(code_point) && between) words.emplace_back();
-    if (!is_space(code_point)) words.back() += character;
-    between = is_space(code_point);
-  });
-  return words;
-}
-
-std::string_view without_trailing_space(std::string_view text) {
-  std::size_t end = 0;
-  for_each_character(text, [&](std::string_view character, UChar32 code_point) {
-    if (!is_space(code_point)) end = character.data() + character.size() - text.data();
-  });
-  return text.substr(0, end);
-}
-
-bool digit(char letter) { return letter >= '0' && letter <= '9'; }
-bool not_digit(char letter) { return !digit(letter); }
-bool stop(char letter) { return letter == '.' || letter == ','; }
-bool hyphen(char letter) { return letter == '-'; }
-
-enum class Isolate { first, second };
-
-/// Puts spaces round one of each pair of bytes that matches, in one pass with no overlaps.
-std::string isolated(const std::string& text, bool (*first)(char), bool (*second)(char),
-                     Isolate which) {
-  std::string result;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (i + 1 == text.size() || !first(text[i]) || !second(text[i + 1])) {
-      result += text[i];
-      continue;
-    }
-    const std::string pair{text[i], ' ', text[i + 1]};
-    result += which == Isolate::first ? ' ' + pair : pair + ' ';
-    ++i;
-  }
-  return result;
-}
 
 Counts count_runs(const Units& units, std::size_t order) {
   Counts counts;
@@ -104,22 +57,22 @@ double ratio(std::int64_t part, std::int64_t whole) {
 struct ChrfOrder {
   std::int64_t made = 0, wanted = 0, matched = 0;
 };
-using ChrfCounts = std::array<ChrfOrder, 6>;
+/// The orders of characters, then those of words.
+using ChrfCounts = std::vector<ChrfOrder>;
+constexpr int character_orders = 6;
 
-Units characters_of(std::string_view text) {
-  Units characters;
-  for_each_character(text, [&](std::string_view character, UChar32 code_point) {
-    if (!is_space(code_point)) characters.emplace_back(character);
-  });
-  return characters;
-}
-
-ChrfCounts chrf_counts(const Units& hypothesis, const Units& reference) {
+ChrfCounts chrf_counts(const std::string& hypothesis, const std::string& reference,
+                       int word_orders) {
   ChrfCounts counts;
-  for (int order = 1; order <= std::ssize(counts); ++order)
-    if (runs_in(reference, order) > 0)
-      counts.at(order - 1) = {runs_in(hypothesis, order), runs_in(reference, order),
-                              overlap(count_runs(hypothesis, order), count_runs(reference, order))};
+  const auto add = [&](const Units& made, const Units& wanted, int orders) {
+    for (int order = 1; order <= orders; ++order)
+      counts.push_back({runs_in(wanted, order) > 0 ? runs_in(made, order) : 0,
+                        runs_in(wanted, order),
+                        overlap(count_runs(made, order), count_runs(wanted, order))});
+  };
+  add(bleu_words(hypothesis, BleuTokenizer::characters),
+      bleu_words(reference, BleuTokenizer::characters), character_orders);
+  add(chrf_words(hypothesis), chrf_words(reference), word_orders);
   return counts;
 }
 
@@ -136,31 +89,15 @@ double chrf_of(const ChrfCounts& counts) {
 
 }  // namespace
 
-Units words_13a(std::string_view line) {
-  std::string text(without_trailing_space(line));
-  for (const auto& [from, to] : {std::pair{"<skipped>", ""},
-                                 {"-\n", ""},
-                                 {"&quot;", "\""},
-                                 {"&amp;", "&"},
-                                 {"&lt;", "<"},
-                                 {"&gt;", ">"}})
-    text = replaced(std::move(text), from, to);
-  constexpr std::string_view always_isolated = "!\"#$%&()*+/:;<=>?@[\\]^_`{|}~";
-  std::string spaced = " ";
-  for (const char letter : text + ' ')
-    spaced += always_isolated.find(letter) == std::string::npos ? std::string{letter}
-                                                                : std::string{' ', letter, ' '};
-  spaced = isolated(spaced, not_digit, stop, Isolate::second);
-  spaced = isolated(spaced, stop, not_digit, Isolate::first);
-  return split_at_spaces(isolated(spaced, digit, hyphen, Isolate::second));
-}
-
-Bleu corpus_bleu(const Lines& hypotheses, const std::vector<Lines>& references) {
-  Bleu bleu;
+Bleu corpus_bleu(const Lines& hypotheses, const std::vector<Lines>& references,
+                 BleuTokenizer tokenizer) {
+  Bleu bleu{.signature = fmt::format("nrefs:{}|case:mixed|eff:no|tok:{}|smooth:exp|version:{}",
+                                     references.size(), name_of(tokenizer), matched_version)};
   for (std::size_t line = 0; line < hypotheses.size(); ++line) {
     std::vector<Units> wanted;
-    for (const Lines& reference : references) wanted.push_back(words_13a(reference[line]));
-    add_line(words_13a(hypotheses[line]), wanted, bleu);
+    for (const Lines& reference : references)
+      wanted.push_back(bleu_words(reference[line], tokenizer));
+    add_line(bleu_words(hypotheses[line], tokenizer), wanted, bleu);
   }
   if (bleu.hypothesis_length >= bleu.reference_length)
     bleu.brevity_penalty = 1;
@@ -178,13 +115,12 @@ Bleu corpus_bleu(const Lines& hypotheses, const std::vector<Lines>& references) 
   return bleu;
 }
 
-double corpus_chrf(const Lines& hypotheses, const std::vector<Lines>& references) {
-  ChrfCounts total;
+Chrf corpus_chrf(const Lines& hypotheses, const std::vector<Lines>& references, int word_orders) {
+  ChrfCounts total(character_orders + word_orders);
   for (std::size_t line = 0; line < hypotheses.size(); ++line) {
-    const Units hypothesis = characters_of(hypotheses[line]);
     std::vector<ChrfCounts> candidates;
     for (const Lines& reference : references)
-      candidates.push_back(chrf_counts(hypothesis, characters_of(reference[line])));
+      candidates.push_back(chrf_counts(hypotheses[line], reference[line], word_orders));
     const ChrfCounts best = std::ranges::max(candidates, {}, chrf_of);
     for (std::size_t order = 0; order < total.size(); ++order) {
       total.at(order).made += best.at(order).made;
@@ -192,7 +128,9 @@ double corpus_chrf(const Lines& hypotheses, const std::vector<Lines>& references
       total.at(order).matched += best.at(order).matched;
     }
   }
-  return chrf_of(total);
+  return {chrf_of(total),
+          fmt::format("nrefs:{}|case:mixed|eff:yes|nc:{}|nw:{}|space:no|version:{}",
+                      references.size(), character_orders, word_orders, matched_version)};
 }
 
 }  // namespace proa

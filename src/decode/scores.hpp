@@ -4,8 +4,9 @@
 #include <array>
 #include <cstdint>
 #include <string>
-#include <string_view>
 #include <vector>
+
+#include "decode/score_units.hpp"
 
 namespace proa {
 
@@ -18,15 +19,21 @@ struct Bleu {
   double brevity_penalty = 0;
   std::array<std::int64_t, orders> matches{}, totals{};
   std::int64_t hypothesis_length = 0, reference_length = 0;
+  /// The one that sacreBLEU prints for the same score.
+  std::string signature;
 };
 
-/// Cased, with the 13a tokenizer. Each of `references` is parallel to `hypotheses`.
-Bleu corpus_bleu(const Lines& hypotheses, const std::vector<Lines>& references);
+struct Chrf {
+  double score = 0;
+  std::string signature;
+};
 
-/// Character 6-grams, with recall weighted twice.
-double corpus_chrf(const Lines& hypotheses, const std::vector<Lines>& references);
+/// Cased. Each of `references` is parallel to `hypotheses`.
+Bleu corpus_bleu(const Lines& hypotheses, const std::vector<Lines>& references,
+                 BleuTokenizer tokenizer = BleuTokenizer::v13a);
 
-/// The words of a line, as the WMT script mteval-v13a splits them.
-std::vector<std::string> words_13a(std::string_view line);
+/// Character 6-grams, with recall weighted twice. Two orders of words make it chrF++.
+Chrf corpus_chrf(const Lines& hypotheses, const std::vector<Lines>& references,
+                 int word_orders = 0);
 
 }  // namespace proa

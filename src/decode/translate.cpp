@@ -1,47 +1,13 @@
 #include "decode/translate.hpp"
 
 #include <algorithm>
+#include <sstream>
 
-#include "base/progress.hpp"
-#include "base/words.hpp"
-#include "data/parallel_text.hpp"
-#include "decode/greedy.hpp"
+#include "base/console.hpp"
+#include "kernels/hash.hpp"
 
 namespace proa {
 namespace {
-
-struct NumberedPrompt {
-  std::size_t line;
-  Prompt prompt;
-};
-
-std::vector<NumberedPrompt> prompts_for(const std::vector<std::string>& lines, const Config& config,
-                                        const Tokenizer& tokenizer,
-                                        const TranslateOptions& options) {
-  const Index room = config.source_length() - (config.translates() ? 2 : 0);
-  std::vector<NumberedPrompt> prompts;
-  for (std::size_t line = 0; line < lines.size(); ++line) {
-    Tokens source = tokenizer.encode_with_marks(lines[line]);
-    if (source.empty()) continue;
-    if (std::ssize(source) > room) {
-      if (options.verbose)
-        note("Warning: line {} has {} tokens, and is cut to the {} that the model was trained on",
-             line + 1, source.size(), room);
-      source.resize(room);
-    }
-    Index limit = config.target_length();
-    if (config.translates()) {
-      source = framed_source(std::move(source), config.source_length(), tokenizer.special());
-      limit = std::ssize(source) + config.generation_margin;
-    }
-    if (options.max_length > 0) limit = options.max_length;
-    limit = std::min(limit, config.model.longest_sequence(config.model.decoder));
-    prompts.push_back({line, {std::move(source), limit}});
-  }
-  // Sentences of one length finish together.
-  std::ranges::stable_sort(prompts, {}, [](const auto& item) { return item.prompt.source.size(); });
-  return prompts;
-}
 
 std::string one_line(std::string text) {
   std::ranges::replace_if(
@@ -49,41 +15,112 @@ std::string one_line(std::string text) {
   return text;
 }
 
+/// As the replicas send them: a line of text each.
+std::string as_message(std::size_t line, const Translation& made) {
+  return fmt::format("{} {} {} {}\n", line, made.log_probability, made.tokens, made.text);
+}
+
+void read_messages(const std::string& text, std::vector<std::vector<Translation>>& by_line) {
+  std::istringstream messages(text);
+  std::size_t line = 0;
+  for (Translation made; messages >> line >> made.log_probability >> made.tokens;) {
+    std::getline(messages.ignore(), made.text);
+    by_line[line].push_back(made);
+  }
+}
+
 }  // namespace
 
-std::vector<std::string> translate_lines(const Stage& stage, const Config& config,
-                                         const Tokenizer& tokenizer,
-                                         const std::vector<std::string>& lines,
-                                         const TranslateOptions& options) {
-  const Communicator& replicas = stage.grid().data;
-  const std::vector<NumberedPrompt> prompts = prompts_for(lines, config, tokenizer, options);
+Translator::Translator(const Stage& stage, const Config& config, const Tokenizers& tokenizers,
+                       TranslateOptions options)
+    : stage_(stage),
+      config_(config),
+      options_(std::move(options)),
+      format_{tokenizers, config.source_length(),
+              language_tag(tokenizers.source, options_.language)} {}
+
+Tokens Translator::encode(const Tokenizer& tokenizer, const std::string& text, Index room,
+                          const char* what, Index line) const {
+  Tokens tokens = tokenizer.encode_with_marks(text);
+  if (std::ssize(tokens) <= room) return tokens;
+  if (options_.warns)
+    note("Warning: {} {} has {} tokens, and is cut to the {} that the model was trained on", what,
+         line + 1, tokens.size(), room);
+  tokens.resize(room);
+  return tokens;
+}
+
+Tokens Translator::encode_source(const std::string& text, Index line) const {
+  const Index room = config_.translates() ? format_.source_room() : config_.source_length();
+  return encode(format_.tokenizers.source, text, room, "line", line);
+}
+
+Tokens Translator::framed(Tokens sentence) const {
+  if (config_.translates()) return format_.source(std::move(sentence));
+  return sentence.empty() ? Tokens{format_.tokenizers.source.special().eos} : sentence;
+}
+
+Prompt Translator::prompt(Tokens sentence, Index line) const {
+  Prompt made{framed(std::move(sentence)), options_.max_length, derive(options_.seed, line)};
+  if (made.limit == 0)
+    made.limit = config_.translates() ? std::ssize(made.source) + config_.decoding.margin
+                                      : config_.target_length();
+  made.limit = std::min(made.limit, config_.model.longest_sequence(config_.model.decoder));
+  return made;
+}
+
+Sample Translator::pair(const std::string& source, const std::string& target, Index line) const {
+  const Tokenizer& tokenizer = format_.tokenizers.target();
+  Sample sample{framed(encode_source(source, line))};
+  sample.set_target(encode(tokenizer, target, config_.target_length() - 1, "target", line),
+                    tokenizer.special());
+  return sample;
+}
+
+std::vector<std::vector<Translation>> Translator::translate(const std::vector<std::string>& lines,
+                                                            Index first_line) const {
+  std::vector<std::pair<std::size_t, Prompt>> prompts;
+  for (Index i = 0; i < std::ssize(lines); ++i)
+    if (Tokens sentence = encode_source(lines[i], first_line + i); !sentence.empty())
+      prompts.emplace_back(i, prompt(std::move(sentence), first_line + i));
+  // Sentences of one length finish together. The replicas take them in turn, which evens out the
+  // work.
+  std::ranges::stable_sort(prompts, {}, [](const auto& item) { return item.second.source.size(); });
+
+  const Communicator& replicas = stage_.grid().data;
+  const Tokenizer& tokenizer = format_.tokenizers.target();
   const DecodingTokens tokens{tokenizer.special().bos, tokenizer.special().eos, tokenizer.size()};
-  const Index total = std::ssize(prompts);
-
-  // Prompt i belongs to replica i modulo their number, which evens out the lengths.
-  std::string own_text;
-  Progress progress("line", 0, total);
-  Index next = replicas.rank();
-  for (Index rounds = divide_up(divide_up(total, replicas.size()), options.batch); rounds > 0;
-       --rounds) {
-    if (options.should_stop && options.should_stop()) return {};
-    if (next >= total) continue;
+  const Index total = std::ssize(prompts), round = options_.batch * replicas.size();
+  std::string messages;
+  for (Index start = 0; start < total; start += round) {
+    if (options_.should_stop && options_.should_stop(first_line + start)) return {};
+    std::vector<std::size_t> places;
     std::vector<Prompt> batch;
-    for (; next < total && std::ssize(batch) < options.batch; next += replicas.size())
-      batch.push_back(prompts[next].prompt);
-    for (const Tokens& output : decode_greedily(stage, batch, tokens))
-      own_text += one_line(tokenizer.decode(output)) + '\n';
-    if (options.verbose) progress.update(std::min(next, total));
+    for (Index i = start + replicas.rank(); i < std::min(start + round, total);
+         i += replicas.size()) {
+      places.push_back(prompts[i].first);
+      batch.push_back(prompts[i].second);
+    }
+    if (batch.empty()) continue;
+    const auto found = decode(stage_, batch, tokens, options_.search);
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      for (const auto& [made, log_probability] : found[i]) {
+        const auto text = std::span(made).first(made.size() - (made.back() == tokens.eos ? 1 : 0));
+        messages += as_message(
+            places[i], {one_line(tokenizer.decode(text)), log_probability, std::ssize(made)});
+      }
+    }
   }
+  std::vector<std::vector<Translation>> by_line(lines.size());
+  for (const std::string& text : replicas.all_gather(messages)) read_messages(text, by_line);
+  return by_line;
+}
 
-  std::vector<std::string> outputs(lines.size());
-  Index replica = 0;
-  for (const std::string& text : replicas.all_gather(own_text)) {
-    const std::vector<std::string> made = split(text, '\n');
-    for (Index i = replica++; i < total; i += replicas.size())
-      outputs[prompts[i].line] = made[i / replicas.size()];
-  }
-  return outputs;
+std::vector<std::string> best_texts(const std::vector<std::vector<Translation>>& translations) {
+  std::vector<std::string> texts;
+  for (const auto& hypotheses : translations)
+    texts.push_back(hypotheses.empty() ? "" : hypotheses.front().text);
+  return texts;
 }
 
 }  // namespace proa

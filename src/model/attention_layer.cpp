@@ -156,6 +156,7 @@ Tensor AttentionLayer::step(const Pass& pass, const Tensor& x, const Tensor& mem
   const CachePlan& plan = pass.batch.cache;
   if (!cache)
     cache = from_memory_ ? parts.kv : pass.device.empty(plan.rows, parts.kv.columns(), x.type());
+  if (!from_memory_ && plan.moves) move_rows(pass.device, plan.moves, cache);
   if (!from_memory_) scatter_rows(pass.device, parts.kv, plan.new_rows, cache);
   parts.kv = cache;
   Saved saved;

@@ -40,6 +40,8 @@ struct CachePlan {
   Index rows = 0;
   Sequences sequences;
   Tensor new_rows;
+  /// Rows to copy first, as `move_rows` takes them; may be absent.
+  Tensor moves;
 };
 
 /// A micro-batch on the device.

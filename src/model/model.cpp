@@ -17,16 +17,17 @@ void Model::add(Arguments&&... arguments) {
   blocks_.push_back(std::make_unique<Kind>(std::forward<Arguments>(arguments)...));
 }
 
-Model::Model(ModelConfig config, Index vocabulary, Position tensor)
+Model::Model(ModelConfig config, EmbeddingRows vocabulary, Position tensor)
     : config_(std::move(config)), vocabulary_(vocabulary), parameters_(tensor) {
   const StackConfig &encoder = config_.encoder, &decoder = config_.decoder;
-  if (vocabulary < tensor.size || vocabulary > (Index{1} << 24))
-    throw InputError(
-        "the embedding has {} rows; it needs one for each tensor rank, and at most "
-        "16,777,216",
-        vocabulary);
+  for (const Index rows : {vocabulary.encoder, vocabulary.decoder()})
+    if (rows < tensor.size || rows > (Index{1} << 24))
+      throw InputError(
+          "the embedding has {} rows; it needs one for each tensor rank, and at most "
+          "16,777,216",
+          rows);
 
-  add<Embedding>(parameters_, config_, encoder, vocabulary, Side::source);
+  add<Embedding>(parameters_, config_, encoder, vocabulary.encoder, Side::source);
   crossing_.hidden = {Side::source, encoder.hidden};
   if (encoder.architecture == Architecture::perceiver)
     add_perceiver(encoder);
@@ -34,7 +35,7 @@ Model::Model(ModelConfig config, Index vocabulary, Position tensor)
     add_transformer(encoder, Side::source);
 
   decoder_start_ = size();
-  add<Embedding>(parameters_, config_, decoder, vocabulary, Side::target);
+  add<Embedding>(parameters_, config_, decoder, vocabulary.decoder(), Side::target);
   crossing_ = {.hidden = {{Side::target, decoder.hidden}}, .memory = crossing_.hidden};
   add_transformer(decoder, Side::target);
   add<Head>(parameters_, config_, vocabulary);

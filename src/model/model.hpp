@@ -13,11 +13,10 @@ namespace proa {
 /// all of it, and so does `proa plan`.
 class Model {
  public:
-  /// `vocabulary` is the embedding's rows.
-  Model(ModelConfig config, Index vocabulary, Position tensor = {});
+  Model(ModelConfig config, EmbeddingRows vocabulary, Position tensor = {});
 
   const ModelConfig& config() const { return config_; }
-  Index vocabulary() const { return vocabulary_; }
+  EmbeddingRows vocabulary() const { return vocabulary_; }
   ParameterSet& parameters() { return parameters_; }
   const ParameterSet& parameters() const { return parameters_; }
 
@@ -45,7 +44,7 @@ class Model {
   void add_perceiver(const StackConfig& stack);
 
   ModelConfig config_;
-  Index vocabulary_;
+  EmbeddingRows vocabulary_;
   ParameterSet parameters_;
   std::vector<std::unique_ptr<Block>> blocks_;
   std::vector<Boundary> boundaries_;

@@ -17,7 +17,7 @@ void keep_only(const Boundary& boundary, Activations& x) {
 
 }  // namespace
 
-Stage::Stage(const Config& config, Index vocabulary, Grid grid)
+Stage::Stage(const Config& config, EmbeddingRows vocabulary, Grid grid)
     : grid_(std::move(grid)),
       model_(config.model, vocabulary, grid_.tensor.position()),
       stages_(cut_into_stages(model_, config)) {

@@ -17,7 +17,7 @@ class Stage {
   using Tape = std::vector<std::any>;
 
   /// Collective. The weights start as zeros.
-  Stage(const Config& config, Index vocabulary, Grid grid);
+  Stage(const Config& config, EmbeddingRows vocabulary, Grid grid);
 
   const Grid& grid() const { return grid_; }
   const Model& model() const { return model_; }

@@ -20,10 +20,12 @@ ParameterSpec word_table(const ModelConfig& model, const StackConfig& stack, Ind
   return table_spec(model, stack, "words", vocabulary, Split::rows);
 }
 
-ColumnLinear head_linear(ParameterSet& parameters, const ModelConfig& model, Index vocabulary) {
+ColumnLinear head_linear(ParameterSet& parameters, const ModelConfig& model, EmbeddingRows rows) {
   const StackConfig& decoder = model.decoder;
-  // NeMo ties the head to the encoder's table, which is possible only if the widths agree.
-  const StackConfig& lender = model.encoder.hidden == decoder.hidden ? model.encoder : decoder;
+  const Index vocabulary = rows.decoder();
+  // NeMo ties the head to the encoder's table, which makes sense only if widths and tokens agree.
+  const StackConfig& lender =
+      model.encoder.hidden == decoder.hidden && rows.own_decoder == 0 ? model.encoder : decoder;
   const ParameterSpec own{
       "head/weight", {vocabulary, decoder.hidden}, Split::rows, {decoder.init_deviation}};
   ParameterBuffer& weight =
@@ -77,12 +79,12 @@ void Embedding::backward(Pass& pass, Activations& d, const std::any& /*saved*/) 
   d = {.hidden = d.memory};
 }
 
-Head::Head(ParameterSet& parameters, const ModelConfig& model, Index vocabulary)
+Head::Head(ParameterSet& parameters, const ModelConfig& model, EmbeddingRows rows)
     : Block("head"),
-      vocabulary_(vocabulary),
+      vocabulary_(rows.decoder()),
       width_(model.decoder.hidden),
       smoothing_(static_cast<float>(model.label_smoothing)),
-      linear_(head_linear(parameters, model, vocabulary)) {}
+      linear_(head_linear(parameters, model, rows)) {}
 
 Cost Head::cost(const Lengths& lengths) const {
   const auto tokens = static_cast<double>(lengths.target);

@@ -27,7 +27,7 @@ class Embedding : public Block {
 /// Logits and the loss. No rank ever holds a whole row of logits.
 class Head : public Block {
  public:
-  Head(ParameterSet& parameters, const ModelConfig& model, Index vocabulary);
+  Head(ParameterSet& parameters, const ModelConfig& model, EmbeddingRows rows);
 
   Cost cost(const Lengths& lengths) const override;
   void forward(Pass& pass, Activations& x, std::any& saved) const override;

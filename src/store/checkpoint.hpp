@@ -22,6 +22,11 @@ Index stored_bytes(const RunRecord& record, const std::vector<ShardedTensor>& te
 void save_checkpoint(const std::string& path, const Grid& grid, const RunRecord& record,
                      const std::vector<ShardedTensor>& tensors);
 
+/// The same from one rank's host, which holds one tensor at a time.
+void save_checkpoint(const std::string& path, const RunRecord& record,
+                     const std::vector<DatasetInfo>& tensors,
+                     const std::function<std::vector<float>(const DatasetInfo&)>& values_of);
+
 /// An open checkpoint. Whatever is read from it is checked against its checksum.
 class Checkpoint {
  public:
@@ -34,6 +39,8 @@ class Checkpoint {
 
   /// Collective: each rank reads the slices that it holds, in any layout.
   void load(const Grid& grid, const std::vector<ShardedTensor>& tensors) const;
+  /// One tensor, whole, on the host.
+  std::vector<float> read_tensor(const std::string& name) const;
   /// Reads and checks everything, a band at a time. The ranks share the work.
   void verify(const Communicator& ranks = {}) const;
   bool has_optimizer_state() const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/cpu/vector_level.hpp"
 #include "kernels/hash.hpp"
 
 namespace proa::checkpoint_format {
@@ -11,16 +12,22 @@ namespace {
 template <class Word>
 std::uint64_t sum_words(const DatasetInfo& dataset, const Slab& slab, const void* data) {
   const Index words = bytes_of(dataset.type) / Index{sizeof(Word)};
-  const auto* next = static_cast<const std::byte*>(data);
   std::uint64_t sum = 0;
-  for (Index row = slab.rows.first; row < slab.rows.end(); ++row) {
-    const Index first = (row * dataset.columns() + slab.columns.first) * words;
-    for (Index i = 0; i < slab.columns.count * words; ++i, next += sizeof(Word)) {
-      Word bits = 0;
-      std::memcpy(&bits, next, sizeof bits);
-      sum += derive(bits, first + i);
+  cpu::vectorized([&](auto /*lanes*/) {
+    std::uint64_t total = 0;
+    const Index count = slab.columns.count * words;
+    for (Index row = 0; row < slab.rows.count; ++row) {
+      const Index first =
+          ((slab.rows.first + row) * dataset.columns() + slab.columns.first) * words;
+      const std::byte* start = static_cast<const std::byte*>(data) + row * count * sizeof(Word);
+      for (Index i = 0; i < count; ++i) {
+        Word bits = 0;
+        std::memcpy(&bits, start + i * sizeof bits, sizeof bits);
+        total += derive(bits, first + i);
+      }
     }
-  }
+    sum = total;
+  });
   return sum;
 }
 
@@ -33,7 +40,7 @@ std::uint64_t checksum(const DatasetInfo& dataset, const Slab& slab, const void*
 }
 
 std::vector<Slab> bands_of(const Slab& slab) {
-  constexpr Index most_elements = Index{1} << 20;  // so that a band stays in cache
+  constexpr Index most_elements = Index{1} << 17;  // so that a band stays in cache
   const Index height = std::max<Index>(most_elements / std::max<Index>(slab.columns.count, 1), 1);
   std::vector<Slab> bands;
   for (Index first = slab.rows.first; first < slab.rows.end(); first += height)

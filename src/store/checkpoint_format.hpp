@@ -1,6 +1,7 @@
 // What the checkpoint's writer and reader share. docs/checkpoint-format.md describes the format.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -13,10 +14,8 @@ constexpr const char* name = "proa-checkpoint";
 constexpr std::int64_t version = 1;
 
 constexpr const char* deck = "deck";
-constexpr const char* tokenizer_model = "tokenizer/model";
-constexpr const char* tokenizer_kind = "tokenizer/kind";
-constexpr const char* tokenizer_merges = "tokenizer/merges";
-constexpr const char* tokenizer_ids = "tokenizer/ids";
+/// Each has a kind, a model, merges and ids.
+inline constexpr std::array tokenizers{"tokenizer/", "decoder_tokenizer/"};
 constexpr const char* state = "state";
 constexpr std::string_view metrics = "metrics/";
 

@@ -47,19 +47,28 @@ Container Checkpoint::read_whole(const std::string& name, Stored type) const {
 }
 
 void Checkpoint::read_record() {
-  const auto text = [&](const char* name) { return read_whole<std::string>(name, Stored::bytes); };
+  const auto text = [&](const std::string& name) {
+    return read_whole<std::string>(name, Stored::bytes);
+  };
   record_.step = file_.signed_attribute("/", "step");
   record_.embedding_rows = file_.signed_attribute("/", "embedding_rows");
+  if (file_.has_attribute("/", "decoder_embedding_rows"))
+    record_.embedding_rows.own_decoder = file_.signed_attribute("/", "decoder_embedding_rows");
   record_.deck = text(format::deck);
-  record_.tokenizer = {text(format::tokenizer_kind), text(format::tokenizer_model),
-                       text(format::tokenizer_merges)};
-  const std::string ids = text(format::tokenizer_ids), state = text(format::state);
-  try {
-    record_.special_tokens = special_tokens_from_json(ids);
-    record_.state = run_state_from_json(state);
-  } catch (const std::exception& error) {
-    throw DamagedFile("{} is damaged: {}", path(), error.what());
-  }
+  const auto parsed = [&](const std::string& name, const auto& parse) {
+    const std::string json = text(name);
+    try {
+      return parse(json);
+    } catch (const std::exception& error) {
+      throw DamagedFile("{} is damaged: {}", path(), error.what());
+    }
+  };
+  record_.state = parsed(format::state, run_state_from_json);
+  for (const std::string group : format::tokenizers)
+    if (record_.tokenizers.empty() || datasets_.contains(group + "kind"))
+      record_.tokenizers.push_back(
+          {{text(group + "kind"), text(group + "model"), text(group + "merges")},
+           parsed(group + "ids", special_tokens_from_json)});
   for (const auto& [name, dataset] : datasets_)
     if (name.starts_with(format::metrics))
       record_.history.series.push_back({name.substr(format::metrics.size()),
@@ -72,13 +81,18 @@ std::uint64_t Checkpoint::read_slice(const Device& device, const ShardedTensor& 
     throw InputError("{}: /{} has shape {}, but the deck makes it {}", path(), tensor.name,
                      dataset.shape, tensor.shape());
   std::uint64_t sum = 0;
+  std::vector<float> values;
   for (const Slab& band : format::bands_of({tensor.rows, tensor.columns})) {
-    std::vector<float> values(band.size());
+    values.resize(band.size());
     file_.read(dataset, band, values.data());
     device.copy_from_host(values.data(), format::local_band(tensor, band));
     sum += format::checksum(dataset, band, values.data());
   }
   return sum;
+}
+
+std::vector<float> Checkpoint::read_tensor(const std::string& name) const {
+  return read_whole<std::vector<float>>(name, Stored::floats);
 }
 
 void Checkpoint::load(const Grid& grid, const std::vector<ShardedTensor>& tensors) const {

@@ -29,9 +29,13 @@ void take_sizes_from_first_rank(const Communicator& world, std::vector<Blob>& bl
 std::uint64_t write_slice(const Device& device, const ShardedTensor& tensor, Hdf5File& file) {
   const DatasetInfo dataset = format::dataset_of(tensor);
   std::uint64_t sum = 0;
+  std::vector<float> values;
   for (const Slab& band : format::bands_of({tensor.rows, tensor.columns})) {
-    const std::vector<float> values = device.download(format::local_band(tensor, band));
-    if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); }))
+    values.resize(band.size());
+    device.copy_to_host(format::local_band(tensor, band), values.data());
+    // Counted rather than searched for, so that the loop runs in vectors.
+    if (std::ranges::count_if(values, [](float value) { return std::isfinite(value); }) <
+        band.size())
       throw Failure("{} is not finite, so {} was not saved; lower model.optim.lr", tensor.name,
                     file.path());
     sum += format::checksum(dataset, band, values.data());
@@ -63,18 +67,23 @@ void write_record(const Communicator& world, const RunRecord& record, Hdf5File& 
   file.set_attribute("/", "format", std::string(format::name));
   file.set_attribute("/", "format_version", format::version);
   file.set_attribute("/", "step", record.step);
-  file.set_attribute("/", "embedding_rows", record.embedding_rows);
+  file.set_attribute("/", "embedding_rows", record.embedding_rows.encoder);
+  if (record.embedding_rows.own_decoder > 0)
+    file.set_attribute("/", "decoder_embedding_rows", record.embedding_rows.own_decoder);
 
-  const auto text = [](const char* name, const std::string& bytes) {
-    return Blob{{name, Stored::bytes, {std::ssize(bytes)}}, bytes.data()};
-  };
-  const std::string ids = as_json(record.special_tokens), state = as_json(record.state);
-  std::vector blobs{text(format::deck, record.deck),
-                    text(format::tokenizer_ids, ids),
-                    text(format::tokenizer_kind, record.tokenizer.kind),
-                    text(format::tokenizer_model, record.tokenizer.model),
-                    text(format::tokenizer_merges, record.tokenizer.merges),
-                    text(format::state, state)};
+  std::map<std::string, std::string> texts{{format::deck, record.deck},
+                                           {format::state, as_json(record.state)}};
+  for (std::size_t i = 0; i < record.tokenizers.size(); ++i) {
+    const std::string group = format::tokenizers.at(i);
+    const auto& [files, ids] = record.tokenizers[i];
+    texts.insert({{group + "kind", files.kind},
+                  {group + "model", files.model},
+                  {group + "merges", files.merges},
+                  {group + "ids", as_json(ids)}});
+  }
+  std::vector<Blob> blobs;
+  for (const auto& [name, bytes] : texts)
+    blobs.push_back({{name, Stored::bytes, {std::ssize(bytes)}}, bytes.data()});
   for (const auto& [name, points] : record.history.series)
     blobs.push_back({{std::string(format::metrics) + name, Stored::points, {std::ssize(points)}},
                      points.data()});
@@ -104,7 +113,9 @@ std::vector<ShardedTensor> in_group(const std::string& group, std::vector<Sharde
 }
 
 Index stored_bytes(const RunRecord& record, const std::vector<ShardedTensor>& tensors) {
-  Index bytes = std::ssize(record.tokenizer.model);
+  Index bytes = 0;
+  for (const StoredTokenizer& tokenizer : record.tokenizers)
+    bytes += std::ssize(tokenizer.files.model);
   for (const ShardedTensor& tensor : tensors)
     bytes += tensor.whole_size() * bytes_of(Stored::floats);
   return bytes;
@@ -115,6 +126,23 @@ void save_checkpoint(const std::string& path, const Grid& grid, const RunRecord&
   Hdf5File file(path, grid.world, stored_bytes(record, tensors));
   write_record(grid.world, record, file);
   write_tensors(grid, tensors, file);
+  file.commit();
+}
+
+void save_checkpoint(const std::string& path, const RunRecord& record,
+                     const std::vector<DatasetInfo>& tensors,
+                     const std::function<std::vector<float>(const DatasetInfo&)>& values_of) {
+  const Communicator alone;
+  Hdf5File file(path, alone);
+  write_record(alone, record, file);
+  for (const DatasetInfo& tensor : tensors) {
+    const std::vector<float> values = values_of(tensor);
+    file.create(tensor);
+    for (const Slab& band : format::bands_of(format::whole(tensor)))
+      file.write(tensor, band, &values[band.rows.first * tensor.columns()]);
+    file.set_attribute(tensor.name, "checksum",
+                       format::checksum(tensor, format::whole(tensor), values.data()));
+  }
   file.commit();
 }
 

@@ -57,9 +57,12 @@ class Hdf5File::Handle {
 Hdf5File::Id Hdf5File::checked(Id result, const std::string& what) const {
   const int error = errno;
   // Open MPI's file layer may report success after a write has failed.
-  const bool disk_failed =
+  const bool write_failed =
       error == ENOSPC || error == EDQUOT || error == EFBIG || error == EIO || error == ESTALE;
-  if (result >= 0 && !(writers_ && disk_failed)) return result;
+  if (result >= 0 && !(writers_ && write_failed)) return result;
+  const bool disk_failed = write_failed || error == ETIMEDOUT || error == ENOTCONN ||
+                           error == ESHUTDOWN || error == EACCES || error == EMFILE ||
+                           error == ENFILE || error == ENOMEM;
   if (!writers_ && !disk_failed)
     throw DamagedFile("{} is damaged: cannot read {} ({})", path_, what, library_reason());
   throw Failure("cannot {} {} in {}: {}", writers_ ? "write" : "read", what, path_,
@@ -69,7 +72,7 @@ Hdf5File::Id Hdf5File::checked(Id result, const std::string& what) const {
 Hdf5File::Hdf5File(std::string path) : path_(std::move(path)) {
   require_readable(path_);
   prepare_library();
-  if (H5Fis_hdf5(path_.c_str()) <= 0)
+  if (checked(H5Fis_hdf5(path_.c_str()), "its header") == 0)
     throw DamagedFile("{} is damaged, or is not an HDF5 file", path_);
   file_ = checked(H5Fopen(path_.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), "its header");
 }
@@ -155,6 +158,10 @@ void Hdf5File::write(const DatasetInfo& dataset, const Slab& slab, const void* d
   const Handle memory(checked(H5Screate_simple(1, &count, nullptr), dataset.name));
   checked(H5Dwrite(id, type_of(dataset.type), memory, select(id, dataset, slab), H5P_DEFAULT, data),
           dataset.name);
+  constexpr Index bytes_a_flush = Index{32} << 20;
+  if ((unflushed_ += slab.size() * bytes_of(dataset.type)) < bytes_a_flush) return;
+  start_flushing(partial_name(path_));
+  unflushed_ = 0;
 }
 
 void Hdf5File::read(const DatasetInfo& dataset, const Slab& slab, void* data) const {

@@ -81,6 +81,7 @@ class Hdf5File {
   std::string path_;
   std::optional<Communicator> writers_;
   Id file_ = -1;
+  Index unflushed_ = 0;
 };
 
 }  // namespace proa

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <map>
 
+#include "base/errors.hpp"
 #include "store/hdf5_file.hpp"
 
 namespace proa {
@@ -74,6 +75,22 @@ const std::vector<Point>& MetricHistory::points(const std::string& name) const {
   static const std::vector<Point> none;
   const auto found = std::ranges::find(series, name, &Series::name);
   return found == series.end() ? none : found->points;
+}
+
+Index MetricHistory::size() const {
+  Index total = 0;
+  for (const Series& one : series) total += std::ssize(one.points);
+  return total;
+}
+
+Index count_stored_points(const std::string& path) {
+  Index total = 0;
+  try {
+    for (const DatasetInfo& dataset : Hdf5File(path).list()) total += dataset.size();
+  } catch (const InputError&) {
+    return 0;
+  }
+  return total;
 }
 
 std::string MetricHistory::json_lines() const {

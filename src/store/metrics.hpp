@@ -36,10 +36,15 @@ struct MetricHistory {
   /// Empty if nothing of that name was logged.
   const std::vector<Point>& points(const std::string& name) const;
 
+  Index size() const;
+
   /// The text of metrics.jsonl.
   std::string json_lines() const;
   void write_hdf5(const std::string& path) const;
 };
+
+/// The points in a metrics.h5; zero if it is absent or damaged.
+Index count_stored_points(const std::string& path);
 
 /// Such as corpus/en/val_loss. These are logged with validations.
 std::string corpus_series(const std::string& label, std::string_view what);

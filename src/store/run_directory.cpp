@@ -68,9 +68,10 @@ bool RunDirectory::holds(const std::string& path) const {
       saved_steps(), [&](Index step) { return fs::equivalent(checkpoint(step), path, absent); });
 }
 
-bool RunDirectory::links_newest() const {
+bool RunDirectory::has_finished_save(const MetricHistory& history) const {
   std::error_code absent;
-  return fs::equivalent(file("checkpoints/last.h5"), checkpoint(saved_steps().back()), absent);
+  return fs::equivalent(file("checkpoints/last.h5"), checkpoint(saved_steps().back()), absent) &&
+         count_stored_points(file("metrics.h5")) == history.size();
 }
 
 std::vector<Index> RunDirectory::steps_in(const std::string& subfolder) const {
@@ -98,6 +99,15 @@ RunDirectory::Launch RunDirectory::last_launch() const {
 
 void RunDirectory::write_deck(const std::string& text, Index ranks) const {
   write_file(file("deck.yaml"), fmt::format("{}{}\n{}", deck_heading, ranks, text));
+}
+
+bool RunDirectory::has_gone_back_to(const std::string& path) const {
+  return ('\n' + read_if_present(file(".rollbacks"))).find('\n' + path + '\n') != std::string::npos;
+}
+
+void RunDirectory::remember_going_back_to(const std::string& path) const {
+  if (!has_gone_back_to(path))
+    write_file(file(".rollbacks"), read_if_present(file(".rollbacks")) + path + '\n');
 }
 
 void RunDirectory::require_room_for(const std::vector<std::string>& names) const {
@@ -154,18 +164,16 @@ std::string RunDirectory::roll_back(const std::string& start, Index step) const 
 std::vector<Point> RunDirectory::best_saved(const RunConfig& run,
                                             const MetricHistory& history) const {
   const std::vector<Index> saved = saved_steps();
-  std::vector<Point> ranked = history.points(run.monitor);
+  std::vector<Point> ranked = history.points(run.monitor.series);
   std::erase_if(ranked, [&](const Point& point) {
     return !std::isfinite(point.value) || !std::ranges::binary_search(saved, point.step);
   });
-  std::ranges::stable_sort(ranked, {}, [&](const Point& point) {
-    return run.higher_is_better ? -point.value : point.value;
-  });
+  std::ranges::stable_sort(ranked, {},
+                           [&](const Point& point) { return run.monitor.badness(point.value); });
   if (run.best_kept >= 0) ranked.resize(std::min<Index>(std::ssize(ranked), run.best_kept));
   return ranked;
 }
 
-// last.h5 comes last, so that `links_newest` vouches for all that goes before it.
 void RunDirectory::point_links(const RunConfig& run, const MetricHistory& history) const {
   const std::vector<Point> best = best_saved(run, history);
   const std::string best_link = file("checkpoints/best.h5"),
@@ -177,8 +185,8 @@ void RunDirectory::point_links(const RunConfig& run, const MetricHistory& histor
 }
 
 void RunDirectory::finish_save(const RunConfig& run, const MetricHistory& history) const {
-  history.write_hdf5(file("metrics.h5"));
   point_links(run, history);
+  history.write_hdf5(file("metrics.h5"));
   if (run.best_kept < 0) return;
   const std::vector<Point> best = best_saved(run, history);
   const std::vector<Index> saved = saved_steps();
@@ -190,7 +198,8 @@ std::string find_checkpoint(const std::string& path) {
   std::error_code unreadable;
   if (!fs::is_directory(path, unreadable)) return path;
   for (const char* name : {"checkpoints/best.h5", "checkpoints/last.h5", "best.h5", "last.h5"})
-    if (fs::exists(fs::path(path) / name, unreadable)) return fs::path(path) / name;
+    if (const fs::path link = fs::path(path) / name; fs::exists(link, unreadable))
+      return fs::is_symlink(link) ? link.parent_path() / fs::read_symlink(link) : link;
   const RunDirectory run(path);
   if (const std::vector<Index> steps = run.saved_steps(); !steps.empty())
     return run.checkpoint(steps.back());

@@ -24,7 +24,8 @@ class RunDirectory {
   std::vector<Index> saved_steps() const { return steps_in("checkpoints"); }
   /// Whether a file is one of this run's checkpoints.
   bool holds(const std::string& path) const;
-  bool links_newest() const;
+  /// Whether `finish_save` has been done for the newest checkpoint, which has this history.
+  bool has_finished_save(const MetricHistory& history) const;
 
   struct Launch {
     std::string deck;
@@ -33,6 +34,10 @@ class RunDirectory {
   };
   Launch last_launch() const;
   void write_deck(const std::string& text, Index ranks) const;
+
+  /// The earlier values of model.resume_from_checkpoint.
+  bool has_gone_back_to(const std::string& path) const;
+  void remember_going_back_to(const std::string& path) const;
 
   /// Throws if the folder is not a run's, and writing one of `names` would replace a file in it.
   void require_room_for(const std::vector<std::string>& names) const;

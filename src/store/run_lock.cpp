@@ -21,6 +21,12 @@ constexpr double watch_seconds = 5 * beat_seconds;
 
 std::string on_this_host() { return "on " + host_name() + ", "; }
 
+std::string holder_line() {
+  const char* job = std::getenv("SLURM_JOB_ID");
+  return fmt::format("{}process {}{}{}\n", on_this_host(), getpid(), job ? ", Slurm job " : "",
+                     job ? job : "");
+}
+
 }  // namespace
 
 RunLock::RunLock(const std::string& folder) : folder_(folder), path_(folder + "/.lock") {
@@ -32,7 +38,10 @@ RunLock::RunLock(const std::string& folder) : folder_(folder), path_(folder + "/
     if (descriptor_ >= 0) close(descriptor_);
     throw;
   }
-  ticker_.emplace(beat_seconds, [this] { beat(); });
+  ticker_.emplace(beat_seconds, [this] {
+    end_job_if_taken();
+    beat();
+  });
 }
 
 RunLock::~RunLock() {
@@ -78,10 +87,18 @@ void RunLock::refuse() const {
       holder.empty() ? "it is just starting or ending" : holder.substr(0, holder.find('\n')));
 }
 
+// After a long suspension, on a file system that locks on one host only.
+void RunLock::end_job_if_taken() const {
+  const std::string own = holder_line();
+  std::string found(own.size(), '\0');
+  if (pread(descriptor_, found.data(), found.size(), 0) <= 0 || found == own) return;
+  console::write_error(
+      fmt::format("another job has taken over {}, so this one ends without saving", folder_));
+  _exit(exit_status::failure);
+}
+
 bool RunLock::beat() {
-  const char* job = std::getenv("SLURM_JOB_ID");
-  const std::string text = fmt::format("{}process {}{}{}\n{}\n", on_this_host(), getpid(),
-                                       job ? ", Slurm job " : "", job ? job : "", ++beats_);
+  const std::string text = fmt::format("{}{}\n", holder_line(), ++beats_);
   return pwrite(descriptor_, text.data(), text.size(), 0) == std::ssize(text) &&
          fdatasync(descriptor_) == 0;
 }

@@ -23,6 +23,7 @@ class RunLock {
   bool take();
   void require_abandoned(bool locked) const;
   [[noreturn]] void refuse() const;
+  void end_job_if_taken() const;
   bool beat();
 
   std::string folder_, path_;

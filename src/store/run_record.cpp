@@ -21,12 +21,19 @@ std::string dump(const nlohmann::json& value) {
 
 }  // namespace
 
-std::string as_json(const SpecialTokens& tokens) { return dump(tokens); }
+std::string as_json(const SpecialTokens& tokens) {
+  nlohmann::json json = tokens;
+  if (!tokens.languages.empty()) json["languages"] = tokens.languages;
+  return dump(json);
+}
 
 std::string as_json(const RunState& state) { return dump(state); }
 
 SpecialTokens special_tokens_from_json(const std::string& text) {
-  return nlohmann::json::parse(text).get<SpecialTokens>();
+  const auto json = nlohmann::json::parse(text);
+  auto tokens = json.get<SpecialTokens>();
+  if (json.contains("languages")) json["languages"].get_to(tokens.languages);
+  return tokens;
 }
 
 RunState run_state_from_json(const std::string& text) {

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "data/sample_stream.hpp"
+#include "deck/config.hpp"
 #include "store/metrics.hpp"
 #include "text/tokenizer.hpp"
 
@@ -24,14 +25,21 @@ struct RunState {
   bool validation_due = false;
 };
 
+struct StoredTokenizer {
+  TokenizerFiles files;
+  SpecialTokens ids;
+
+  bool operator==(const StoredTokenizer& other) const = default;
+};
+
 /// All that a checkpoint holds beside its tensors.
 struct RunRecord {
   Index step = 0;
-  Index embedding_rows = 0;
+  EmbeddingRows embedding_rows;
   /// YAML, less the layout keys.
   std::string deck;
-  TokenizerFiles tokenizer;
-  SpecialTokens special_tokens;
+  /// The source's, then the target's if that is another.
+  std::vector<StoredTokenizer> tokenizers;
   RunState state;
   MetricHistory history;
 };

@@ -1,5 +1,6 @@
 #include "text/byte_source.hpp"
 
+#include <poll.h>
 #include <unistd.h>
 #include <zstd.h>
 #define ZLIB_CONST
@@ -96,12 +97,23 @@ ByteSource::ByteSource(const std::string& path, std::string name)
 
 ByteSource::~ByteSource() = default;
 
+bool ByteSource::would_wait() const {
+  pollfd watched{fileno(file_.get()), POLLIN, 0};
+  return !ended_ && poll(&watched, 1, 0) == 0;
+}
+
 std::string ByteSource::read_stored() {
-  if (std::feof(file_.get()) != 0) return {};
   std::string block(block_bytes, '\0');
-  block.resize(std::fread(block.data(), 1, block.size(), file_.get()));
-  if (std::ferror(file_.get()) != 0)
-    throw InputError("cannot read {}: {}", name_, std::strerror(errno));
+  std::size_t filled = 0;
+  while (!ended_ && filled < block.size() &&
+         !(filled > 0 && block[filled - 1] == '\n' && would_wait())) {
+    const ssize_t count = read(fileno(file_.get()), &block[filled], block.size() - filled);
+    if (count < 0 && errno != EINTR)
+      throw InputError("cannot read {}: {}", name_, std::strerror(errno));
+    ended_ = count == 0;
+    filled += std::max<ssize_t>(count, 0);
+  }
+  block.resize(filled);
   bytes_read_ += std::ssize(block);
   return block;
 }

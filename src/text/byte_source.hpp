@@ -22,10 +22,13 @@ class ByteSource {
   ByteSource& operator=(const ByteSource&) = delete;
   ~ByteSource();
 
-  /// A block of 64 KiB. Only the last is shorter, and after it they are empty.
+  /// Up to 64 KiB, and nothing at the end. A pipe that pauses after a line gives what it has.
   std::string next_block();
   /// Of the file as it is stored.
   std::int64_t bytes_read() const { return bytes_read_; }
+  bool is_compressed() const { return decoder_ != nullptr; }
+  /// Whether the next block would have to wait for whatever writes to a pipe.
+  bool would_wait() const;
 
  private:
   std::string read_stored();
@@ -37,7 +40,7 @@ class ByteSource {
   std::string stored_;
   std::string_view undecoded_;
   std::unique_ptr<Decoder> decoder_;
-  bool between_members_ = false;
+  bool between_members_ = false, ended_ = false;
 };
 
 }  // namespace proa

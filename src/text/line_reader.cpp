@@ -2,6 +2,7 @@
 
 #include <unicode/unistr.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/errors.hpp"
@@ -42,13 +43,15 @@ class LineReader::Source {
  public:
   Source(const std::string& path, const std::string& name) : name_(name), bytes_(path, name) {}
 
-  std::int64_t bytes_read() const { return bytes_.bytes_read(); }
+  const ByteSource& bytes() const { return bytes_; }
+  bool is_plain() const { return encoding_ == Encoding::utf8 && !bytes_.is_compressed(); }
+  std::int64_t mark_length() const { return mark_length_; }
 
   /// Appends a block to `text`. False at the end.
   bool append_to(std::string& text) {
     std::string block = bytes_.next_block();
     if (block.empty()) {
-      if (!held_units_.isEmpty() || odd_length_)
+      if (!held_units_.isEmpty() || !held_byte_.empty())
         throw InputError("{} ends in the middle of a UTF-16 character", name_);
       return false;
     }
@@ -56,7 +59,7 @@ class LineReader::Source {
     if (encoding_ == Encoding::utf8)
       text += block;
     else
-      append_utf16(block, text);
+      append_utf16(held_byte_ + block, text);
     return true;
   }
 
@@ -67,12 +70,13 @@ class LineReader::Source {
     if (block.starts_with("\xFF\xFE")) encoding_ = Encoding::utf16_little;
     if (block.starts_with("\xFE\xFF")) encoding_ = Encoding::utf16_big;
     refuse_other_formats(name_, block);
-    if (encoding_ != Encoding::utf8) block.erase(0, 2);
-    if (encoding_ == Encoding::utf8 && block.starts_with("\xEF\xBB\xBF")) block.erase(0, 3);
+    if (encoding_ != Encoding::utf8) mark_length_ = 2;
+    if (block.starts_with("\xEF\xBB\xBF")) mark_length_ = 3;
+    block.erase(0, mark_length_);
   }
 
   void append_utf16(const std::string& block, std::string& text) {
-    odd_length_ = block.size() % 2 != 0;
+    held_byte_ = block.substr(block.size() / 2 * 2);
     icu::UnicodeString units = std::exchange(held_units_, {});
     const std::size_t high = encoding_ == Encoding::utf16_little ? 1 : 0;
     for (std::size_t i = 0; i + 1 < block.size(); i += 2)
@@ -93,7 +97,8 @@ class LineReader::Source {
   ByteSource bytes_;
   Encoding encoding_ = Encoding::utf8;
   icu::UnicodeString held_units_;  // half a surrogate pair, cut off by the end of a block
-  bool odd_length_ = false;
+  std::string held_byte_;          // half a unit, likewise
+  std::int64_t mark_length_ = 0;
   bool started_ = false;
 };
 
@@ -105,6 +110,7 @@ LineReader::~LineReader() = default;
 bool LineReader::next(std::string& line) {
   std::size_t end = buffer_.find('\n', consumed_);
   while (end == std::string::npos) {
+    buffer_start_ += static_cast<std::int64_t>(consumed_);
     buffer_.erase(0, std::exchange(consumed_, 0));
     const std::size_t searched = buffer_.size();
     if (searched > longest_line)
@@ -118,6 +124,7 @@ bool LineReader::next(std::string& line) {
       end = buffer_.size();
   }
   const bool unterminated = end == buffer_.size();
+  line_start_ = buffer_start_ + static_cast<std::int64_t>(consumed_);
   line.assign(buffer_, consumed_, end - consumed_);
   consumed_ = std::min(end + 1, buffer_.size());
   ++line_number_;
@@ -128,7 +135,16 @@ bool LineReader::next(std::string& line) {
   return true;
 }
 
-std::int64_t LineReader::bytes_read() const { return source_->bytes_read(); }
+std::int64_t LineReader::bytes_read() const { return source_->bytes().bytes_read(); }
+
+bool LineReader::would_wait() const {
+  return buffer_.find('\n', consumed_) == std::string::npos && source_->bytes().would_wait();
+}
+
+std::optional<std::int64_t> LineReader::stored_offset() const {
+  if (!source_->is_plain()) return std::nullopt;
+  return source_->mark_length() + line_start_;
+}
 
 void require_utf8(std::string_view line, const std::string& path, std::int64_t number) {
   for_each_character(line, [&](std::string_view bytes, UChar32 code_point) {
@@ -148,15 +164,28 @@ std::vector<std::string> read_lines(const std::string& path) {
   return lines;
 }
 
-void require_aligned(std::vector<std::string>& first, const std::string& first_name,
-                     std::vector<std::string>& second, const std::string& second_name) {
-  const std::int64_t first_count = std::ssize(first), second_count = std::ssize(second);
-  auto& longer = first_count > second_count ? first : second;
-  while (first.size() != second.size() && trimmed(longer.back()).empty()) longer.pop_back();
-  if (first.size() != second.size())
+std::int64_t aligned_count(const LineCount& first, const LineCount& second) {
+  const std::int64_t common = std::min(first.all, second.all);
+  if (std::max(first.to_last_text, second.to_last_text) > common)
     throw InputError("{} has {} but {} has {}; line n of one must answer line n of the other",
-                     first_name, counted(first_count, "line"), second_name,
-                     with_commas(second_count));
+                     first.name, counted(first.all, "line"), second.name, with_commas(second.all));
+  return common;
+}
+
+std::vector<std::vector<std::string>> read_aligned(const std::vector<std::string>& paths) {
+  std::vector<std::vector<std::string>> files;
+  std::vector<LineCount> counts;
+  for (const std::string& path : paths) {
+    const auto& lines = files.emplace_back(read_lines(path));
+    LineCount& count =
+        counts.emplace_back(LineCount{name_of(path), std::ssize(lines), std::ssize(lines)});
+    while (count.to_last_text > 0 && trimmed(lines[count.to_last_text - 1]).empty())
+      --count.to_last_text;
+  }
+  const LineCount shortest = std::ranges::min(counts, {}, &LineCount::all);
+  for (std::size_t i = 0; i < files.size(); ++i)
+    files[i].resize(aligned_count(counts[i], shortest));
+  return files;
 }
 
 }  // namespace proa

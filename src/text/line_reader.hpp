@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,10 @@ class LineReader {
   std::int64_t line_number() const { return line_number_; }
   /// Of the file as it is stored.
   std::int64_t bytes_read() const;
+  /// Whether the next line would have to wait for whatever writes to a pipe.
+  bool would_wait() const;
+  /// Where the line last given starts in the file; nothing unless that is stored as plain UTF-8.
+  std::optional<std::int64_t> stored_offset() const;
 
  private:
   class Source;
@@ -34,6 +39,8 @@ class LineReader {
   std::string buffer_;
   std::size_t consumed_ = 0;
   std::int64_t line_number_ = 0;
+  /// In the decoded text: where the buffer starts, and the last line.
+  std::int64_t buffer_start_ = 0, line_start_ = 0;
 };
 
 void require_utf8(std::string_view line, const std::string& path, std::int64_t number);
@@ -41,9 +48,17 @@ void require_utf8(std::string_view line, const std::string& path, std::int64_t n
 /// All the lines, as valid UTF-8.
 std::vector<std::string> read_lines(const std::string& path);
 
-/// Throws, with both counts, unless two files have as many lines. It first drops the blank lines
-/// that an editor may have left at the end of the longer.
-void require_aligned(std::vector<std::string>& first, const std::string& first_name,
-                     std::vector<std::string>& second, const std::string& second_name);
+/// A file's lines in all, and up to the last that is not blank.
+struct LineCount {
+  std::string name;
+  std::int64_t all = 0, to_last_text = 0;
+};
+
+/// The number of lines that answer one another, less any blank ones that an editor left at the end
+/// of the longer file. Throws, with both counts, if the two differ by more.
+std::int64_t aligned_count(const LineCount& first, const LineCount& second);
+
+/// The lines of each file, aligned likewise.
+std::vector<std::vector<std::string>> read_aligned(const std::vector<std::string>& paths);
 
 }  // namespace proa

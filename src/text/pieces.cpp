@@ -21,6 +21,11 @@ bool looks_like_sentencepiece(std::string_view bytes) {
   return score < bytes.size() && bytes[score] == '\x15';
 }
 
+bool looks_like_you_token_to_me(std::string_view text) {
+  return text.find_first_not_of("0123456789- \n") == std::string_view::npos &&
+         text.find(' ') < text.find('\n');
+}
+
 }  // namespace
 
 TokenizerFiles TokenizerFiles::read(const std::string& path, const std::string& merges_path,
@@ -34,9 +39,12 @@ TokenizerFiles TokenizerFiles::read(const std::string& path, const std::string& 
       files.kind = json.contains("model") && json["model"].is_object() ? described : byte_pairs;
     else if (('\n' + files.model).find("\n[UNK]\n") != std::string::npos)
       files.kind = lower_case ? uncased : cased;
+    else if (looks_like_you_token_to_me(files.model))
+      files.kind = you_token_to_me;
     else
       throw InputError(
-          "{} is not a SentencePiece model, a tokenizer.json, a WordPiece vocabulary "
+          "{} is not a SentencePiece model, a YouTokenToMe model, a tokenizer.json, a WordPiece "
+          "vocabulary "
           "with [UNK] or GPT-2's vocab.json; `proa tokenizer` trains one",
           path);
   }

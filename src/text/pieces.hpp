@@ -16,11 +16,11 @@ using Tokens = std::vector<Token>;
 struct TokenizerFiles {
   static constexpr std::string_view sentencepiece = "sentencepiece", cased = "wordpiece-cased",
                                     uncased = "wordpiece-uncased", byte_pairs = "gpt2-bpe",
-                                    described = "tokenizer-json";
+                                    described = "tokenizer-json", you_token_to_me = "yttm";
 
   /// One of the above.
   std::string kind;
-  /// The SentencePiece model, the vocabulary, or tokenizer.json.
+  /// The model, the vocabulary, or tokenizer.json.
   std::string model;
   /// Of GPT-2's BPE only.
   std::string merges;
@@ -59,6 +59,7 @@ class Pieces {
 
 /// `origin` names the file in errors.
 std::unique_ptr<Pieces> make_sentencepiece(const std::string& model, const std::string& origin);
+std::unique_ptr<Pieces> make_you_token_to_me(const std::string& model, const std::string& origin);
 /// For every other kind.
 std::unique_ptr<Pieces> make_pipeline(const TokenizerFiles& files, const std::string& origin);
 

@@ -15,13 +15,18 @@ constexpr std::array mode_names{"<extra_id_r>", "<extra_id_s>", "<extra_id_x>"};
 
 std::string sentinel_name(std::int64_t number) { return fmt::format("<extra_id_{}>", number); }
 
+std::unique_ptr<Pieces> make_pieces(const TokenizerFiles& files, const std::string& origin) {
+  if (files.kind == TokenizerFiles::sentencepiece) return make_sentencepiece(files.model, origin);
+  if (files.kind == TokenizerFiles::you_token_to_me)
+    return make_you_token_to_me(files.model, origin);
+  return make_pipeline(files, origin);
+}
+
 }  // namespace
 
 Tokenizer::Tokenizer(TokenizerFiles files, const std::string& origin, SpecialTokens special)
     : files_(std::make_shared<TokenizerFiles>(std::move(files))),
-      pieces_(files_->kind == TokenizerFiles::sentencepiece
-                  ? make_sentencepiece(files_->model, origin)
-                  : make_pipeline(*files_, origin)),
+      pieces_(make_pieces(*files_, origin)),
       special_(std::move(special)) {
   name_marks();
 }
@@ -43,6 +48,11 @@ void Tokenizer::add_translation_tokens() {
   special_.pad = sentencepiece ? own_or_added(own.pad, "<pad>") : own.pad;
   special_.bos = own_or_added(own.bos, "<bos>");
   special_.eos = own_or_added(own.eos, "<eos>");
+}
+
+void Tokenizer::add_language_tag(const std::string& language) {
+  if (!special_.languages.contains(language))
+    special_.languages[language] = find_or_add("<" + language + ">");
 }
 
 void Tokenizer::add_sentinels(const PretrainingTokens& wanted) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
 #include "text/pieces.hpp"
 
@@ -14,6 +15,10 @@ struct SpecialTokens {
   Tokens modes;
   /// The names of the ids that follow the vocabulary's own, in order.
   std::vector<std::string> added;
+  /// The tag that asks a multilingual model for each target language.
+  std::map<std::string, Token> languages;
+
+  bool operator==(const SpecialTokens& other) const = default;
 };
 
 struct PretrainingTokens {
@@ -34,6 +39,7 @@ class Tokenizer {
 
   /// Gives bos and eos ids, adding what the vocabulary lacks.
   void add_translation_tokens();
+  void add_language_tag(const std::string& language);
   void add_pretraining_tokens(const PretrainingTokens& wanted);
 
   Tokens encode(std::string_view text) const { return pieces_->encode(text); }
@@ -57,6 +63,14 @@ class Tokenizer {
   std::shared_ptr<const Pieces> pieces_;
   SpecialTokens special_;
   std::map<Token, std::string> marks_;
+};
+
+/// A model's one tokenizer, or one for each side.
+struct Tokenizers {
+  Tokenizer source;
+  std::optional<Tokenizer> second;
+
+  const Tokenizer& target() const { return second ? *second : source; }
 };
 
 }  // namespace proa

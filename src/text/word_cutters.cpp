@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
-#include <queue>
 
 #include "base/errors.hpp"
 #include "base/words.hpp"
 #include "text/characters.hpp"
+#include "text/merge_rules.hpp"
 #include "text/pipeline_steps.hpp"
 
 namespace proa {
@@ -84,8 +84,8 @@ class BytePairs {
       const auto pair =
           merge.is_string() ? split(merge.get<std::string>(), ' ') : merge.get<Words>();
       if (pair.size() != 2) throw InputError("its merge {} is not two pieces", merge.dump());
-      merges_.emplace(key_of(required(vocabulary, pair[0]), required(vocabulary, pair[1])),
-                      Merge{merges_.size(), required(vocabulary, pair[0] + pair[1])});
+      const Token left = required(vocabulary, pair[0]), right = required(vocabulary, pair[1]);
+      merges_.add(left, right, required(vocabulary, pair[0] + pair[1]));
     }
   }
 
@@ -99,58 +99,14 @@ class BytePairs {
       else
         fallback_.append(vocabulary_, bytes, symbols);
     });
-    merge_all(symbols);
-    std::ranges::copy_if(symbols, std::back_inserter(tokens), [](Token id) { return id >= 0; });
+    merges_.append_merged(std::move(symbols), tokens);
   }
 
  private:
-  struct Merge {
-    std::size_t rank;
-    Token result;
-  };
-
-  static std::uint64_t key_of(Token left, Token right) {
-    return std::uint64_t{static_cast<std::uint32_t>(left)} << 32U |
-           static_cast<std::uint32_t>(right);
-  }
-
-  /// The earliest merge first, and of those the leftmost. A symbol that is merged away becomes -1.
-  void merge_all(Tokens& symbols) const {
-    const auto count = static_cast<int>(symbols.size());
-    std::vector<int> previous(count), next(count);
-    const auto merge_at = [&](int left) -> const Merge* {
-      if (left < 0 || next[left] == count) return nullptr;
-      const auto found = merges_.find(key_of(symbols[left], symbols[next[left]]));
-      return found == merges_.end() ? nullptr : &found->second;
-    };
-    using Offer = std::pair<std::size_t, int>;
-    std::priority_queue<Offer, std::vector<Offer>, std::greater<>> offers;
-    const auto offer = [&](int left) {
-      if (const Merge* merge = merge_at(left)) offers.emplace(merge->rank, left);
-    };
-    for (int i = 0; i < count; ++i) {
-      previous[i] = i - 1;
-      next[i] = i + 1;
-      offer(i);
-    }
-    while (!offers.empty()) {
-      const auto [rank, left] = offers.top();
-      offers.pop();
-      const Merge* merge = merge_at(left);
-      if (!merge || merge->rank != rank) continue;  // its neighbours have changed since
-      symbols[left] = merge->result;
-      symbols[next[left]] = -1;
-      next[left] = next[next[left]];
-      if (next[left] < count) previous[next[left]] = left;
-      offer(previous[left]);
-      offer(left);
-    }
-  }
-
   Vocabulary vocabulary_;
   Fallback fallback_;
   bool whole_words_first_;
-  std::unordered_map<std::uint64_t, Merge> merges_;
+  MergeRules merges_;
 };
 
 class Unigram {

@@ -8,6 +8,7 @@
 #include "base/errors.hpp"
 #include "data/random.hpp"
 #include "data/task.hpp"
+#include "decode/translate.hpp"
 #include "kernels/elementwise.hpp"
 #include "kernels/matmul.hpp"
 #include "kernels/random_normal.hpp"
@@ -76,7 +77,7 @@ Benchmark run_benchmark(const Config& config, const Machine& machine, bool profi
   const Model& model = learner.stage().model();
   learner.stage().parameters().initialize(grid.device, config.model.seed);
 
-  const Index batch = config.trainer.global_batch;
+  const Index batch = config.samples_per_step();
   Benchmark result;
   std::optional<Profile> profile;
   const Index state_bytes = grid.device.memory().held_bytes;
@@ -108,6 +109,32 @@ Benchmark run_benchmark(const Config& config, const Machine& machine, bool profi
   result.activation_bytes = static_cast<Index>(
       grid.world.max(static_cast<double>(grid.device.memory().peak_bytes - state_bytes)));
   result.roof_flops = measure_roof(grid, config.model.precision);
+  return result;
+}
+
+Benchmark time_decoding(const Config& config, const Machine& machine, bool profiled) {
+  constexpr Token no_eos = -1;
+  require_positions_for_training(config);
+  Stage stage(config, config.bench.vocabulary, machine.grid(config.layout));
+  const Grid& grid = stage.grid();
+  stage.parameters().initialize(grid.device, config.model.seed);
+  const Index batch = config.trainer.global_batch;
+  Benchmark result;
+  result.parameters = stage.model().parameters().whole_size();
+  result.tokens_per_step = static_cast<double>(batch * config.target_length());
+  std::optional<Profile> profile;
+  for (Index run = -config.bench.warmup_steps; run < config.bench.steps; ++run) {
+    std::vector<Prompt> prompts;
+    for (const Sample& sample : random_samples(config, run, replica_share(grid, batch)))
+      prompts.push_back({sample.source, config.target_length()});
+    if (profiled && run == 0) profile.emplace(grid.device);
+    const Stopwatch clock;
+    if (!prompts.empty())
+      decode(stage, prompts, {0, no_eos, config.bench.vocabulary}, search_of(config));
+    const double seconds = grid.world.max(clock.seconds());
+    if (run >= 0) result.step_seconds.push_back(seconds);
+  }
+  if (profile) result.profile = summarise_profile(*profile, config.bench.steps, grid.world);
   return result;
 }
 

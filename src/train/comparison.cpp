@@ -126,7 +126,7 @@ class Comparison {
     const Model& model = stage_.model();
     return {measure("encoder_output", places_of(share_, memory_length, always), 0),
             measure("logits", places_of(share_, target_length, always),
-                    model.parameters().share(model.vocabulary()).first),
+                    model.parameters().share(model.vocabulary().decoder()).first),
             measure("token_loss", places_of(share_, target_length, labelled), 0)};
   }
 

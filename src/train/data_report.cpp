@@ -11,10 +11,10 @@
 namespace proa {
 namespace {
 
-Task open_task(const Config& config, const Tokenizer& tokenizer) {
+Task open_task(const Config& config, const Tokenizers& tokenizers) {
   require_trainable(config);
-  return config.translates() ? translation_task(config, read_translation_text(config), tokenizer)
-                             : pretraining_task(config, tokenizer);
+  return config.translates() ? translation_task(config, open_translation_text(config), tokenizers)
+                             : pretraining_task(config, tokenizers.source);
 }
 
 /// Exact for a small corpus, and otherwise from a sample of its slots.
@@ -27,16 +27,17 @@ double estimate_samples(const Corpus& corpus) {
 
 double planned_samples(const Config& config, const Task& task) {
   return static_cast<double>(total_steps(config, task)) *
-         static_cast<double>(config.trainer.global_batch);
+         static_cast<double>(config.draws_per_step());
 }
 
 }  // namespace
 
 void print_samples(const Config& config, Index count) {
-  const Tokenizer tokenizer = named_tokenizer(config);
-  Task task = open_task(config, tokenizer);
+  const Tokenizers tokenizers = named_tokenizers(config);
+  Task task = open_task(config, tokenizers);
   SampleStream& stream = task.training;
-  print_result("\n{:>8} {:>15} {:>9}  corpus", "share", "samples in it", "epochs");
+  print_result("\n{:>8} {:>15} {:>9}  corpus", "share",
+               config.takes_batches() ? "batches in it" : "samples in it", "epochs");
   for (std::size_t i = 0; i < stream.corpora().size(); ++i) {
     const Cursor& cursor = stream.state().cursors[i];
     const double samples = estimate_samples(*stream.corpora()[i]);
@@ -45,26 +46,26 @@ void print_samples(const Config& config, Index count) {
                  cursor.share * planned_samples(config, task) / samples, cursor.name);
   }
   for (Index number = 0; number < count; ++number) {
-    const Sample sample = stream.take(1, {0, 1}).front();
+    const Sample sample = stream.take(1).front();
     print_result("\nSample {}\n  input ({}):  {}\n  target ({}): {}", number, sample.source.size(),
-                 tokenizer.decode(sample.source), sample.labels.size(),
-                 tokenizer.decode(sample.labels));
+                 tokenizers.source.decode(sample.source), sample.labels.size(),
+                 tokenizers.target().decode(sample.labels));
   }
 }
 
 LoaderBenchmark time_loader(const Config& config) {
-  const Index batch = config.trainer.global_batch;
+  const Index batch = config.draws_per_step();
   LoaderBenchmark result;
   const auto open_and_take = [&](double progress, double& seconds) {
     const Stopwatch clock;
-    Task task = open_task(config, named_tokenizer(config));
+    Task task = open_task(config, named_tokenizers(config));
     StreamState state = task.training.state();
     const double done = progress * planned_samples(config, task);
     state.place = static_cast<Index>(done);
     for (Cursor& cursor : state.cursors)
       cursor.position = cursor.drawn = cursor.samples = static_cast<Index>(cursor.share * done);
     task.training.restore(state);
-    task.training.take(batch, {0, batch});
+    task.training.take(batch);
     seconds = clock.seconds();
     return task.training;
   };
@@ -74,7 +75,7 @@ LoaderBenchmark time_loader(const Config& config) {
   const Stopwatch clock;
   double tokens = 0;
   while (clock.seconds() < 1)
-    for (const Sample& sample : stream.take(batch, {0, batch}))
+    for (const Sample& sample : stream.take(batch))
       tokens += static_cast<double>(sample.source.size() + sample.labels.size());
   result.tokens_per_second = tokens / clock.seconds();
   return result;

@@ -115,6 +115,24 @@ Losses run_passes(const Stage& stage, std::span<const Sample> samples, const Pas
   return Executor(stage, samples, options).run();
 }
 
+std::vector<double> log_probabilities(const Stage& stage, std::span<const Sample> samples,
+                                      Index micro_batch) {
+  const Grid& grid = stage.grid();
+  const Range share = replica_share(grid, std::ssize(samples));
+  std::vector<double> sums(samples.size());
+  Index next = share.first;
+  for (const Tensor& part :
+       run_passes(stage, samples.subspan(share.first, share.count), {micro_batch}).by_micro_batch) {
+    const std::vector<float> losses = grid.device.download(part);
+    for (auto start = losses.begin(); start != losses.end(); ++next) {
+      const auto end = start + std::ssize(samples[next].labels);
+      sums[next] = -std::accumulate(std::exchange(start, end), end, 0.0);
+    }
+  }
+  grid.world.sum(sums);
+  return sums;
+}
+
 TokenCounts count_tokens(const Grid& grid, std::span<const Sample> samples) {
   std::array<std::uint64_t, 2> counts{};
   for (const Sample& sample : samples) {

@@ -27,6 +27,10 @@ struct Losses {
 /// Takes a replica's samples through the pipeline. One of its ranks gets their tokens' losses.
 Losses run_passes(const Stage& stage, std::span<const Sample> samples, const PassOptions& options);
 
+/// Collective: the log probability of each sample's labels. All ranks have all the samples.
+std::vector<double> log_probabilities(const Stage& stage, std::span<const Sample> samples,
+                                      Index micro_batch);
+
 struct TokenCounts {
   /// Labels that count toward the loss.
   double targets = 0;

@@ -26,7 +26,7 @@ std::vector<double> owned_square_sums(const Device& device, const std::vector<Pa
 
 }  // namespace
 
-Learner::Learner(const Config& config, Index vocabulary, Grid grid)
+Learner::Learner(const Config& config, EmbeddingRows vocabulary, Grid grid)
     : micro_batch_(config.layout.micro_batch),
       gradient_limit_(config.optimizer.gradient_limit),
       stage_(config, vocabulary, std::move(grid)),

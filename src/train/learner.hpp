@@ -24,7 +24,7 @@ struct StepResult {
 class Learner {
  public:
   /// Collective. The weights start as zeros.
-  Learner(const Config& config, Index vocabulary, Grid grid);
+  Learner(const Config& config, EmbeddingRows vocabulary, Grid grid);
 
   Stage& stage() { return stage_; }
   const Grid& grid() const { return stage_.grid(); }

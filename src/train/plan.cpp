@@ -60,7 +60,7 @@ std::pair<double, double> kept_and_working_bytes(const Model& model, Range block
 Plan make_plan(const Model& model, const Config& config, Index ranks) {
   const LayoutConfig& layout = config.layout;
   const Lengths lengths = model.lengths(config.source_length(), config.target_length());
-  const Index batch = config.trainer.global_batch;
+  const Index batch = config.samples_per_step();
   const Index share = divide_up(batch, ranks / (layout.tensor * layout.pipeline));
   const Index micro_batches = divide_up(share, layout.micro_batch);
   const auto samples = static_cast<double>(divide_up(share, micro_batches));

@@ -6,6 +6,7 @@
 #include "base/console.hpp"
 #include "base/errors.hpp"
 #include "base/files.hpp"
+#include "train/run_tokenizers.hpp"
 
 namespace proa {
 namespace {
@@ -38,6 +39,13 @@ void require_no_run(const Config& config, const RunDirectory& directory,
           "exp_manager.explicit_log_dir",
           link, fs::read_symlink(link).string());
   }
+  // That file has entries only once there has been a checkpoint.
+  if (config.run.write_checkpoints && directory.last_launch().ranks > 0 &&
+      count_stored_points(directory.file("metrics.h5")) > 0)
+    throw InputError(
+        "{} holds the logs of a run whose checkpoints are gone; restore one, or choose another "
+        "exp_manager.explicit_log_dir",
+        directory.path());
 }
 
 }  // namespace
@@ -49,17 +57,20 @@ void choose_resume_point(const Config& config, const RunDirectory& directory,
     if (std::ranges::count(rejected, directory.checkpoint(step), &Rejected::path) == 0)
       point.path = directory.checkpoint(step);
 
+  if (!point.path.empty())
+    point.last_asked = stored_deck(Checkpoint(point.path), {}, 0).config.run.resume_from;
+
   const std::string& asked = config.run.resume_from;
   if (!asked.empty()) {
     // A requeued job repeats its command, and must not lose its progress each time.
-    if (!point.path.empty() &&
-        stored_deck(Checkpoint(point.path), {}, 0).config.run.resume_from == asked)
+    if (!point.path.empty() && (point.last_asked == asked || directory.has_gone_back_to(asked)))
       return note(
-          "Note: this run has already gone back to {}. To go back to it again, give a copy's path.",
+          "Note: this run has already gone back to {}. To go back to it again, spell its path "
+          "another way, as with ./ in it.",
           asked);
     try {
       point = {fs::is_directory(asked) ? RunDirectory(asked).file("checkpoints/last.h5") : asked,
-               true};
+               true, point.last_asked};
       require_readable(point.path);
     } catch (const InputError& error) {
       throw InputError("model.resume_from_checkpoint: {}", error.what());
@@ -75,7 +86,8 @@ void choose_resume_point(const Config& config, const RunDirectory& directory,
   }
   if (!directory.saved_steps().empty()) return;
   directory.require_room_for({"deck.yaml", "metrics.jsonl", "metrics.h5"});
-  if (config.tokenizer().path().empty()) directory.require_room_for({"tokenizer.model"});
+  for (const auto& [side, name] : trained_tokenizer_files(config))
+    directory.require_room_for({name});
 }
 
 Deck stored_deck(const Checkpoint& checkpoint, const std::vector<std::string>& overrides,

@@ -20,6 +20,8 @@ struct ResumePoint {
   std::string path;
   /// Whether model.resume_from_checkpoint chose it.
   bool rolls_back = false;
+  /// That key as the newest checkpoint has it. Known on rank 0.
+  std::string last_asked;
 };
 
 /// Changes nothing. The newest checkpoint that is not in `rejected`, unless the deck asks for

@@ -13,13 +13,14 @@ RunFiles::RunFiles(RunInputs& inputs, Learner& learner, const RunRecord& record)
       directory_(inputs.directory),
       learner_(learner),
       world_(learner.grid().world) {
-  world_.on_first_rank([&] { open(inputs, record); });
+  world_.on_first_rank([&] { directory_.remove_partial_files(); });
   const Index bytes = config_.run.write_checkpoints ? stored_bytes(record, learner.tensors()) : 0;
   probe_writing(directory_.file("checkpoints"), bytes, world_);
+  world_.on_first_rank([&] { open(inputs, record); });
 }
 
 void RunFiles::open(RunInputs& inputs, const RunRecord& record) const {
-  directory_.remove_partial_files();
+  if (!inputs.start.last_asked.empty()) directory_.remember_going_back_to(inputs.start.last_asked);
   console::copy_notes_to(directory_.file("log.txt"));
   for (const auto& [path, reason] : inputs.rejected)
     note("Warning: {}. It is set aside as {}", reason, directory_.set_aside(path));
@@ -29,8 +30,9 @@ void RunFiles::open(RunInputs& inputs, const RunRecord& record) const {
       note("What the run had written beyond that is now in {}", folder);
   directory_.point_links(config_.run, record.history);
   directory_.write_deck(resolved_deck(config_, LayoutKeys::kept), world_.size());
-  if (config_.tokenizer().path().empty())
-    write_file(directory_.file("tokenizer.model"), record.tokenizer.model);
+  for (const auto& [side, name] : trained_tokenizer_files(config_))
+    write_file(directory_.file(name),
+               (side == 0 ? record.tokenizers.front() : record.tokenizers.back()).files.model);
   // Steps logged after the checkpoint are about to be taken again.
   write_file(directory_.file("metrics.jsonl"), record.history.json_lines());
   record.history.write_hdf5(directory_.file("metrics.h5"));

@@ -8,8 +8,9 @@ namespace proa {
 /// Keeps a run's directory up to date. Every call is collective.
 class RunFiles {
  public:
-  /// Call it only once the starting point has been loaded and found good: it sets aside damaged and
-  /// rolled-back files, rewrites the logs to end at `record`, and checks that a checkpoint fits.
+  /// Call it only once the starting point has been loaded and found good: it checks that a
+  /// checkpoint fits, sets aside damaged and rolled-back files, and rewrites the logs to end at
+  /// `record`.
   RunFiles(RunInputs& inputs, Learner& learner, const RunRecord& record);
 
   void log(const MetricEntry& entry) const;

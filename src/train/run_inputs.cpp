@@ -3,42 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/console.hpp"
 #include "base/errors.hpp"
-#include "base/words.hpp"
-#include "text/tokenizer_training.hpp"
+#include "train/validation.hpp"
 
 namespace proa {
 namespace {
-
-const char* tokenizer_key(const Config& config) {
-  if (config.translates()) return "model.encoder_tokenizer.model";
-  return config.tokenizer().library == TokenizerLibrary::megatron ? "model.tokenizer.vocab_file"
-                                                                  : "model.tokenizer.model";
-}
-
-std::string_view expected_kind(const TokenizerConfig& settings) {
-  if (settings.library == TokenizerLibrary::sentencepiece) return TokenizerFiles::sentencepiece;
-  if (settings.library == TokenizerLibrary::huggingface) return TokenizerFiles::described;
-  if (settings.type == "BertWordPieceCase") return TokenizerFiles::cased;
-  if (settings.type == "BertWordPieceLowerCase") return TokenizerFiles::uncased;
-  if (settings.type == "GPT2BPETokenizer") return TokenizerFiles::byte_pairs;
-  throw InputError(
-      "model.tokenizer.type = {} must be BertWordPieceCase, BertWordPieceLowerCase or "
-      "GPT2BPETokenizer",
-      settings.type);
-}
-
-Tokenizer with_task_tokens(Tokenizer tokenizer, const Config& config) {
-  const TokenizerConfig& settings = config.tokenizer();
-  if (config.translates())
-    tokenizer.add_translation_tokens();
-  else
-    tokenizer.add_pretraining_tokens(
-        {settings.sentinels, settings.sentinels_first, settings.sentinels_reversed,
-         config.pretraining.objective == ObjectiveName::ul2, config.pretraining.rebuilds_text()});
-  return tokenizer;
-}
 
 void require_continuation(const Checkpoint& checkpoint, Deck& deck) {
   if (!checkpoint.has_optimizer_state())
@@ -50,34 +19,16 @@ void require_continuation(const Checkpoint& checkpoint, Deck& deck) {
   // A batch that came from the number of ranks stays what it was when the run began.
   if (deck.global_batch_derived) config.trainer.global_batch = stored.trainer.global_batch;
   require_same_run(stored, config, checkpoint.path());
-  if (!config.tokenizer().path().empty() &&
-      named_tokenizer(config).files() != checkpoint.record().tokenizer)
-    throw InputError(
-        "{} = {} is not the tokenizer that {} was trained with; set it back, or start "
-        "a new run with another exp_manager.explicit_log_dir",
-        tokenizer_key(config), config.tokenizer().path(), checkpoint.path());
+  require_same_tokenizers(checkpoint, config);
 }
 
-Tokenizer trained_tokenizer(const Config& config, const Communicator& world) {
-  const TokenizerConfig& settings = config.tokenizer();
-  DocumentFiles files{config.translation.train.sources, DocumentFormat::text};
-  std::ranges::copy(config.translation.train.targets, std::back_inserter(files.paths));
-  TokenizerRecipe recipe{.vocabulary = settings.vocabulary, .coverage = settings.coverage};
-  if (settings.sample_size > 0) recipe.sample_size = settings.sample_size;
-  note("The deck names no tokenizer, so {} BPE pieces are trained on the training text.",
-       with_commas(settings.vocabulary));
-  std::string model;
-  world.on_first_rank([&] {
-    try {
-      model = train_tokenizer(files, recipe);
-    } catch (const InputError& error) {
-      throw InputError("model.encoder_tokenizer.vocab_size: {}", error.what());
-    }
-  });
-  world.broadcast(model);
-  return with_task_tokens(
-      Tokenizer({std::string(TokenizerFiles::sentencepiece), model}, "the trained tokenizer"),
-      config);
+void require_logged(const Config& config, const Monitor& monitor, const char* section) {
+  if (monitor.series != "val_loss" && !(config.translates() && monitor.series == "val_bleu"))
+    throw InputError("exp_manager.{}.monitor = {} is not logged; use val_loss{}", section,
+                     monitor.series, config.translates() ? " or val_bleu" : "");
+  if (monitor.higher_is_better != (monitor.series == "val_bleu"))
+    throw InputError("exp_manager.{}.mode would prefer the worst {}; set it to {}", section,
+                     monitor.series, monitor.higher_is_better ? "min" : "max");
 }
 
 void count_steps(RunInputs& inputs) {
@@ -87,11 +38,17 @@ void count_steps(RunInputs& inputs) {
   inputs.total_steps = total_steps(config, inputs.task);
   const Amount interval = trainer.validation_interval;
   const double unit =
-      interval.fraction ? static_cast<double>(divide_up(epoch, trainer.global_batch)) : 1;
+      interval.fraction ? static_cast<double>(divide_up(epoch, config.draws_per_step())) : 1;
   inputs.validation_interval = std::max<Index>(std::llround(interval.value * unit), 1);
 }
 
 }  // namespace
+
+bool RunInputs::is_finished(const RunRecord& record) const {
+  if (record.state.validation_due) return record.step > total_steps;
+  return record.step >= total_steps ||
+         has_stopped_improving(deck.config.run.early_stopping, record.history);
+}
 
 void require_trainable(const Config& config) {
   if (!config.translates() && config.pretraining.blends.train.empty())
@@ -106,53 +63,16 @@ void require_trainable(const Config& config) {
         "trainer.val_check_interval = {} is a fraction of an epoch, and a blend has no "
         "epochs; give a number of steps",
         trainer.validation_interval.value);
-  if (config.run.monitor != "val_loss" &&
-      !(config.translates() && config.run.monitor == "val_bleu"))
-    throw InputError(
-        "exp_manager.checkpoint_callback_params.monitor = {} is not logged; use "
-        "val_loss{}",
-        config.run.monitor, config.translates() ? " or val_bleu" : "");
-  if (config.run.higher_is_better != (config.run.monitor == "val_bleu"))
-    throw InputError(
-        "exp_manager.checkpoint_callback_params.mode would keep the checkpoints with "
-        "the worst {}; set it to {}",
-        config.run.monitor, config.run.higher_is_better ? "min" : "max");
+  require_logged(config, config.run.monitor, "checkpoint_callback_params");
+  if (config.run.early_stopping.on)
+    require_logged(config, config.run.early_stopping.monitor, "early_stopping_callback_params");
   require_positions_for_training(config);
-}
-
-Tokenizer stored_tokenizer(const Checkpoint& checkpoint) {
-  const RunRecord& record = checkpoint.record();
-  return {record.tokenizer, checkpoint.path() + "/tokenizer", record.special_tokens};
-}
-
-Tokenizer named_tokenizer(const Config& config) {
-  const TokenizerConfig& settings = config.tokenizer();
-  const std::string path = settings.path();
-  if (path.empty())
-    throw InputError("{} is not set; name the tokenizer's file, or make one with `proa tokenizer`",
-                     tokenizer_key(config));
-  if (path.starts_with("nemo:"))
-    throw InputError(
-        "{} = {} names a member of a .nemo archive; unpack it with tar, and give its path",
-        tokenizer_key(config), path);
-  const std::string_view kind = expected_kind(settings);
-  try {
-    TokenizerFiles files = TokenizerFiles::read(
-        path, settings.library == TokenizerLibrary::megatron ? settings.merge_file : "",
-        kind == TokenizerFiles::uncased);
-    if (files.kind != kind)
-      throw InputError("{} is a {} file, but the tokenizer's library and type ask for {}", path,
-                       files.kind, kind);
-    return with_task_tokens(Tokenizer(std::move(files), path), config);
-  } catch (const InputError& error) {
-    throw InputError("{}: {}", tokenizer_key(config), error.what());
-  }
 }
 
 Index total_steps(const Config& config, const Task& task) {
   const TrainerConfig& trainer = config.trainer;
   if (!config.translates() || trainer.max_epochs <= 0) return trainer.max_steps;
-  const Index steps = divide_up(trainer.max_epochs * task.epoch_size, trainer.global_batch);
+  const Index steps = divide_up(trainer.max_epochs * task.epoch_size, config.draws_per_step());
   return trainer.max_steps > 0 ? std::min(trainer.max_steps, steps) : steps;
 }
 
@@ -160,32 +80,33 @@ RunInputs gather_inputs(Deck deck, const RunDirectory& directory, const ResumePo
                         const Communicator& world) {
   const Config& config = deck.config;
   std::unique_ptr<Checkpoint> checkpoint;
-  std::optional<Tokenizer> tokenizer;
   TranslationText text;
   world.agree([&] {
     if (!start.path.empty()) {
       checkpoint = std::make_unique<Checkpoint>(start.path);
       require_continuation(*checkpoint, deck);
-      tokenizer = stored_tokenizer(*checkpoint);
-    } else if (!config.translates() || !config.tokenizer().path().empty()) {
-      tokenizer = named_tokenizer(config);
     }
-    if (config.translates()) text = read_translation_text(config);
+    if (config.translates()) text = open_translation_text(config);
   });
-  if (!tokenizer) tokenizer = trained_tokenizer(config, world);
+  Tokenizers tokenizers =
+      checkpoint ? stored_tokenizers(*checkpoint) : new_tokenizers(config, world);
 
   std::optional<Task> task;
   world.agree([&] {
-    task = config.translates() ? translation_task(config, std::move(text), *tokenizer)
-                               : pretraining_task(config, *tokenizer);
+    task = config.translates() ? translation_task(config, text, tokenizers)
+                               : pretraining_task(config, tokenizers.source);
+    if (config.run.early_stopping.on && task->validation.empty())
+      throw InputError(
+          "exp_manager.create_early_stopping_callback needs validation data, and this run has "
+          "none");
     // Reading the validation set once, between all ranks, finds a bad record in it before step 1.
-    for (HeldOut part : task->validation)
-      part.stream.take(part.size, even_share(part.size, world.size(), world.rank()));
+    for (const HeldOut& part : task->validation)
+      SampleStream(part.stream).take(part.size, world.position());
   });
-  const Index rows = checkpoint ? checkpoint->record().embedding_rows
-                                : config.model.embedding_rows(tokenizer->size());
+  const EmbeddingRows rows =
+      checkpoint ? checkpoint->record().embedding_rows : embedding_rows(config.model, tokenizers);
   RunInputs inputs{std::move(deck),       directory,        start, std::move(checkpoint),
-                   *std::move(tokenizer), *std::move(task), rows};
+                   std::move(tokenizers), *std::move(task), rows};
   count_steps(inputs);
   return inputs;
 }

@@ -4,6 +4,7 @@
 
 #include "data/task.hpp"
 #include "train/resume.hpp"
+#include "train/run_tokenizers.hpp"
 
 namespace proa {
 
@@ -15,13 +16,16 @@ struct RunInputs {
   ResumePoint start;
   /// The checkpoint to go on from; null for a new run.
   std::unique_ptr<Checkpoint> checkpoint;
-  Tokenizer tokenizer;
+  Tokenizers tokenizers;
   Task task;
-  Index embedding_rows = 0;
+  EmbeddingRows embedding_rows;
   Index total_steps = 0;
   Index validation_interval = 0;
   /// Newer checkpoints that turned out damaged.
   std::vector<Rejected> rejected;
+
+  /// Whether the run has taken all its steps, or has stopped early.
+  bool is_finished(const RunRecord& record) const;
 };
 
 /// Throws if the deck lacks what only training needs, such as data and a length.
@@ -32,10 +36,5 @@ Index total_steps(const Config& config, const Task& task);
 /// Collective.
 RunInputs gather_inputs(Deck deck, const RunDirectory& directory, const ResumePoint& start,
                         const Communicator& world);
-
-Tokenizer stored_tokenizer(const Checkpoint& checkpoint);
-
-/// The tokenizer that the deck names, with the task's special tokens.
-Tokenizer named_tokenizer(const Config& config);
 
 }  // namespace proa

@@ -60,7 +60,9 @@ StopRequests::StopRequests(const Config& config, const Communicator& world)
     const StopReason reason = own_reason();
     if (reason == StopReason::none || ++waited < patience) return;
     std::fputs(fmt::format("Stopped by {} during start-up.\n", name_of(reason)).c_str(), stderr);
-    _exit(status);
+    if (!has_spent_a_slot()) _exit(status);
+    console::write_error(slot_too_short);
+    _exit(exit_status::failure);
   });
 }
 
@@ -68,6 +70,13 @@ StopReason StopRequests::own_reason() const {
   if (signal_arrived) return StopReason::signalled;
   if (clock_.seconds() >= job_limit_) return StopReason::job_end;
   return clock_.seconds() >= time_limit_ ? StopReason::max_time : StopReason::none;
+}
+
+// Slurm's warning is a signal like any other, but it comes in the job's second half.
+bool StopRequests::has_spent_a_slot() const {
+  const char* restarts = std::getenv("SLURM_RESTART_COUNT");
+  return restarts && to_number(restarts).value_or(0) > 0 &&
+         clock_.seconds() >= std::min(time_limit_, job_limit_ / 2);
 }
 
 StopReason StopRequests::poll(const std::string& stop_file) const {

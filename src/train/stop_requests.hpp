@@ -29,6 +29,14 @@ class StopRequests {
   /// Collective: all ranks get the same answer.
   StopReason poll(const std::string& stop_file) const;
 
+  /// Whether this is a requeued job whose own time has run out. If it has achieved nothing, then
+  /// neither will the next.
+  bool has_spent_a_slot() const;
+  static constexpr const char* slot_too_short =
+      "this job's whole time was too short for its start-up and one step or validation, so it is "
+      "not "
+      "to be run again; give it longer, or lower trainer.limit_val_batches";
+
  private:
   StopReason own_reason() const;
 

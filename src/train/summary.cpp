@@ -21,6 +21,25 @@ std::string describe_stack(const StackConfig& stack) {
                      positions.at(static_cast<std::size_t>(stack.positions)));
 }
 
+std::string describe_batch(const Config& config, Index replicas) {
+  const TranslationConfig& data = config.translation;
+  const Index micro_batch = config.layout.micro_batch;
+  if (config.takes_batches())
+    return fmt::format(
+        "{} x {}, whatever the ranks; a pass takes up to {}", data.batches_per_step,
+        data.reads_tars() ? "a tarred batch" : counted(data.tokens_in_batch(), "token"),
+        counted(micro_batch, "sample"));
+  const Index share = divide_up(config.trainer.global_batch, replicas),
+              passes = divide_up(share, micro_batch);
+  return fmt::format("{}; a replica takes {} x {}", counted(config.trainer.global_batch, "sample"),
+                     passes, divide_up(share, passes));
+}
+
+std::string describe_rows(EmbeddingRows rows) {
+  return with_commas(rows.encoder) +
+         (rows.own_decoder > 0 ? " and " + with_commas(rows.own_decoder) : "");
+}
+
 /// Groups the keys by section, as in "trainer.{devices, logger}".
 std::string grouped(const std::vector<std::string>& keys) {
   std::map<std::string, std::vector<std::string>> by_section;
@@ -48,20 +67,16 @@ std::vector<std::string> describe_model(const Model& model) {
           summary_row("parameters",
                       fmt::format("{}, with {} embedding rows; {}",
                                   with_commas(model.parameters().whole_size()),
-                                  with_commas(model.vocabulary()),
+                                  describe_rows(model.vocabulary()),
                                   precisions.at(static_cast<std::size_t>(config.precision))))};
 }
 
 std::vector<std::string> describe_layout(const Config& config, Index ranks) {
   const LayoutConfig& layout = config.layout;
   const Index replicas = ranks / (layout.tensor * layout.pipeline);
-  const Index share = divide_up(config.trainer.global_batch, replicas);
-  const Index micro_batches = divide_up(share, layout.micro_batch);
   return {summary_row("ranks", fmt::format("{} = tensor {} x pipeline {} x data {}", ranks,
                                            layout.tensor, layout.pipeline, replicas)),
-          summary_row("batch", fmt::format("{}; a replica takes {} x {}",
-                                           counted(config.trainer.global_batch, "sample"),
-                                           micro_batches, divide_up(share, micro_batches)))};
+          summary_row("batch", describe_batch(config, replicas))};
 }
 
 std::string describe_stage(const Model& model, Range blocks) {

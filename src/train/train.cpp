@@ -1,12 +1,20 @@
 #include "train/train.hpp"
 
 #include "base/errors.hpp"
+#include "base/files.hpp"
 #include "base/words.hpp"
 #include "store/run_lock.hpp"
 #include "train/training_run.hpp"
 
 namespace proa {
 namespace {
+
+const char* key_that_ends(const RunInputs& inputs) {
+  if (inputs.checkpoint->record().step < inputs.total_steps)
+    return "exp_manager.early_stopping_callback_params.patience";
+  return inputs.total_steps == inputs.deck.config.trainer.max_steps ? "trainer.max_steps"
+                                                                    : "trainer.max_epochs";
+}
 
 class Launch {
  public:
@@ -28,8 +36,7 @@ class Launch {
       try {
         RunInputs inputs = gather();
         if (is_finished(inputs)) return report_finished(inputs);
-        claim_directory();
-        run.emplace(std::move(inputs), machine_, world_);
+        run.emplace(std::move(inputs), machine_, world_, [this] { claim_directory(); });
       } catch (const DamagedFile& error) {
         share_start();
         if (start_.rolls_back || start_.path.empty()) throw;
@@ -75,13 +82,11 @@ class Launch {
   bool is_finished(const RunInputs& inputs) const {
     if (!inputs.checkpoint) return false;
     const RunRecord& record = inputs.checkpoint->record();
-    if (start_.rolls_back && record.step >= inputs.total_steps)
+    if (start_.rolls_back && (record.step >= inputs.total_steps || inputs.is_finished(record)))
       throw InputError(
-          "model.resume_from_checkpoint is at step {}, which leaves nothing to do; raise "
-          "trainer.max_steps",
-          record.step);
-    return record.step > inputs.total_steps ||
-           (record.step == inputs.total_steps && !record.state.validation_due);
+          "model.resume_from_checkpoint is at step {}, which leaves nothing to do; raise {}",
+          record.step, key_that_ends(inputs));
+    return inputs.is_finished(record);
   }
 
   int report_finished(const RunInputs& inputs) const {
@@ -90,11 +95,15 @@ class Launch {
     for (const Rejected& newer : rejected_) note("Warning: {}", newer.reason);
     // A kill may have come between the last save and what follows it.
     world_.on_first_rank([&] {
-      if (rejected_.empty() && !directory_.links_newest())
+      if (!rejected_.empty()) return;
+      if (!directory_.has_finished_save(record.history))
         directory_.finish_save(inputs.deck.config.run, record.history);
+      if (const std::string log = record.history.json_lines();
+          read_if_present(directory_.file("metrics.jsonl")) != log)
+        write_file(directory_.file("metrics.jsonl"), log);
     });
-    note("The run in {} has finished its {}; raise trainer.max_steps to go on.", directory_.path(),
-         counted(record.step, "step"));
+    note("The run in {} has finished its {}; raise {} to go on.", directory_.path(),
+         counted(record.step, "step"), key_that_ends(inputs));
     return exit_status::done;
   }
 

@@ -20,7 +20,8 @@ bool falls_on(Index step, Index interval) { return interval > 0 && step % interv
 
 }  // namespace
 
-TrainingRun::TrainingRun(RunInputs inputs, const Machine& machine, const Communicator& world)
+TrainingRun::TrainingRun(RunInputs inputs, const Machine& machine, const Communicator& world,
+                         const std::function<void()>& claim_directory)
     : in_(std::move(inputs)),
       config_(in_.deck.config),
       world_(world),
@@ -29,9 +30,9 @@ TrainingRun::TrainingRun(RunInputs inputs, const Machine& machine, const Communi
       learner_(config_, in_.embedding_rows, machine.grid(config_.layout)) {
   const Phase phase("start-up");
   in_.checkpoint ? resume() : start();
-  const Index batch = config_.trainer.global_batch;
-  batches_.emplace(in_.task.training, batch, replica_share(learner_.grid(), batch));
+  batches_.emplace(in_.task.training, config_.draws_per_step(), learner_.grid().data.position());
   record_.deck = resolved_deck(config_, LayoutKeys::left_out);
+  claim_directory();
   files_.emplace(in_, learner_, record_);
   summarise(machine);
   // So that the run does not depend on a file outside it, and knows that it has gone back.
@@ -43,6 +44,7 @@ int TrainingRun::run(const StopRequests& requests, bool profiled) {
   std::optional<Profile> profile;
   if (profiled) profile.emplace(learner_.grid().device);
   const Index first_step = record_.step;
+  const bool validation_was_due = record_.state.validation_due;
   StopReason reason = StopReason::none;
   try {
     reason = advance(requests);
@@ -56,7 +58,12 @@ int TrainingRun::run(const StopRequests& requests, bool profiled) {
     std::remove(in_.directory.file("STOP").c_str());
   if (profile && record_.step > first_step)
     note("{}", profile_table(summarise_profile(*profile, record_.step - first_step, world_)));
-  return report_end(reason);
+  const int status = report_end(reason);
+  if (status == exit_status::run_again && record_.step == first_step &&
+      record_.state.validation_due == validation_was_due &&
+      world_.max(requests.has_spent_a_slot() ? 1 : 0) > 0)
+    throw Failure("{}", StopRequests::slot_too_short);
+  return status;
 }
 
 StopReason TrainingRun::advance(const StopRequests& requests) {
@@ -64,7 +71,8 @@ StopReason TrainingRun::advance(const StopRequests& requests) {
   Progress progress("step", record_.step, in_.total_steps);
   const Index stop_at = config_.trainer.stop_at_step;
   // Otherwise the same command, or the run's own deck.yaml, could never continue it.
-  const bool stop_is_ahead = stop_at > record_.step;
+  const bool stop_is_ahead =
+      stop_at > record_.step || (stop_at == record_.step && record_.state.validation_due);
   if (stop_at > 0 && !stop_is_ahead)
     note("Note: trainer.stop_at_step = {} is behind this run, which goes on.", stop_at);
   while (true) {
@@ -88,9 +96,7 @@ StopReason TrainingRun::advance(const StopRequests& requests) {
 
 void TrainingRun::start() {
   learner_.stage().parameters().initialize(learner_.grid().device, config_.model.seed);
-  record_ = {.embedding_rows = in_.embedding_rows,
-             .tokenizer = in_.tokenizer.files(),
-             .special_tokens = in_.tokenizer.special()};
+  record_ = {.embedding_rows = in_.embedding_rows, .tokenizers = as_stored(in_.tokenizers)};
 }
 
 void TrainingRun::resume() {
@@ -143,6 +149,7 @@ std::vector<Sample> TrainingRun::next_samples() {
 std::optional<double> TrainingRun::take_step() {
   const Stopwatch clock;
   const double rate = rate_.after(record_.step), scale = learner_.loss_scale().value();
+  const Index first_sample = batches_->stream().state().place;
   const StepResult result = learner_.step(next_samples(), record_.step + 1, rate);
   record_.state.tokens += static_cast<Index>(result.tokens);
   record_.state.seconds += clock.seconds();
@@ -150,7 +157,7 @@ std::optional<double> TrainingRun::take_step() {
   unlogged_seconds_ += clock.seconds();
   speed_ = unlogged_tokens_ / unlogged_seconds_;
   if (!result.overflow.empty()) {
-    skip(result, scale);
+    skip(result, scale, first_sample);
     return std::nullopt;
   }
   skips_ = 0;
@@ -162,12 +169,11 @@ std::optional<double> TrainingRun::take_step() {
   return result.loss;
 }
 
-void TrainingRun::skip(const StepResult& result, double scale) {
-  const Index end = batches_->stream().state().place;
+void TrainingRun::skip(const StepResult& result, double scale, Index first_sample) {
   note("Step {}: {} is not finite{}, so samples {} to {} are skipped.", record_.step + 1,
        result.overflow,
-       learner_.loss_scale().active() ? fmt::format(" at loss scale {}", scale) : "",
-       end - config_.trainer.global_batch, end - 1);
+       learner_.loss_scale().active() ? fmt::format(" at loss scale {}", scale) : "", first_sample,
+       batches_->stream().state().place - 1);
   if (learner_.loss_scale().can_shrink() || ++skips_ < most_skips_in_a_row) return;
   // These weights are past help, and saving them could displace the last good checkpoint.
   throw Failure(
@@ -203,17 +209,21 @@ StopReason TrainingRun::log_validation(const StopRequests& requests) {
     reason = requests.poll(in_.directory.file("STOP"));
     return reason != StopReason::none;
   };
-  std::optional<MetricEntry> entry =
-      validate(learner_.stage(), config_, in_.tokenizer, in_.task, record_.step, should_stop);
-  if (!entry) return reason;
-  add_corpus_progress(in_.task, batches_->stream(), *entry);
-  if (!entry->values.empty()) log(*entry);
+  const auto results =
+      evaluate(learner_.stage(), config_, in_.tokenizers, in_.task.validation, should_stop);
+  if (!results) return reason;
+  MetricEntry entry = validation_entry(config_, in_.task.validation, *results, record_.step);
+  add_corpus_progress(in_.task, batches_->stream(), entry);
+  if (!entry.values.empty()) log(entry);
   record_.state.validation_due = false;
   unsaved_ = true;
-  std::string scores;
-  for (const auto& [name, value] : entry->values)
+  std::string scores, by_set;
+  for (const auto& [name, value] : entry.values) {
     if (name.starts_with("val_")) scores += fmt::format("  {} {:.3f}", name, value);
-  if (!scores.empty()) note("step {}{}", record_.step, scores);
+    if (name.ends_with("/val_bleu"))
+      by_set += fmt::format("  {} {:.1f}", split(name, '/')[1], value);
+  }
+  if (!scores.empty()) note("step {}{}{}", record_.step, scores, by_set);
   return StopReason::none;
 }
 
@@ -241,6 +251,10 @@ int TrainingRun::report_end(StopReason reason) const {
                                 ? " The checkpoint is " + in_.directory.checkpoint(record_.step)
                                 : "";
   if (finished()) {
+    if (record_.step < in_.total_steps)
+      note("Stopping early, since {} has not improved in {}.",
+           config_.run.early_stopping.monitor.series,
+           counted(config_.run.early_stopping.patience, "validation"));
     note("Finished {} in {}.{}", counted(record_.step, "step"),
          readable_seconds(record_.state.seconds), saved);
     return exit_status::done;

@@ -14,7 +14,9 @@ namespace proa {
 class TrainingRun {
  public:
   /// Collective. If the checkpoint turns out damaged, it throws `DamagedFile` with nothing changed.
-  TrainingRun(RunInputs inputs, const Machine& machine, const Communicator& world);
+  /// It calls `claim_directory` once nothing more can be refused, and before it writes.
+  TrainingRun(RunInputs inputs, const Machine& machine, const Communicator& world,
+              const std::function<void()>& claim_directory);
 
   /// Returns the exit status.
   int run(const StopRequests& requests, bool profiled);
@@ -27,7 +29,7 @@ class TrainingRun {
   std::vector<Sample> next_samples();
   /// Returns the loss, or nothing if the batch had to be skipped.
   std::optional<double> take_step();
-  void skip(const StepResult& result, double scale);
+  void skip(const StepResult& result, double scale, Index first_sample);
   void log(const MetricEntry& entry);
   void log_step(const StepResult& result, double rate, double scale);
   /// Returns what cut it short, if anything did. It is then due again at the next launch.
@@ -36,7 +38,7 @@ class TrainingRun {
   const RunRecord& current_record();
   void save();
   int report_end(StopReason reason) const;
-  bool finished() const { return record_.step == in_.total_steps && !record_.state.validation_due; }
+  bool finished() const { return in_.is_finished(record_); }
 
   RunInputs in_;
   const Config& config_;

@@ -69,7 +69,8 @@ std::string Watchdog::note_path(int rank) const { return fmt::format("{}/rank-{}
 
 void Watchdog::tick() {
   // Counted in ticks, so that the time for which the whole job was suspended is left out.
-  const bool moved = std::exchange(changes_seen_, Phase::changes()) != changes_seen_;
+  const std::uint64_t changes = Phase::changes();
+  const bool moved = std::exchange(changes_seen_, changes) != changes;
   idle_seconds_ = moved ? 0 : idle_seconds_ + pause_;
   // The file system may be what hangs, so it is used on threads that nobody waits for.
   const bool stalled = idle_seconds_ >= limit_ / 2;

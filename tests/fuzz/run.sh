@@ -8,7 +8,7 @@ set -euo pipefail
 build=$(realpath "$1")
 seconds=$2
 cd "$(dirname "$0")/../.."
-all=(deck overrides text tokenizer corpus safetensors)
+all=(deck overrides text tokenizer corpus safetensors pickle)
 targets=("${@:3}")
 [ ${#targets[@]} -gt 0 ] || targets=("${all[@]}")
 
@@ -26,6 +26,9 @@ for file in tests/data/tokenizers/*/{tokenizer.json,vocab.txt}; do cp "$file" "$
 both tests/data/tokenizers/bpe/{vocab.json,merges.txt} >"$work/tokenizer/gpt2"
 for index in tests/data/indexed/*.idx; do both "$index" "${index%.idx}.bin" >"$work/corpus/${index##*/}"; done
 cp tests/data/model/mt5_flat/batch.safetensors "$work/safetensors/"
+
+cp tests/data/yttm/bpe.model "$work/tokenizer/yttm"
+tar -xOf tests/data/nmt/tarred/parallel.batches.tokens.1024.2.tar --wildcards --occurrence=1 '*.pkl' >"$work/pickle/batch"
 
 status=0
 for target in "${targets[@]}"; do

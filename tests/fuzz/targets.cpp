@@ -6,11 +6,13 @@
 #include "base/errors.hpp"
 #include "base/words.hpp"
 #include "convert/safetensors.hpp"
+#include "data/pickled_batch.hpp"
 #include "data/splits.hpp"
 #include "data/token_source.hpp"
 #include "deck/deck.hpp"
 #include "decode/scores.hpp"
 #include "text/documents.hpp"
+#include "text/indexed_lines.hpp"
 #include "text/tokenizer.hpp"
 #include "text/unicode.hpp"
 
@@ -61,8 +63,13 @@ void text(const std::string& bytes, const std::string& scratch) {
                       [](const std::string&) {});
   const Lines lines = read_lines(scratch);
   if (lines.empty()) return;
-  corpus_bleu(lines, {lines});
-  corpus_chrf(lines, {lines});
+  for (const char* name : {"13a", "intl", "zh", "char"})
+    corpus_bleu(lines, {lines}, bleu_tokenizer_named(name));
+  corpus_chrf(lines, {lines}, 2);
+  const IndexedLines indexed(scratch);
+  for (Index number = 0; number < std::ssize(lines); ++number)
+    if (indexed.line(number) != lines[number])
+      throw std::logic_error("a line differs when it is read by number");
 }
 
 void tokenizer(const std::string& bytes, const std::string& scratch) {
@@ -101,12 +108,14 @@ void safetensors(const std::string& bytes, const std::string& scratch) {
   }
 }
 
+void pickle(const std::string& bytes, const std::string& /*scratch*/) { read_pickled_batch(bytes); }
+
 }  // namespace
 
 const std::map<std::string, Target>& targets() {
-  static const std::map<std::string, Target> all{{"deck", deck},     {"overrides", overrides},
-                                                 {"text", text},     {"tokenizer", tokenizer},
-                                                 {"corpus", corpus}, {"safetensors", safetensors}};
+  static const std::map<std::string, Target> all{
+      {"deck", deck},     {"overrides", overrides},     {"text", text},    {"tokenizer", tokenizer},
+      {"corpus", corpus}, {"safetensors", safetensors}, {"pickle", pickle}};
   return all;
 }
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import DATA, proa, train
+from dictionary import LEARNING, write_sentences
+from harness import DATA, pair_files, proa, train
 
 MODEL = """
 trainer:
@@ -84,6 +85,19 @@ def finished_run(translation, tmp_path_factory):
     """Ten steps of translation. Tests only read it."""
     run = tmp_path_factory.mktemp("finished") / "run"
     train(translation, run)
+    return run
+
+
+@pytest.fixture(scope="session")
+def dictionary_run(translation, tmp_path_factory):
+    """A model that has learned to translate word by word, with its text beside it."""
+    run = tmp_path_factory.mktemp("dictionary")
+    write_sentences(run)
+    options = pair_files("train_ds", run / "train.en", run / "train.de")
+    options += pair_files("validation_ds", run / "valid.en", run / "valid.de")
+    train(
+        translation, run, *options, *LEARNING, "model.encoder_tokenizer={model:null,vocab_size:55}"
+    )
     return run
 
 

@@ -61,6 +61,14 @@ def layout(tensor=1, pipeline=1):
     ]
 
 
+def pair_files(section, sources, targets):
+    """Each side is a path, or a list of them."""
+    return [
+        f"model.{section}.{side}_file_name={json.dumps(paths, default=str)}"
+        for side, paths in (("src", sources), ("tgt", targets))
+    ]
+
+
 def train(deck, run, *overrides, grid=(1, 1, 1), **options):
     """`grid` is the tensor, pipeline and data sizes."""
     arguments = [deck, f"exp_manager.explicit_log_dir={run}", *layout(*grid[:2]), *overrides]

@@ -7,8 +7,18 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from harness import ENVIRONMENT, TIMEOUT, assert_same_bits, checkpoint, command, layout, logged
+from harness import (
+    ENVIRONMENT,
+    TIMEOUT,
+    assert_same_bits,
+    checkpoint,
+    command,
+    layout,
+    logged,
+    train,
+)
 
+TWENTY = "trainer.max_steps=20"
 ENDLESS = "trainer.max_steps=1000000"
 EXACT = ["step", "loss", "lr", "grad_norm", "consumed_samples", "val_loss", "loss_scale"]
 
@@ -96,3 +106,12 @@ class Job:
             self.process.wait(TIMEOUT)
         assert self.process.returncode == status, self.output()
         return self.output()
+
+
+def assert_resumes_exactly(deck, folder, *overrides, grid=(1, 1, 1)):
+    whole, broken = folder / "whole", folder / "broken"
+    train(deck, whole, TWENTY, *overrides, grid=grid)
+    train(deck, broken, TWENTY, *overrides, "trainer.stop_at_step=7", grid=grid)
+    assert checkpoint(broken).resolve() == checkpoint(broken, 7)
+    train(deck, broken, TWENTY, *overrides, grid=grid)
+    assert_same_run(broken, whole)

@@ -27,7 +27,22 @@ FAULTS = {
     ),
     "too few positions": (["model.max_position_embeddings=8"], ["max_seq_length = 40", "= 8"]),
     "worst is best": (["exp_manager.checkpoint_callback_params.mode=max"], ["worst val_loss"]),
-    "planned feature": (["model.multilingual=true"], ["model.multilingual = true", "yet"]),
+    "planned feature": (["model.eval_languages=[en]"], ["model.eval_languages = [en]", "yet"]),
+    "cut beyond the end": (["model.pipeline_cuts=[99]", *layout(1, 2)], ["pipeline"]),
+    "languages alone": (["model.tgt_language=[de,fr]"], ["model.multilingual=true"]),
+    "too few corpora": (
+        ["model={multilingual:true,src_language:en,tgt_language:[de,fr]}"],
+        ["2 language pairs", "data for 1"],
+    ),
+    "probabilities": (["model.train_ds.concat_sampling_probabilities=[1,2]"], ["1 number"]),
+    "all dropped": (
+        ["model.train_ds={dataset_type:text,clean:true,min_seq_length:99}"],
+        ["drops every pair"],
+    ),
+    "early stopping": (
+        ["exp_manager.create_early_stopping_callback=true", "~model.validation_ds"],
+        ["needs validation data"],
+    ),
     "lacking feature": (["model.num_moe_experts=8"], ["model.num_moe_experts = 8"]),
     "schedule": (["model.optim.sched.name=T5InverseSquareRootAnnealing"], ["constant_steps"]),
 }
@@ -72,7 +87,7 @@ def test_a_missing_deck(ranks):
         (["train"], "name a deck"),
         (["train", "trainer.max_steps=1"], "name a deck before"),
         (["train", "--jsn"], "--jsn"),
-        (["score", "--hyp", "a"], "a: No such file"),
+        (["score", "--hyp", "a", "--ref", "b"], "a: No such file"),
         (["score", "stray"], "stray"),
         (["tokenizer", "--vocab-size", "many"], "--vocab-size many"),
         (["inspect", DATA / "train.en"], "not an HDF5 file"),

@@ -20,8 +20,7 @@ def test_the_portable_kernels_train_the_same_model(pretraining, tmp_path):
 
 def test_gpu_settings_are_listed_as_without_effect_on_a_cpu(pretraining):
     notes = proa("plan", pretraining, "compute.tf32=true", "compute.transport=mpi").stderr
-    assert "compute.tf32" in notes
-    assert "compute.transport" in notes
+    assert "compute.{tf32, transport}" in notes
 
 
 @pytest.mark.native
@@ -40,7 +39,7 @@ def test_out_of_memory_names_the_rank_the_need_and_the_way_out(pretraining):
 
 def test_no_layout_of_up_to_16_ranks_deadlocks_under_nccls_rules():
     tests = PROA.with_name("proa_tests")
-    result = proa("--gtest_filter=ParallelLayouts.*", program=tests, ranks=16)
+    result = proa("--gtest_filter=ParallelLayouts.NoneDeadlocks*", program=tests, ranks=16)
     layouts = sum(
         n % (t * p) == 0 for n in range(2, 17) for t in range(1, 17) for p in range(1, 17)
     )

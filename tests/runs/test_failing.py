@@ -77,6 +77,16 @@ def test_another_hosts_lock_holds_only_while_it_beats(translation, tmp_path):
     assert "Finished" in train(translation, tmp_path).stderr
 
 
+def test_a_job_whose_lock_was_taken_ends(translation, tmp_path):
+    with Job.training(translation, tmp_path, ENDLESS) as job:
+        job.wait_until(lambda: steps_logged(tmp_path))
+        job.process.send_signal(signal.SIGSTOP)
+        (tmp_path / ".lock").write_text("on far, process 1\n1\n")
+        job.process.send_signal(signal.SIGCONT)
+        assert "another job has taken over" in job.finish(1)
+    assert (tmp_path / ".lock").read_text().startswith("on far")
+
+
 def test_a_limit_on_file_size_is_found_before_step_1(translation, tmp_path):
     result = subprocess.run(
         command("train", translation, f"exp_manager.explicit_log_dir={tmp_path}"),

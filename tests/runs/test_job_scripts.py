@@ -11,7 +11,11 @@ from jobs import ENDLESS, Job, steps_logged
 
 @pytest.fixture
 def submit(tmp_path):
-    tools = {"scontrol": f'echo "$@" > {tmp_path}/requeued', "squeue": 'echo "${STATE:-RUNNING}"'}
+    busy_once = f"mkdir {tmp_path}/asked 2>/dev/null && exit 1"
+    tools = {
+        "scontrol": f'{busy_once}; echo "$@" > {tmp_path}/requeued',
+        "squeue": 'echo "${STATE:-RUNNING}"',
+    }
     for name, text in tools.items():
         (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
         (tmp_path / name).chmod(0o755)
@@ -38,7 +42,7 @@ def test_slurms_warning_is_forwarded_and_the_job_requeued(translation, submit, t
 def test_no_other_status_requeues(translation, submit, tmp_path, setting, status):
     with submit("cpu-nodes.sbatch", translation, setting) as job:
         job.finish(status)
-    assert not (tmp_path / "requeued").exists()
+    assert not (tmp_path / "asked").exists()
 
 
 def test_a_cancelled_job_stays_cancelled(translation, submit, tmp_path):
@@ -48,7 +52,7 @@ def test_a_cancelled_job_stays_cancelled(translation, submit, tmp_path):
         for process_id in (job.process.pid, job.rank(0)):
             os.kill(process_id, signal.SIGTERM)
         job.finish(75)
-    assert not (tmp_path / "requeued").exists()
+    assert not (tmp_path / "asked").exists()
 
 
 def test_a_sweep_takes_its_line_as_text_and_requeues_its_own_task(translation, submit, tmp_path):

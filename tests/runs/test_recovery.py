@@ -2,11 +2,12 @@
 
 import json
 import shutil
+import subprocess
 
 import h5py
 import pytest
 
-from harness import checkpoint, logged, proa, refusal, tensors, train
+from harness import DATA, checkpoint, logged, proa, refusal, tensors, train
 from jobs import assert_same_run
 
 WEIGHT = "model/encoder/layers/1/mlp/down/weight"
@@ -73,6 +74,30 @@ def test_a_run_whose_checkpoints_were_purged_is_not_started_afresh(translation, 
     for step in (5, 10):
         checkpoint(run, step).unlink()
     assert "which is gone" in train(translation, run, status=2).stderr
+    shutil.rmtree(run / "checkpoints")
+    before = contents(run)
+    assert "checkpoints are gone" in train(translation, run, status=2).stderr
+    assert contents(run) == before
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("reads", [0, 1, 30])
+def test_a_fault_of_the_disk_is_not_damage(translation, run, reads, tmp_path_factory):
+    library = tmp_path_factory.mktemp("fault") / "failing_reads.so"
+    source = DATA.parent / "runs" / "failing_reads.cpp"
+    subprocess.run(["c++", "-shared", "-fPIC", source, "-o", library], check=True)
+    before = contents(run)
+    fault = {"LD_PRELOAD": str(library), "GOOD_READS": str(reads)}
+    assert "timed out" in train(translation, run, "trainer.max_steps=12", status=1, **fault).stderr
+    assert contents(run) == before
+
+
+def test_a_finished_run_mends_logs_that_a_crash_left_short(translation, finished_run, run):
+    (run / "metrics.jsonl").write_text("")
+    (run / "metrics.h5").unlink()
+    train(translation, run)
+    assert logged(run, "loss") == logged(finished_run, "loss")
+    assert (run / "metrics.h5").exists()
 
 
 def test_a_newer_format_is_not_damage(translation, run):
@@ -111,6 +136,9 @@ def test_a_rollback_happens_once_and_keeps_what_came_later(translation, finished
     assert now[:6] == before[:6]
     assert len(now) == 10
     assert now[6:] != before[6:]
+
+    train(translation, run, "trainer.max_steps=11")  # without the key
+    assert "already gone back" in train(translation, run, *options, "trainer.max_steps=12").stderr
 
 
 def test_a_run_branches_from_anothers_checkpoint(translation, finished_run, tmp_path):

@@ -18,18 +18,7 @@ from harness import (
     tensors,
     train,
 )
-from jobs import assert_same_run
-
-TWENTY = "trainer.max_steps=20"
-
-
-def assert_resumes_exactly(deck, folder, *overrides, grid=(1, 1, 1)):
-    whole, broken = folder / "whole", folder / "broken"
-    train(deck, whole, TWENTY, *overrides, grid=grid)
-    train(deck, broken, TWENTY, *overrides, "trainer.stop_at_step=7", grid=grid)
-    assert checkpoint(broken).resolve() == checkpoint(broken, 7)
-    train(deck, broken, TWENTY, *overrides, grid=grid)
-    assert_same_run(broken, whole)
+from jobs import TWENTY, assert_resumes_exactly
 
 
 @pytest.mark.parametrize("grid", [(1, 1, 1), (2, 2, 1), (1, 1, 3)], ids=grid_name)

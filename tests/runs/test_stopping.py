@@ -43,6 +43,14 @@ def test_slurms_end_time_stops_the_run_ahead_of_it(pretraining, tmp_path):
     assert "the Slurm job's end time" in result.stderr
 
 
+def test_a_requeued_job_that_gets_nowhere_is_not_run_again(translation, tmp_path):
+    options = ["train", translation, "trainer.max_time=00:00:00:00"]
+    proa(*options, status=75, cwd=tmp_path)
+    assert "too short" in refusal(
+        *options, status=1, ranks=2, cwd=tmp_path, SLURM_RESTART_COUNT="1"
+    )
+
+
 def test_an_end_time_in_the_past_is_not_this_jobs(translation, tmp_path):
     assert "Finished" in train(translation, tmp_path, SLURM_JOB_END_TIME="1000").stderr
 
@@ -76,6 +84,8 @@ def test_a_validation_that_is_cut_short_is_done_again(files, translation, tmp_pa
         os.kill(job.rank(1), signal.SIGUSR1)
         assert f"after step {step} of 10" in job.finish(75)
     assert len(logged(broken, "val_loss")) == step // 5 - 1
+    train(translation, broken, *options, f"trainer.stop_at_step={step}", grid=grid)
+    assert steps_logged(broken) == step
     train(translation, broken, *options, grid=grid)
     assert_same_run(broken, whole)
     assert logged(broken, "val_bleu") == logged(whole, "val_bleu")

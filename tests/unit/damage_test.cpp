@@ -16,9 +16,10 @@ std::string loaded_state(const std::string& path, Learner& learner) {
   const Checkpoint checkpoint(path);
   checkpoint.load(learner.grid(), learner.tensors());
   const RunRecord& record = checkpoint.record();
+  const StoredTokenizer& tokenizer = record.tokenizers.at(0);
   std::string state =
-      fmt::format("{} {} {} {} {} {} {} {}", record.step, record.embedding_rows, record.deck,
-                  record.tokenizer.kind, record.tokenizer.model, as_json(record.special_tokens),
+      fmt::format("{} {} {} {} {} {} {} {}", record.step, record.embedding_rows.encoder,
+                  record.deck, tokenizer.files.kind, tokenizer.files.model, as_json(tokenizer.ids),
                   as_json(record.state), record.history.json_lines());
   for (const ShardedTensor& tensor : learner.tensors()) {
     const std::vector<float> values = device().download(tensor.local);
@@ -40,7 +41,7 @@ TEST(DamagedCheckpoint, IsRefusedOrReadsExactly) {
                    "model.decoder={num_layers:1,hidden_size:4,ffn_hidden_size:4}"}));
   learner.step(random_samples(2, 1), 1, 0.1);
   RunRecord record{
-      .step = 7, .embedding_rows = 43, .deck = "name: x", .tokenizer = {"kind", "model"}};
+      .step = 7, .embedding_rows = 43, .deck = "name: x", .tokenizers = {{{"kind", "model"}}}};
   record.history.add({7, {{"loss", 1.5}, {"corpus/a/val_loss", 2.5}}});
   const std::string path = scratch_file("damaged.h5");
   save_checkpoint(path, learner.grid(), record, learner.tensors());
@@ -51,10 +52,10 @@ TEST(DamagedCheckpoint, IsRefusedOrReadsExactly) {
   int refused = 0;
   for (int trial = 0; trial < 1000; ++trial) {
     if (trial % 100 == 99) {  // so that refusing everything cannot pass
-std::ofstream(path, std::ios::binary) << whole;
-ASSERT_TRUE(loaded_state(path, learner) == expected);
-}
-std::string bytes = whole;
+      std::ofstream(path, std::ios::binary) << whole;
+      ASSERT_TRUE(loaded_state(path, learner) == expected);
+    }
+    std::string bytes = whole;
     // The head of the file leads to everything else, so it gets more than its share.
     const Index place = trial % 10 == 1 ? trial / 10 * 3 : random.below(std::ssize(whole));
     if (trial % 5 == 0)

@@ -2,7 +2,6 @@
 // under NCCL's rules, which are stricter than MPI's.
 #include <cstring>
 
-#include "decode/greedy.hpp"
 #include "environment.hpp"
 #include "stream_order.hpp"
 #include "tiny_model.hpp"
@@ -14,7 +13,10 @@ namespace {
 class Recorder : public Transport {
  public:
   Recorder(const Communicator& ranks, Stream& stream, std::size_t& groups_made)
-      : ranks_(ranks), inner_(make_mpi_transport(ranks, device(), true)), stream_(stream) {
+      : ranks_(ranks),
+        inner_(make_mpi_transport(ranks, device(), true)),
+        handshake_(make_mpi_transport(ranks.node(), device(), true)),
+        stream_(stream) {
     for (const std::string& rank : ranks.all_gather(std::to_string(world().rank())))
       members_.push_back(std::stoi(rank));
     group_ = groups_made =
@@ -45,9 +47,9 @@ class Recorder : public Transport {
       welcomes.push_back({device().zeros(1, 1), peer});
     }
     // Senders really wait for their receivers, so a cycle through a call on the host hangs here.
-    welcomes.insert(welcomes.end(), sends.begin(), sends.end());
-    welcomed.insert(welcomed.end(), receives.begin(), receives.end());
-    return inner_->exchange(welcomes, welcomed);
+    Request messages = inner_->exchange(sends, receives);
+    handshake_->exchange(welcomes, welcomed).wait();
+    return messages;
   }
 
  private:
@@ -63,7 +65,8 @@ class Recorder : public Transport {
   }
 
   Communicator ranks_;
-  std::unique_ptr<Transport> inner_;
+  /// Two, so that a welcome cannot be taken for a message.
+  std::unique_ptr<Transport> inner_, handshake_;
   Stream& stream_;
   std::vector<int> members_;
   std::size_t group_;
@@ -99,7 +102,8 @@ void exercise(const Config& config, const Grid& grid) {
     learner.step(own, 1, 0.01);
     run_passes(learner.stage(), own, {});
   }
-  decode_greedily(learner.stage(), {{{5, 6}, 2}, {{7}, 1}}, {1, 2, tiny_vocabulary});
+  for (const Search& search : {Search{2}, Search{1, 0, Sampling{}}})
+    decode(learner.stage(), {{{5, 6}, 2}, {{7}, 1}}, {1, 2, tiny_vocabulary}, search);
 }
 
 TEST(StreamOrder, TheReplayFindsEachKindOfDeadlock) {

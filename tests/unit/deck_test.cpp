@@ -97,7 +97,7 @@ TEST(Deck, AccumulationSetsTheGlobalBatch) {
 TEST(Deck, TextKeysTakeScalarsAsWritten) {
   const Config config = deck_of("name: 010\nmodel: {src_language: no, train_ds: {}}").config;
   EXPECT_EQ(config.run.name, "010");
-  EXPECT_EQ(config.translation.source_language, "no");
+  EXPECT_EQ(config.translation.source_language(0), "no");
 }
 
 TEST(Deck, MayHaveVariablesOfItsOwn) {

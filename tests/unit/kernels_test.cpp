@@ -138,10 +138,5 @@ TEST(Sinusoids, FollowTheirFormulas) {
             1e-6);
 }
 
-TEST(Logits, RowsWithNoTokenAreNeverChosenAndTiesGoToTheFirst) {
-  const Tensor logits = device().upload(std::vector<float>{1, 5, 5, 1e9, -3, -2, -9, 1e9}, 4);
-  EXPECT_EQ(likeliest_tokens(device(), logits, 3, {}), (Tokens{1, 1}));
-}
-
 }  // namespace
 }  // namespace proa::testing

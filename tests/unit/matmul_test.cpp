@@ -69,6 +69,18 @@ TEST(Matmul, ManyTasksShareOnePackedFactor) {
   }
 }
 
+TEST(Matmul, ARowsBitsDoNotDependOnHowManyRowsThereAre) {
+  const Tensor x = random_tensor(400, 700, 1), w = random_tensor(131, 700, 2),
+               bias = random_tensor(1, 131, 3);
+  const Tensor all = device().empty(400, 131);
+  matmul(device(), {as_stored(x), transposed(w), all, Write::replace, bias});
+  for (const Index rows : {1, 7, 16, 33, 64, 90}) {
+    const Tensor few = device().empty(rows, 131);
+    matmul(device(), {as_stored(x.row_range(5, rows)), transposed(w), few, Write::replace, bias});
+    EXPECT_EQ(relative_error(few, all.row_range(5, rows)), 0) << rows;
+  }
+}
+
 TEST(Matmul, ReplacingReadsNothingOfTheResultAndWritesNothingBesideIt) {
   const Tensor a = random_tensor(13, 9, 1), b = random_tensor(9, 67, 2);
   const Tensor around = device().empty(14, 70);

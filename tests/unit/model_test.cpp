@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "base/words.hpp"
-#include "decode/greedy.hpp"
+#include "decode/search.hpp"
 #include "environment.hpp"
 #include "kernels/elementwise.hpp"
 #include "model/cut.hpp"
@@ -42,20 +42,34 @@ RC_GTEST_PROP(Model, GradientsOfAnyModelMatchFiniteDifferences, ()) {
 
 RC_GTEST_PROP(Model, CachedDecodingOfAnyModelEqualsWholePasses, ()) {
   SoloLearner learner(tiny_config(drawn_model()));
-  std::vector<Prompt> prompts;
-  for (const Sample& sample : random_samples(4, 2))
-    prompts.push_back({sample.source, std::ssize(sample.labels)});
+  const std::vector<Prompt> prompts = random_prompts(4, 2);
   const DecodingTokens tokens{1, 2, tiny_vocabulary - 3};
-  const std::vector<Tokens> outputs = decode_greedily(learner.stage(), prompts, tokens);
+  const auto greedy = decode(learner.stage(), prompts, tokens);
   for (std::size_t i = 0; i < prompts.size(); ++i) {
-    Sample sample{prompts[i].source};
-    sample.set_target(outputs[i], {.bos = tokens.bos, .eos = tokens.eos});
+    const Sample sample = sample_of(prompts[i], greedy[i].at(0));
     const std::vector<float> logits = observed(learner, {sample}, "logits", false);
-    RC_ASSERT(std::ssize(outputs[i]) <= prompts[i].limit);
-    for (Index step = 0; step < std::min(std::ssize(sample.labels), prompts[i].limit); ++step) {
+    RC_ASSERT(sample.labels.back() == tokens.eos || std::ssize(sample.labels) == prompts[i].limit);
+    for (Index step = 0; step < std::ssize(sample.labels); ++step) {
       const auto row = logits.begin() + step * tiny_vocabulary;
       RC_ASSERT(sample.labels[step] < tokens.count);
       RC_ASSERT(row[sample.labels[step]] > *std::max_element(row, row + tokens.count) - 1e-4F);
+    }
+  }
+}
+
+RC_GTEST_PROP(Model, TheScoresOfBeamsAndSamplesEqualWholePasses, ()) {
+  SoloLearner learner(tiny_config(drawn_model()));
+  const std::vector<Prompt> prompts = random_prompts(3, 2);
+  for (const Search& search : {Search{5, 0.6}, Search{3, 0, Sampling{}}}) {
+    const auto found = decode(learner.stage(), prompts, {1, 2, 9}, search);
+    for (std::size_t i = 0; i < prompts.size(); ++i) {
+      RC_ASSERT(std::ssize(found[i]) == search.width);
+      for (const Hypothesis& hypothesis : found[i]) {
+        const double whole =
+            log_probabilities(learner.stage(), std::vector{sample_of(prompts[i], hypothesis)}, 1)
+                .front();
+        RC_ASSERT(std::abs(hypothesis.log_probability - whole) < 1e-4 * (1 - whole));
+      }
     }
   }
 }

@@ -5,7 +5,6 @@
 #include <filesystem>
 
 #include "base/words.hpp"
-#include "decode/greedy.hpp"
 #include "environment.hpp"
 #include "kernels/elementwise.hpp"
 #include "store/checkpoint.hpp"
@@ -72,14 +71,13 @@ TEST(ParallelLayouts, AnyModelInAnyLayoutDecodesAsOneRankDoes) {
     const Overrides model = random_model(random, tensor);
     SoloLearner reference(tiny_config(model));
     SpreadLearner learner(tiny_config(model + layout(tensor, world().size() / tensor)));
-    std::vector<Prompt> prompts;
-    for (const Sample& sample : random_samples(3, seed))
-      prompts.push_back({sample.source, std::ssize(sample.labels)});
+    const std::vector<Prompt> prompts = random_prompts(3, seed);
     // With 20 tokens, the last tensor ranks hold none that may be chosen.
     const DecodingTokens tokens{1, 2, seed % 2 == 0 ? 20 : tiny_vocabulary};
-    EXPECT_EQ(decode_greedily(learner.stage(), prompts, tokens),
-              decode_greedily(reference.stage(), prompts, tokens))
-        << join(model, " ");
+    for (const Search& search : {Search{}, Search{3, 1}, Search{2, 0, Sampling{7, 0.9}}})
+      EXPECT_EQ(tokens_of(decode(learner.stage(), prompts, tokens, search)),
+                tokens_of(decode(reference.stage(), prompts, tokens, search)))
+          << join(model, " ");
   }
 }
 
@@ -149,7 +147,7 @@ TEST(ParallelOptimizers, GiveTheSameResultInEveryLayout) {
       EXPECT_LT(worst.error, 1e-4) << name << " " << join(placement) << " " << worst.tensor;
 
       const std::string path = scratch_file("optimizer.h5");
-      save_checkpoint(path, learner.grid(), {}, learner.tensors());
+      save_checkpoint(path, learner.grid(), {.tokenizers = {{}}}, learner.tensors());
       Checkpoint(path).load(reference.grid(), reference.tensors());
       EXPECT_EQ(compare_state(learner, reference).error, 0);
     }
@@ -166,7 +164,7 @@ TEST(ParallelReplicas, StayIdenticalAndASaveNamesOneThatDoesNot) {
   for (Index step = 1; step <= 50; ++step)
     learner.step(learner.share_of(random_samples(7, step)), step, 0.01);
   const auto save = [&](const char* name) {
-    save_checkpoint(scratch_file(name), learner.grid(), {}, learner.tensors());
+    save_checkpoint(scratch_file(name), learner.grid(), {.tokenizers = {{}}}, learner.tensors());
   };
   EXPECT_NO_THROW(save("equal.h5"));
 
@@ -190,7 +188,10 @@ TEST(ParallelReplicas, ANanOnOneRankMakesAllSkipAndIsNeverSaved) {
   const StepResult result = learner.step(learner.share_of(random_samples(7, 1)), 1, 0.01);
   EXPECT_TRUE(result.overflow.starts_with("the gradient of ")) << result.overflow;
   EXPECT_TRUE(refuses<Failure>(
-      [&] { save_checkpoint(scratch_file("nan.h5"), learner.grid(), {}, learner.tensors()); },
+      [&] {
+        save_checkpoint(scratch_file("nan.h5"), learner.grid(), {.tokenizers = {{}}},
+                        learner.tensors());
+      },
       {"encoder/layers/0/mlp/up/bias", "not finite"}));
   device().copy_from_host(good.data(), bias);
   EXPECT_EQ(compare_state(learner, untouched).error, 0);

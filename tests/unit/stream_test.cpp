@@ -42,7 +42,7 @@ SampleStream stream_of(const std::vector<double>& weights, Index size,
 
 std::vector<Tokens> take(SampleStream& stream, Index count) {
   std::vector<Tokens> drawn;
-  for (const Sample& sample : stream.take(count, {0, count})) drawn.push_back(sample.source);
+  for (const Sample& sample : stream.take(count)) drawn.push_back(sample.source);
   return drawn;
 }
 

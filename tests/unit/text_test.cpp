@@ -1,6 +1,7 @@
 #include <zlib.h>
 
 #include "base/files.hpp"
+#include "base/words.hpp"
 #include "data/parallel_text.hpp"
 #include "decode/scores.hpp"
 #include "golden.hpp"
@@ -78,13 +79,48 @@ TEST(LineReader, NamesWhatItCannotRead) {
 }
 
 TEST(AlignedFiles, StaysAlignedAndForgivesOnlyBlankLinesAtTheEnd) {
-  const auto read = [](const std::string& source, const std::string& target) {
-    return read_pairs({{file_with(source, "a")}, {file_with(target, "b")}}, "pairs");
+  const auto open = [](const std::string& source, const std::string& target) {
+    return open_aligned({"pairs", {file_with(source, "a")}, {file_with(target, "b")}}).front();
   };
-  const SentencePairs pairs = read("\uFEFFa\rb\r\n\r\nc\u2028\r\n\r\n \r\n", "x\ny\nz");
-  EXPECT_EQ(pairs.sources, (Lines{"a\rb", "", "c\u2028"}));
-  EXPECT_EQ(pairs.targets, (Lines{"x", "y", "z"}));
-  EXPECT_TRUE(refuses([&] { read("a\n\nb\n", "x\ny\n"); }, {"has 3 lines", "has 2"}));
+  const AlignedText text = open("\uFEFFa\rb\r\n\r\nc\u2028\0d\r\n\r\n \r\n"s, "x\ny\nz");
+  ASSERT_EQ(text.pairs, 3);
+  Lines lines;
+  for (Index line = 0; line < text.pairs; ++line)
+    lines.push_back(text.source->line(line) + text.target->line(line));
+  EXPECT_EQ(lines, (Lines{"a\rbx", "y", "c\u2028\0dz"s}));
+  EXPECT_TRUE(refuses([&] { open("a\n\nb\n", "x\ny\n"); }, {"has 3 lines", "has 2"}));
+}
+
+TEST(IndexedLines, GivesEveryLineOfALongFileHoweverItWasSaved) {
+  Lines expected;
+  std::u16string wide;
+  for (int number = 0; number < 5000; ++number) {
+    const std::string& line =
+        expected.emplace_back(std::string(number % 53, 'x') + std::to_string(number));
+    wide.append(line.begin(), line.end()) += u'\n';
+  }
+  for (const std::string& bytes :
+       {join(expected, "\n"), "\uFEFF" + join(expected, "\r\n") + "\r\n", utf16(wide, false)}) {
+    const IndexedLines lines(file_with(bytes));
+    ASSERT_EQ(lines.count().all, std::ssize(expected));
+    for (Index number = 0; number < lines.count().all; ++number)
+      ASSERT_EQ(lines.line(number), expected[number]);
+  }
+}
+
+TEST(YouTokenToMe, EncodesAndDecodesAsItsMakersDo) {
+  const Tokenizer tokenizer = Tokenizer::from_file(data_file("yttm/bpe.model"));
+  const auto expected = golden("yttm/expected.json");
+  EXPECT_EQ(expected["vocab_size"], tokenizer.size());
+  const Lines lines = read_lines(data_file("yttm/lines.txt"));
+  ASSERT_EQ(lines.size(), expected["ids"].size());
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    EXPECT_EQ(expected["ids"][i], tokenizer.encode(lines[i])) << lines[i];
+    EXPECT_EQ(expected["text"][i], tokenizer.decode(tokenizer.encode(lines[i])));
+  }
+  const std::string model = tokenizer.files().model;
+  EXPECT_TRUE(refuses([&] { Tokenizer::from_file(file_with(model.substr(0, model.size() / 2))); },
+                      {"damaged YouTokenToMe"}));
 }
 
 TEST(Tokenizer, AddsNemosSpecialTokens) {
@@ -115,13 +151,21 @@ TEST(Scores, MatchSacreBleu) {
   ASSERT_EQ(cases.size(), 19);
   for (const auto& example : cases) {
     SCOPED_TRACE(example["name"]);
-    const auto& expected = example["bleu"]["13a"];
-    const Bleu bleu = corpus_bleu(example["hypotheses"], example["references"]);
-    EXPECT_EQ(expected["counts"], bleu.matches);
-    EXPECT_EQ(expected["totals"], bleu.totals);
-    EXPECT_EQ(expected["reference_length"], bleu.reference_length);
-    EXPECT_NEAR(bleu.score, expected["score"], 1e-9);
-    EXPECT_NEAR(corpus_chrf(example["hypotheses"], example["references"]), example["chrf"], 1e-9);
+    const Lines hypotheses = example["hypotheses"];
+    ASSERT_EQ(example["bleu"].size(), 4);
+    for (const auto& [name, expected] : example["bleu"].items()) {
+      SCOPED_TRACE(name);
+      const BleuTokenizer tokenizer = bleu_tokenizer_named(name);
+      const Bleu bleu = corpus_bleu(hypotheses, example["references"], tokenizer);
+      EXPECT_EQ(expected["counts"], bleu.matches);
+      EXPECT_EQ(expected["totals"], bleu.totals);
+      EXPECT_EQ(expected["hypothesis_length"], bleu.hypothesis_length);
+      EXPECT_EQ(expected["reference_length"], bleu.reference_length);
+      EXPECT_NEAR(bleu.score, expected["score"], 1e-9);
+    }
+    EXPECT_NEAR(corpus_chrf(hypotheses, example["references"]).score, example["chrf"], 1e-9);
+    EXPECT_NEAR(corpus_chrf(hypotheses, example["references"], 2).score, example["chrf_plus_plus"],
+                1e-9);
   }
 }
 

@@ -152,6 +152,27 @@ std::vector<Sample> random_samples(Index count, std::uint64_t key) {
   return samples;
 }
 
+std::vector<Prompt> random_prompts(Index count, std::uint64_t key) {
+  std::vector<Prompt> prompts;
+  for (const Sample& sample : random_samples(count, key))
+    prompts.push_back({sample.source, std::ssize(sample.labels), sample.key});
+  return prompts;
+}
+
+Sample sample_of(const Prompt& prompt, const Hypothesis& hypothesis) {
+  Sample sample{prompt.source};
+  sample.set_target({hypothesis.tokens.begin(), hypothesis.tokens.end() - 1},
+                    {.bos = 1, .eos = hypothesis.tokens.back()});
+  return sample;
+}
+
+std::vector<std::vector<Tokens>> tokens_of(const std::vector<std::vector<Hypothesis>>& found) {
+  std::vector<std::vector<Tokens>> tokens(found.size());
+  for (std::size_t i = 0; i < found.size(); ++i)
+    for (const Hypothesis& hypothesis : found[i]) tokens[i].push_back(hypothesis.tokens);
+  return tokens;
+}
+
 SoloLearner::SoloLearner(const Config& config) : Learner(config, tiny_vocabulary, Grid{device()}) {
   randomize(stage());
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "data/random.hpp"
+#include "decode/search.hpp"
 #include "train/learner.hpp"
 
 namespace proa::testing {
@@ -27,6 +28,12 @@ void randomize(Stage& stage);
 Sample random_sample(Index source, Index target, std::uint64_t key);
 /// Of lengths from 1 to 12.
 std::vector<Sample> random_samples(Index count, std::uint64_t key);
+
+std::vector<Prompt> random_prompts(Index count, std::uint64_t key);
+/// The whole pass that predicts a hypothesis's tokens, after the bos 1.
+Sample sample_of(const Prompt& prompt, const Hypothesis& hypothesis);
+/// The tokens of each prompt's hypotheses.
+std::vector<std::vector<Tokens>> tokens_of(const std::vector<std::vector<Hypothesis>>& found);
 
 /// A learner with randomized weights on this rank alone, whatever the job's size.
 class SoloLearner : public Learner {

@@ -1,0 +1,60 @@
+#include "store/average.hpp"
+
+#include "base/console.hpp"
+#include "base/errors.hpp"
+#include "base/words.hpp"
+#include "cli/command.hpp"
+#include "store/run_directory.hpp"
+
+namespace proa {
+namespace {
+
+std::vector<std::string> chosen_checkpoints(const Arguments& arguments) {
+  const RunDirectory run(arguments.subject("the checkpoints, or a run directory with --last"));
+  if (!arguments.has("last")) {
+    if (arguments.positional.size() < 2)
+      throw InputError("name two checkpoints or more, or a run directory with --last N");
+    std::vector<std::string> paths;
+    for (const std::string& path : arguments.positional) paths.push_back(find_checkpoint(path));
+    return paths;
+  }
+  if (arguments.positional.size() > 1 || !run.exists())
+    throw InputError("--last takes one run directory");
+  const std::vector<Index> steps = run.saved_steps();
+  const Index wanted = arguments.count("last");
+  if (wanted > std::ssize(steps))
+    throw InputError(
+        "--last {}: {} has {}; exp_manager.checkpoint_callback_params.save_last_n keeps more",
+        wanted, run.path(), counted(std::ssize(steps), "checkpoint"));
+  std::vector<std::string> paths;
+  for (auto step = steps.end() - wanted; step != steps.end(); ++step)
+    paths.push_back(run.checkpoint(*step));
+  return paths;
+}
+
+void average(const Arguments& arguments) {
+  const std::string output = arguments.text("output");
+  const std::vector<std::string> paths = chosen_checkpoints(arguments);
+  average_checkpoints(paths, output);
+  note("Wrote {}, the mean of\n  {}", output, join(paths, "\n  "));
+}
+
+}  // namespace
+
+Command average_command() {
+  return {"average",
+          "CHECKPOINT... -o CHECKPOINT",
+          "Averages the weights of checkpoints",
+          R"(
+The result holds weights alone, as a snapshot does. It translates and evaluates like any checkpoint.
+
+  proa average runs/nmt --last 5 -o mean.h5)",
+          {{"output,o", "CHECKPOINT", "the file to write"},
+           {"last", "N", "take a run directory's N newest checkpoints"}},
+          [](const Arguments& arguments, const Communicator& world) {
+            world.on_first_rank([&] { average(arguments); });
+            return exit_status::done;
+          }};
+}
+
+}  // namespace proa

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "cli/command.hpp"
+#include "cli/json_output.hpp"
+#include "decode/scores.hpp"
+
+namespace proa {
+
+/// BLEU, chrF and chrF++, as `score` and `evaluate` show them.
+struct ScoreReport {
+  /// --tokenize decides, or else the target's language.
+  ScoreReport(const Lines& hypotheses, const std::vector<Lines>& references,
+              const Arguments& arguments, std::string_view language = {});
+
+  Json json() const;
+  /// The scores on one line, and their signatures below.
+  std::string text() const;
+
+  std::int64_t lines;
+  Bleu bleu;
+  Chrf chrf, chrf_plus_plus;
+};
+
+}  // namespace proa

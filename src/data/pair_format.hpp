@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+
+#include "data/sample.hpp"
+#include "deck/config.hpp"
+
+namespace proa {
+
+/// With no bos or eos.
+struct SentencePair {
+  Tokens source, target;
+};
+
+/// How a pair of sentences becomes a sample. Each is cut so that it has at most `longest` tokens
+/// with its marks.
+struct PairFormat {
+  Tokenizers tokenizers;
+  Index longest = 0;
+  /// The tag of the target's language, or nothing.
+  Tokens tag;
+
+  Index source_room() const { return longest - 2 - std::ssize(tag); }
+  /// tag + bos + sentence + eos.
+  Tokens source(Tokens sentence) const;
+  Sample sample(SentencePair pair) const;
+};
+
+/// Throws if the model has tags, but none for `language`.
+Tokens language_tag(const Tokenizer& tokenizer, const std::string& language);
+
+/// Follows a corpus's size and the tokens of its first pairs, and so not the way it was saved.
+std::uint64_t fingerprint_pairs(Index slots, Index pairs,
+                                const std::function<SentencePair(Index)>& pair);
+
+}  // namespace proa

@@ -1,0 +1,191 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/errors.hpp"
+#include "base/words.hpp"
+#include "data/stored_pairs.hpp"
+#include "data/task.hpp"
+#include "kernels/hash.hpp"
+
+namespace proa {
+namespace {
+
+using Order = SampleStream::Order;
+using Corpora = std::vector<std::shared_ptr<const Corpus>>;
+
+void require_one_for_each_pair(const TranslationConfig& data, Index count,
+                               const std::string& section) {
+  const Index pairs =
+      std::max(std::ssize(data.source_languages), std::ssize(data.target_languages));
+  if (data.multilingual && count != pairs)
+    throw InputError(
+        "model.src_language and tgt_language make {}, but {} has data for {}; list one corpus for "
+        "each, in their order",
+        counted(pairs, "language pair"), section, count);
+}
+
+PairFormat format_of(const TranslationConfig& data, const Tokenizers& tokenizers,
+                     const AlignedFiles& files, std::size_t corpus) {
+  return {tokenizers, files.longest, language_tag(tokenizers.source, data.target_language(corpus))};
+}
+
+/// Its pair of languages, or failing that the end of its path.
+std::vector<std::string> labels_of(const TranslationConfig& data,
+                                   const std::vector<std::string>& paths) {
+  const auto by_path = label_paths(paths);
+  std::map<std::string, int> uses;
+  std::vector<std::string> labels;
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    const std::string label = data.multilingual
+                                  ? data.source_language(i) + "-" + data.target_language(i)
+                                  : by_path.at(paths[i]);
+    labels.push_back(++uses[label] == 1 ? label : fmt::format("{}.{}", label, uses[label]));
+  }
+  return labels;
+}
+
+std::vector<TarredSet> tarred_sets(const TranslationConfig& data) {
+  const std::size_t lists = data.tar_files.size();
+  const std::size_t count =
+      data.tar_metadata.empty() ? (data.multilingual ? lists : 1) : data.tar_metadata.size();
+  if (count > 1 && lists > 0 && lists != count)
+    throw InputError(
+        "model.train_ds.metadata_file names {}, so tar_files must have as many entries, not {}",
+        counted(std::ssize(data.tar_metadata), "set"), lists);
+  std::vector<TarredSet> sets(count, {.reversed = data.reverse});
+  for (std::size_t i = 0; i < data.tar_metadata.size(); ++i)
+    sets[i].metadata = data.tar_metadata[i];
+  for (std::size_t i = 0; i < lists; ++i)
+    std::ranges::copy(data.tar_files[i], std::back_inserter(sets[i % count].tars));
+  return sets;
+}
+
+/// `sizes` gets a description of each.
+Corpora open_training(const TranslationConfig& data, const std::vector<AlignedText>& texts,
+                      const Tokenizers& tokenizers, std::vector<std::string>& sizes) {
+  Corpora corpora;
+  const auto format = [&] { return format_of(data, tokenizers, data.train, corpora.size()); };
+  if (data.reads_tars()) {
+    for (const TarredSet& set : tarred_sets(data))
+      sizes.push_back(with_commas(corpora.emplace_back(open_tarred_pairs(set, format()))->slots()) +
+                      " batches");
+  } else if (data.storage == PairStorage::bin_memmap) {
+    require_file_pairs(data.train);
+    for (std::size_t i = 0; i < data.train.sources.size(); ++i) {
+      std::string source = data.train.sources[i], target = data.train.targets[i];
+      if (data.reverse) std::swap(source, target);
+      sizes.push_back(counted(
+          corpora.emplace_back(open_indexed_pairs(source, target, format()))->slots(), "pair"));
+    }
+  }
+  for (const AlignedText& text : texts) {
+    const auto pairs = data.batched()
+                           ? std::make_shared<ParallelText>(text, format(), data.train.cleaning,
+                                                            data.tokens_in_batch())
+                           : std::make_shared<ParallelText>(text, format(), Cleaning());
+    corpora.push_back(pairs);
+    sizes.push_back(counted(pairs->pairs(), "pair"));
+    if (data.batched()) sizes.back() += fmt::format(" in {} batches", with_commas(pairs->slots()));
+    if (pairs->pairs() < text.pairs)
+      sizes.back() +=
+          fmt::format(", with {} dropped by clean", with_commas(text.pairs - pairs->pairs()));
+  }
+  require_one_for_each_pair(data, std::ssize(corpora), data.train.section);
+  return corpora;
+}
+
+std::vector<double> weights_of(const TranslationConfig& data, const Corpora& corpora) {
+  if (data.sampling == PairSampling::given || (!data.batched() && !data.probabilities.empty())) {
+    if (data.probabilities.size() != corpora.size() || std::ranges::max(data.probabilities) == 0)
+      throw InputError(
+          "model.train_ds.concat_sampling_probabilities must give {}, one for each corpus and not "
+          "all zero",
+          counted(std::ssize(corpora), "number"));
+    return data.probabilities;
+  }
+  std::vector<double> weights;
+  for (const auto& corpus : corpora)
+    weights.push_back(data.sampling == PairSampling::round_robin
+                          ? 1
+                          : std::pow(static_cast<double>(corpus->slots()), 1 / data.temperature));
+  return weights;
+}
+
+std::vector<HeldOut> hold_out_pairs(const Config& config, Use use,
+                                    const std::vector<AlignedText>& texts,
+                                    const Tokenizers& tokenizers) {
+  const TranslationConfig& data = config.translation;
+  const AlignedFiles& files = use == Use::test ? data.test : data.validation;
+  if (texts.empty()) return {};
+  require_one_for_each_pair(data, std::ssize(texts), files.section);
+  for (const StackConfig* stack : {&config.model.encoder, &config.model.decoder})
+    require_positions(config.model, *stack, files.longest, files.section + ".max_seq_length");
+  std::vector<std::shared_ptr<const ParallelText>> sets;
+  std::vector<WeightedCorpus> blend;
+  for (const AlignedText& text : texts)
+    blend.push_back({sets.emplace_back(std::make_shared<ParallelText>(
+        text, format_of(data, tokenizers, files, sets.size()), files.cleaning))});
+  std::vector<HeldOut> parts = hold_out(config, use, blend, Order::as_stored);
+  const std::vector<std::string> labels = labels_of(data, files.sources);
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    HeldOut& part = parts[i];
+    if (parts.size() > 1) part.label = labels[i];
+    part.language = data.target_language(i);
+    for (Index number = 0; number < part.size; ++number) {
+      const Index line = part.lines.emplace_back(sets[i]->line_of(number));
+      part.sources.push_back(texts[i].source->line(line));
+      part.references.push_back(texts[i].target->line(line));
+    }
+  }
+  return parts;
+}
+
+}  // namespace
+
+TranslationText open_translation_text(const Config& config) {
+  const TranslationConfig& data = config.translation;
+  TranslationText text;
+  if (data.reads_text()) text.training = open_aligned(data.train);
+  if (data.reverse)
+    for (AlignedText& pairs : text.training) std::swap(pairs.source, pairs.target);
+  if (data.validation.named()) text.validation = open_aligned(data.validation);
+  return text;
+}
+
+Task translation_task(const Config& config, const TranslationText& text,
+                      const Tokenizers& tokenizers) {
+  const TranslationConfig& data = config.translation;
+  std::vector<std::string> sizes, paths;
+  const Corpora corpora = open_training(data, text.training, tokenizers, sizes);
+  const std::vector<double> weights = weights_of(data, corpora);
+  std::vector<WeightedCorpus> blend;
+  for (std::size_t i = 0; i < corpora.size(); ++i) {
+    paths.push_back(corpora[i]->name());
+    if (weights[i] > 0) blend.push_back({corpora[i], weights[i]});
+  }
+  Task task{SampleStream(blend, derive(config.model.seed, "training"),
+                         data.shuffle ? Order::shuffled : Order::as_stored)};
+  const std::vector<std::string> labels = labels_of(data, paths);
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  for (std::size_t i = 0; i < corpora.size(); ++i) {
+    if (weights[i] == 0) continue;
+    task.epoch_size += corpora[i]->slots();
+    task.description.push_back(fmt::format("{} from {}", sizes[i], paths[i]));
+    if (corpora.size() == 1) continue;
+    task.labels.push_back(labels[i]);
+    task.description.back().insert(
+        0, fmt::format("{:5.1f}%  {}: ", 100 * weights[i] / total, labels[i]));
+  }
+  task.validation = hold_out_pairs(config, Use::validation, text.validation, tokenizers);
+  return task;
+}
+
+std::vector<HeldOut> open_held_out(const Config& config, const Tokenizers& tokenizers, Use use) {
+  if (!config.translates()) return pretraining_task(config, tokenizers.source, use).validation;
+  const TranslationConfig& data = config.translation;
+  return hold_out_pairs(config, use, open_aligned(use == Use::test ? data.test : data.validation),
+                        tokenizers);
+}
+
+}  // namespace proa

@@ -1,0 +1,77 @@
+#include <algorithm>
+#include <cctype>
+
+#include "base/errors.hpp"
+#include "base/words.hpp"
+#include "deck/checks.hpp"
+
+namespace proa {
+namespace {
+
+void check_batching(const Config& config, std::vector<std::string>& notes) {
+  const TranslationConfig& data = config.translation;
+  if (data.train_global_batch != config.trainer.global_batch)
+    throw InputError(
+        "model.train_ds.global_batch_size = {} differs from model.global_batch_size = "
+        "{}; give only the latter",
+        data.train_global_batch, config.trainer.global_batch);
+  if (data.asks_for_tars.value_or(false) && data.storage != PairStorage::tarred)
+    throw InputError(
+        "model.train_ds.use_tarred_dataset is true, but dataset_type is not tarred; give only one");
+  if (!data.batched()) return;
+  if (config.trainer.accumulated_batches > 1)
+    throw InputError(
+        "trainer.accumulate_grad_batches = {} counts sentences, and this dataset_type counts "
+        "tokens; "
+        "set model.train_ds.batches_per_step instead",
+        config.trainer.accumulated_batches);
+  if (data.storage == PairStorage::tarred && !data.reads_tars())
+    notes.emplace_back(
+        "The deck names no tars, so its text is batched as it is read, and none are written.");
+}
+
+void check_languages(const TranslationConfig& data) {
+  for (const auto& [key, languages] :
+       {std::pair{"src", data.source_languages}, {"tgt", data.target_languages}}) {
+    if (!data.multilingual && languages.size() > 1)
+      throw InputError("model.{}_language lists {}; set model.multilingual=true", key,
+                       join(languages));
+    if (data.multilingual && languages.empty())
+      throw InputError("model.multilingual is true, so model.{}_language must be given", key);
+    for (const std::string& language : languages)
+      if (data.multilingual &&
+          (language.empty() || !std::ranges::all_of(language, [](unsigned char letter) {
+             return std::isalnum(letter) != 0 || letter == '-' || letter == '_';
+           })))
+        throw InputError(
+            "model.{}_language has '{}'; a language's code is letters, digits, - and _", key,
+            language);
+  }
+  const std::size_t sources = data.source_languages.size(), targets = data.target_languages.size();
+  if (sources > 1 && targets > 1 && sources != targets)
+    throw InputError(
+        "model.src_language lists {} and model.tgt_language {}; give one of each for every pair of "
+        "files",
+        counted(std::ssize(data.source_languages), "language"), targets);
+}
+
+void check_shared_tokenizer(const TranslationConfig& data) {
+  const TokenizerConfig &source = data.source_tokenizer, &target = data.target_tokenizer;
+  if (data.shared_tokenizer && source.path().empty() && target.path().empty() &&
+      (source.vocabulary != target.vocabulary || source.coverage != target.coverage ||
+       source.sample_size != target.sample_size))
+    throw InputError(
+        "model.decoder_tokenizer differs from model.encoder_tokenizer, but one tokenizer is to "
+        "serve both; "
+        "make them agree, or set model.shared_tokenizer=false");
+}
+
+}  // namespace
+
+void check_translation(const Config& config, std::vector<std::string>& notes) {
+  check_batching(config, notes);
+  check_languages(config.translation);
+  check_shared_tokenizer(config.translation);
+}
+
+}  // namespace proa
