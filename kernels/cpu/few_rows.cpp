@@ -49,8 +49,8 @@ void multiply_rows(const Tile& weights, const TurnedRows& x, Index depth, Index 
   auto ahead =
       reinterpret_cast<std::uintptr_t>(weights.data) + Rows * weights.stride * sizeof(float);
   const Index stride = pieces(Rows * sizeof(float), pieces(x.width(), Index{widest} * LaneCount));
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): it runs past the end of W, where no pointer may
   const auto prefetch = [&] {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it runs past the end of W, where no pointer may
     __builtin_prefetch(reinterpret_cast<const void*>(ahead += stride), 0, 2);
   };
   for (Index start = 0; start < depth; start += slab) {

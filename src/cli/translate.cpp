@@ -53,13 +53,12 @@ Search search_for(const Arguments& arguments, const Config& config) {
 }
 
 TranslateOptions options_for(const Arguments& arguments, const LoadedModel& model) {
-  const TranslateOptions options{
-      .search = search_for(arguments, model.config()),
-      .language = arguments.text("target-language", ""),
-      .batch = arguments.count("batch", TranslateOptions().batch),
-      .max_length = arguments.count("max-length", 0),
-      .seed = static_cast<std::uint64_t>(arguments.number("seed", 0, 0, 1e15)),
-      .warns = true};
+  TranslateOptions options{.search = search_for(arguments, model.config()),
+                           .language = arguments.text("target-language", ""),
+                           .batch = arguments.count("batch", TranslateOptions().batch),
+                           .max_length = arguments.count("max-length", 0),
+                           .seed = static_cast<std::uint64_t>(arguments.number("seed", 0, 0, 1e15)),
+                           .warns = true};
   if (options.max_length > 65536)
     throw InputError("--max-length {} is above the limit of 65,536", options.max_length);
   const std::string only = model.config().translation.target_language(0);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <tuple>
 
 namespace proa {
 namespace {
@@ -41,7 +42,9 @@ bool is_clean(const MeasuredPair& pair, const Cleaning& limits, Index longest) {
 
 LineBatches batch_by_tokens(std::vector<MeasuredPair> pairs, Index budget) {
   constexpr Index row_multiple = 8;
-  std::ranges::sort(pairs);
+  std::ranges::sort(pairs, {}, [](const MeasuredPair& pair) {
+    return std::tuple(pair.source, pair.target, pair.line);
+  });
   std::vector<Queue> queues = queues_of(pairs);
   LineBatches batches;
   batches.lines.reserve(pairs.size());

@@ -12,8 +12,6 @@ namespace proa {
 struct MeasuredPair {
   std::int32_t source, target;
   Index line;
-
-  auto operator<=>(const MeasuredPair& other) const = default;
 };
 
 bool is_clean(const MeasuredPair& pair, const Cleaning& limits, Index longest);
