@@ -1,8 +1,7 @@
 #!/usr/bin/env bash
 # shellcheck disable=SC2016
 # Usage: run.sh BUILD_DIR SECONDS [TARGET...]. Run it as `make fuzz`.
-# Corpora grow in BUILD_DIR/fuzz. Once a finding is fixed, move its file into tests/fuzz/found/TARGET,
-# where the unit tests replay it.
+# Corpora grow in BUILD_DIR/fuzz. Once a finding is fixed, keep its input as a unit test.
 set -euo pipefail
 
 build=$(realpath "$1")
