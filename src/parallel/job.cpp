@@ -38,6 +38,9 @@ std::string host_name() {
 
 Job::Job() : uses_mpi_(launched()) {
   if (!uses_mpi_) return;
+  // On one node, Open MPI's file layer would take a semaphore named after the file. A killed job
+  // can leave that taken, and then every save of that step on the node hangs.
+  setenv("OMPI_MCA_sharedfp", "^sm", 0);
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
   world_ = Communicator(MPI_Comm_c2f(MPI_COMM_WORLD));

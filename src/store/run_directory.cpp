@@ -133,7 +133,9 @@ void RunDirectory::remove_partial_files() const {
   std::error_code absent;
   for (const char* subfolder : {"checkpoints", "snapshots"})
     for (const auto& entry : fs::directory_iterator(file(subfolder), absent))
-      if (entry.path().string().ends_with(partial_name(".h5"))) fs::remove(entry.path());
+      // Open MPI names its own scratch files after ours.
+      if (entry.path().filename().string().find(partial_name(".h5")) != std::string::npos)
+        fs::remove(entry.path());
 }
 
 std::string RunDirectory::set_aside(const std::string& path) const {

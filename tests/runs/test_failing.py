@@ -1,5 +1,6 @@
 """When something breaks, the job ends, says why, and leaves the run whole."""
 
+import ctypes
 import os
 import resource
 import shutil
@@ -143,3 +144,14 @@ def test_ranks_that_do_not_share_the_folder_are_refused(translation, tmp_path):
         (tmp_path / node).mkdir()
     first, second = (["-np", 1, "--wdir", tmp_path / node, *arguments] for node in "ab")
     assert "that all nodes share" in refusal(*first, ":", *second, program="mpirun")
+
+
+def test_a_semaphore_that_a_killed_job_left_taken_blocks_no_save(translation, tmp_path):
+    """Open MPI's file layer would wait on one that is named after the file alone."""
+    library, name = ctypes.CDLL(None), b"OMPIO_step-00000013.h5.partial"
+    assert library.sem_open(name, os.O_CREAT, 0o644, 0) != 0
+    try:
+        train(translation, tmp_path, "trainer.max_steps=13", grid=(2, 1, 1))
+    finally:
+        library.sem_unlink(name)
+    assert checkpoint(tmp_path, 13).exists()

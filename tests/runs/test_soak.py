@@ -3,15 +3,12 @@
 import os
 import random
 import signal
-import subprocess
 import time
-from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
-from harness import checkpoint, tensors, train
-from jobs import Job, assert_same_run, descendants, steps_logged, wait_until
+from harness import TIMEOUT, checkpoint, tensors, train
+from jobs import Job, assert_same_run, descendants, steps_logged
 
 pytestmark = pytest.mark.soak
 
@@ -24,25 +21,9 @@ SETTINGS = [
 ]
 
 
-def is_running(process_id):
-    with suppress(OSError):
-        return "(zombie)" not in Path(f"/proc/{process_id}/status").read_text()
-    return False
-
-
-def ends_after_its_ranks(job, ranks):
-    """Every rank must end. Open MPI 4.1's mpirun then hangs now and then, on its own."""
-    wait_until(lambda: not any(map(is_running, ranks)))
-    try:
-        assert job.process.wait(20) not in (0, 2), job.output()
-    except subprocess.TimeoutExpired:
-        return False
-    return True
-
-
 def test_a_hundred_kills_change_nothing(pretraining, tmp_path):
     run, unbroken, dice = tmp_path / "run", tmp_path / "unbroken", random.Random(7)
-    in_mid_save = stuck_launchers = 0
+    in_mid_save = 0
 
     def partial_files():
         return list(run.glob("*/step*.partial"))
@@ -51,8 +32,7 @@ def test_a_hundred_kills_change_nothing(pretraining, tmp_path):
         moment, goal = dice.choice(["start-up", "any", "any", "save", "save"]), steps_logged(run)
         with Job.training(pretraining, run, *SETTINGS, grid=GRID) as job:
             job.wait_until(lambda job=job: len(descendants(job.process.pid)) == 4)
-            ranks = descendants(job.process.pid)
-            victims = dice.sample(ranks, dice.choice([1, 1, 4]))
+            victims = dice.sample(descendants(job.process.pid), dice.choice([1, 1, 4]))
             if moment != "start-up":
                 job.wait_until(lambda goal=goal: steps_logged(run) > goal)
             time.sleep(dice.uniform(0, 0.5 if moment == "start-up" else 0.1))
@@ -61,11 +41,10 @@ def test_a_hundred_kills_change_nothing(pretraining, tmp_path):
                 time.sleep(dice.uniform(0, 0.01))
             for victim in victims:
                 os.kill(victim, signal.SIGKILL)
-            stuck_launchers += not ends_after_its_ranks(job, ranks)
+            assert job.process.wait(TIMEOUT) not in (0, 2), job.output()
         in_mid_save += moment != "start-up" and bool(partial_files())
 
     print(f"{KILLS} kills by step {steps_logged(run)}; {in_mid_save} left a save half written")
-    print(f"mpirun outlived all its ranks {stuck_launchers} times")
     assert in_mid_save >= 10
     train(pretraining, run, *SETTINGS, grid=GRID)
     train(pretraining, unbroken, *SETTINGS, grid=GRID)
