@@ -68,7 +68,7 @@ FUZZ_SECONDS ?= 60
 
 sanitize:
 	@cmake/install-packages.sh sanitize
-	@$(MAKE) --no-print-directory test $(SANITIZED) \
+	@PROA_TEST_TIMEOUT=1800 $(MAKE) --no-print-directory test $(SANITIZED) \
 	  PYTEST_OPTIONS="-m 'not (slurm or hosts or soak or native)' $(PYTEST_OPTIONS)"
 
 fuzz:
