@@ -55,9 +55,10 @@ TEST(ParallelLayouts, AnyModelInAnyLayoutHasTheGradientsOfOneRank) {
   for (std::uint64_t seed = 0; seed < 60; ++seed) {
     Random random(derive(world().size(), seed));
     const Index tensor = random_divisor(random, world().size());
+    // Drawn apart, so that every compiler draws in one order.
+    const Overrides passes{fmt::format("model.micro_batch_size={}", 1 + random.below(3))};
     const Overrides placement =
-        layout(tensor, random_divisor(random, world().size() / tensor)) +
-        Overrides{fmt::format("model.micro_batch_size={}", 1 + random.below(3))};
+        layout(tensor, random_divisor(random, world().size() / tensor)) + passes;
     // A norm after a lone head cancels its scale, whose gradient is then only rounding error.
     const Overrides model = random_model(random, std::max<Index>(tensor, 2));
     expect_gradients_of_one_rank(model, placement, random_samples(3 + random.below(6), seed), 5e-5);
