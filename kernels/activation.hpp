@@ -12,6 +12,7 @@ enum class Nonlinearity {
   silu,          // x * sigmoid(x)
   relu,
   squared_relu,
+  tanh,
 };
 
 struct Activation {

@@ -18,6 +18,8 @@ struct AdamStep {
   float weight_decay = 0;
   float gradient_scale = 1;
   Index number = 1;
+  /// If false, the two divisions by 1 - beta^k are left out.
+  bool corrects_bias = true;
 };
 
 /// Contiguous fp32 tensors of one size.

@@ -15,6 +15,8 @@ struct Dropout {
   Tensor token_keys;
   /// The global channel of column 0; in attention, the global number of the first head.
   Index first_channel = 0;
+  /// A further factor on what is kept.
+  float gain = 1;
 };
 
 /// residual + dropout(x), or just dropout(x) if `residual` is absent. All are [tokens, width].
@@ -23,7 +25,11 @@ Tensor add_dropped(const Device& device, const Tensor& residual, const Tensor& x
                    const Dropout& dropout);
 
 inline Tensor dropped(const Device& device, const Tensor& x, const Dropout& dropout) {
-  return dropout.rate == 0 ? x : add_dropped(device, {}, x, dropout);
+  return dropout.rate == 0 && dropout.gain == 1 ? x : add_dropped(device, {}, x, dropout);
+}
+
+inline Tensor scaled(const Device& device, const Tensor& x, float factor) {
+  return dropped(device, x, {.gain = factor});
 }
 
 inline Tensor added(const Device& device, const Tensor& a, const Tensor& b) {

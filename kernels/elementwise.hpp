@@ -17,6 +17,9 @@ Tensor converted(const Device& device, const Tensor& x, Element type);
 /// to[rows[i]] = from[i]. rows: int32 [from.rows].
 void scatter_rows(const Device& device, const Tensor& from, const Tensor& rows, const Tensor& to);
 
+/// The rows from[rows[i]].
+Tensor gather_rows(const Device& device, const Tensor& from, const Tensor& rows);
+
 /// x[moves[i, 1]] = x[moves[i, 0]]. moves: int32 [count, 2]. No row is both read and written.
 void move_rows(const Device& device, const Tensor& moves, const Tensor& x);
 

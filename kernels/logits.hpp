@@ -28,4 +28,8 @@ TokenLosses cross_entropy(const Device& device, const CrossEntropy& problem);
 void cross_entropy_backward(const Device& device, const CrossEntropy& problem,
                             const Tensor& log_sums, float scale, const Tensor& d_logits);
 
+/// losses = (values - targets)^2 and slopes = 2 (values - targets). All are fp32 [samples].
+void squared_error(const Device& device, const Tensor& values, const Tensor& targets,
+                   const Tensor& losses, const Tensor& slopes);
+
 }  // namespace proa

@@ -26,13 +26,14 @@ proa_library(model USES data parallel)
 proa_library(store USES data parallel)
 target_link_libraries(proa_store PRIVATE HDF5::HDF5 MPI::MPI_C nlohmann_json::nlohmann_json)
 
-proa_library(convert USES model)
-target_link_libraries(proa_convert PRIVATE nlohmann_json::nlohmann_json)
+proa_library(convert USES model store)
+target_link_libraries(proa_convert PRIVATE nlohmann_json::nlohmann_json PkgConfig::libarchive)
 
 proa_library(decode USES model)
 target_link_libraries(proa_decode PRIVATE ICU::uc)
 
 proa_library(train USES convert decode store)
+target_link_libraries(proa_train PRIVATE nlohmann_json::nlohmann_json)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 list(FILTER commands EXCLUDE REGEX "/main.cpp$")

@@ -42,6 +42,13 @@ struct Rectified {
   }
 };
 
+struct Tanh {
+  PROA_INLINE Tangent operator()(float x) const {
+    const float value = tanhf(x);
+    return {value, 1 - value * value};
+  }
+};
+
 template <class Body>
 void with_function(Nonlinearity function, const Tensor& x, const Body& body) {
   with_storage(x, [&](auto storage) {
@@ -54,6 +61,7 @@ void with_function(Nonlinearity function, const Tensor& x, const Body& body) {
       case Nonlinearity::silu: return body(storage, SigmoidWeighted{1, 0});
       case Nonlinearity::relu: return body(storage, Rectified{1, 0});
       case Nonlinearity::squared_relu: return body(storage, Rectified{0, 1});
+      case Nonlinearity::tanh: return body(storage, Tanh{});
     }
   });
 }

@@ -20,8 +20,8 @@ class Direction {
         second_(state.second_moment),
         first_gain_(static_cast<float>(1 - step.beta1)),
         second_gain_(static_cast<float>(1 - step.beta2)),
-        first_correction_(correction(step.beta1, step.number)),
-        second_correction_(correction(step.beta2, step.number)),
+        first_correction_(correction(step.beta1, step)),
+        second_correction_(correction(step.beta2, step)),
         epsilon_(step.epsilon),
         decay_(step.weight_decay),
         scale_(step.gradient_scale) {}
@@ -36,8 +36,9 @@ class Direction {
   }
 
  private:
-  static float correction(double beta, Index number) {
-    return static_cast<float>(1 / (1 - std::pow(beta, static_cast<double>(number))));
+  static float correction(double beta, const AdamStep& step) {
+    if (!step.corrects_bias) return 1;
+    return static_cast<float>(1 / (1 - std::pow(beta, static_cast<double>(step.number))));
   }
 
   Floats weight_, gradient_, first_, second_;

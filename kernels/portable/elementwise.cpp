@@ -53,6 +53,18 @@ void copy_as(From /*storage*/, To /*storage*/, const Tensor& from, const Tensor&
 }
 
 template <class T>
+void gather_rows_as(T /*storage*/, const Tensor& from, const Tensor& rows, const Tensor& to) {
+  const Matrix<T> source(from), target(to);
+  const Integers places(rows);
+  const Index columns = from.columns();
+  for_each_row(
+      "gather_rows", to.rows(), KOKKOS_LAMBDA(const Row& row) {
+        const Index place = places[row.index];
+        row.each(columns, [&](int c) { target(row.index, c) = source(place, c); });
+      });
+}
+
+template <class T>
 void move_rows_as(T /*storage*/, const Tensor& moves, const Tensor& tensor) {
   const Integers rows(moves);
   const Matrix<T> x(tensor);
@@ -117,6 +129,13 @@ void scatter_rows(const Device& /*device*/, const Tensor& from, const Tensor& ro
                   const Tensor& to) {
   const Timed timed("copy", moves(from, from));
   with_storage(to, [&](auto storage) { copy_as(storage, storage, from, rows, to); });
+}
+
+Tensor gather_rows(const Device& device, const Tensor& from, const Tensor& rows) {
+  Tensor to = device.empty(rows.size(), from.columns(), from.type());
+  const Timed timed("copy", moves(to, to));
+  with_storage(to, [&](auto storage) { gather_rows_as(storage, from, rows, to); });
+  return to;
 }
 
 void move_rows(const Device& /*device*/, const Tensor& moves, const Tensor& x) {

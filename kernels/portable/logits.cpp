@@ -94,4 +94,15 @@ void cross_entropy_backward(const Device& /*device*/, const CrossEntropy& proble
                [&](auto storage) { backward(storage, problem, log_sums, scale, d_logits); });
 }
 
+void squared_error(const Device& /*device*/, const Tensor& values, const Tensor& targets,
+                   const Tensor& losses, const Tensor& slopes) {
+  const Floats value(values), target(targets), loss(losses), slope(slopes);
+  for_each_element(
+      "squared_error", values.size(), KOKKOS_LAMBDA(Index i) {
+        const float error = value[i] - target[i];
+        loss[i] = error * error;
+        slope[i] = 2 * error;
+      });
+}
+
 }  // namespace proa

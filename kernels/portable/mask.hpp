@@ -18,7 +18,7 @@ struct MaskRow {
   }
 };
 
-/// A `Dropout` as kernels capture it. False if nothing is dropped.
+/// A `Dropout` as kernels capture it. False if it changes nothing.
 class Mask {
  public:
   explicit Mask(const Dropout& dropout)
@@ -26,9 +26,9 @@ class Mask {
         site_(dropout.site),
         first_(static_cast<std::uint32_t>(dropout.first_channel)),
         threshold_(static_cast<std::uint32_t>(static_cast<double>(dropout.rate) * 0x1p32)),
-        scale_(1 / (1 - dropout.rate)) {}
+        scale_(dropout.gain / (1 - dropout.rate)) {}
 
-  PROA_INLINE explicit operator bool() const { return threshold_ != 0; }
+  PROA_INLINE explicit operator bool() const { return threshold_ != 0 || scale_ != 1; }
 
   /// Over a token's channels.
   PROA_INLINE MaskRow channels(Index token) const {

@@ -71,10 +71,13 @@ OpenFile::OpenFile(const std::string& path)
   if (descriptor_ < 0) throw InputError("cannot read {}: {}", path, std::strerror(errno));
 }
 
-OpenFile::OpenFile() {
-  const char* folder = std::getenv("TMPDIR");
-  std::string path = fs::path(folder && *folder != 0 ? folder : "/tmp") / "proa-XXXXXX";
-  name_ = fmt::format("a temporary file in {} (TMPDIR)", fs::path(path).parent_path().string());
+OpenFile::OpenFile(const Scratch& scratch) {
+  const char* usual = std::getenv("TMPDIR");
+  const std::string folder =
+      !scratch.folder.empty() ? scratch.folder : (usual && *usual != 0 ? usual : "/tmp");
+  std::string path = fs::path(folder) / "proa-XXXXXX";
+  name_ =
+      fmt::format("a temporary file in {}{}", folder, scratch.folder.empty() ? " (TMPDIR)" : "");
   descriptor_ = mkostemp(path.data(), O_CLOEXEC);
   if (descriptor_ < 0) fail_to_write(name_);
   unlink(path.c_str());

@@ -44,8 +44,12 @@ class MappedFile {
 class OpenFile {
  public:
   explicit OpenFile(const std::string& path);
-  /// An empty one in TMPDIR, with no name, so that it goes with the process.
-  OpenFile();
+  /// An empty one with no name, so that it goes with the process. The default folder is TMPDIR.
+  struct Scratch {
+    std::string folder;
+  };
+  explicit OpenFile(const Scratch& scratch);
+  OpenFile() : OpenFile(Scratch{}) {}
   OpenFile(const OpenFile&) = delete;
   OpenFile& operator=(const OpenFile&) = delete;
   ~OpenFile();
@@ -53,6 +57,8 @@ class OpenFile {
   /// Throws an InputError if the file has become shorter.
   std::string read(std::int64_t offset, std::int64_t count) const;
   void append(std::string_view bytes) const;
+  /// A path that opens it again, in this process.
+  std::string own_path() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
 
  private:
   std::string name_;

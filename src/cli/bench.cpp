@@ -9,8 +9,8 @@
 namespace proa {
 namespace {
 
-void report_loader(const Config& config, bool json) {
-  const auto [first, late, rate] = time_loader(config);
+void report_loader(const RunDeck& deck, bool json) {
+  const auto [first, late, rate] = time_loader(deck);
   if (json)
     return print_json({{"first_batch_s", first}, {"late_batch_s", late}, {"tokens_per_s", rate}});
   print_result(
@@ -47,9 +47,9 @@ void report_decoding(const Config& config, const Benchmark& result, bool json) {
 }
 
 int run(const Arguments& arguments, const Communicator& world) {
-  const Deck deck = DeckArguments(arguments).read(world);
+  const RunDeck deck = DeckArguments(arguments).read(world, Reading::afresh);
   if (arguments.has("loader")) {
-    world.on_first_rank([&] { report_loader(deck.config, arguments.has("json")); });
+    world.on_first_rank([&] { report_loader(deck, arguments.has("json")); });
     return exit_status::done;
   }
   const Machine machine(world, deck.config.compute);

@@ -60,6 +60,8 @@ Command prepare_command();
 Command translate_command();
 Command evaluate_command();
 Command score_command();
+Command import_command();
+Command export_command();
 Command average_command();
 Command inspect_command();
 Command compare_command();

@@ -1,8 +1,6 @@
 #include "base/console.hpp"
 #include "base/errors.hpp"
 #include "cli/command.hpp"
-#include "deck/compose.hpp"
-#include "deck/deck.hpp"
 #include "train/comparison.hpp"
 
 namespace proa {
@@ -10,12 +8,12 @@ namespace {
 
 int run(const Arguments& arguments, const Communicator& world) {
   const std::string& folder = arguments.subject("the folder of a case");
-  const Config config =
-      read_deck(compose_file(folder + "/config.yaml"), arguments.overrides(), world.size()).config;
-  const Machine machine(world, config.compute);
+  const RunDeck deck =
+      read_run_deck(folder + "/config.yaml", arguments.overrides(), world.size(), Reading::afresh);
+  const Machine machine(world, deck.config.compute);
   int beyond = 0;
   print_result("{:<15} {:>9} {:>9}", "measure", "error", "limit");
-  for (const auto& [measure, error, limit, where] : compare_with_dump(folder, config, machine)) {
+  for (const auto& [measure, error, limit, where] : compare_with_dump(folder, deck, machine)) {
     const bool passes = error <= limit;
     beyond += passes ? 0 : 1;
     print_result("{:<15} {:9.2e} {:9.2e}  {}{}{}", measure, error, limit, passes ? "ok" : "FAILED",
@@ -31,7 +29,7 @@ int run(const Arguments& arguments, const Communicator& world) {
 Command compare_command() {
   return {"compare",
           "CASE_DIR [key=value ...]",
-          "Checks forward and backward against a dump from NeMo",
+          "Checks forward and backward against a dump from NeMo or transformers",
           R"(
 The folder holds config.yaml, with no dropout, and three .safetensors files under NeMo's names:
   weights    fp32 and unsplit
@@ -39,6 +37,10 @@ The folder holds config.yaml, with no dropout, and three .safetensors files unde
   expected   fp32 encoder_output, logits, token_loss, loss, and grad.NAME for each weight
 Errors of outputs are absolute. That of a gradient is relative to the tensor's largest entry, and
 that of all gradients to their 2-norm. The exit status is 1 if any passes its limit.
+
+With model.restore_from_path there is no weights file, and only logits are compared, relative to
+the largest. BERT's batch has enc_ids, enc_mask and segments, and its pooled_logits are
+[samples, 1, outputs].
 
   mpirun -np 2 proa compare tests/data/model/mt5_flat model.tensor_model_parallel_size=2)",
           {},

@@ -3,8 +3,6 @@
 #include <filesystem>
 
 #include "base/errors.hpp"
-#include "deck/compose.hpp"
-
 namespace proa {
 
 DeckArguments::DeckArguments(const Arguments& arguments) {
@@ -18,9 +16,9 @@ DeckArguments::DeckArguments(const Arguments& arguments) {
     throw InputError("name a deck before the override {}, or pass --config-name", name);
 }
 
-Deck DeckArguments::read(const Communicator& world) const {
-  Deck deck;
-  world.agree([&] { deck = read_deck(compose_file(path), overrides, world.size()); });
+RunDeck DeckArguments::read(const Communicator& world, Reading reading) const {
+  RunDeck deck;
+  world.agree([&] { deck = read_run_deck(path, overrides, world.size(), reading); });
   return deck;
 }
 

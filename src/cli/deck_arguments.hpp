@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "deck/deck.hpp"
+#include "train/run_deck.hpp"
 
 namespace proa {
 
@@ -13,7 +13,7 @@ struct DeckArguments {
   explicit DeckArguments(const Arguments& arguments);
 
   /// Collective.
-  Deck read(const Communicator& world) const;
+  RunDeck read(const Communicator& world, Reading reading) const;
 
   std::string path;
   std::vector<std::string> overrides;

@@ -6,6 +6,7 @@
 #include "base/words.hpp"
 #include "cli/deck_arguments.hpp"
 #include "cli/json_output.hpp"
+#include "convert/hub_export.hpp"
 #include "deck/compose.hpp"
 #include "deck/yaml.hpp"
 #include "train/data_report.hpp"
@@ -15,11 +16,12 @@
 namespace proa {
 namespace {
 
-EmbeddingRows rows_to_plan(const Arguments& arguments, const Config& config) {
+EmbeddingRows rows_to_plan(const Arguments& arguments, const RunDeck& deck) {
+  const Config& config = deck.config;
   if (arguments.has("vocab-size")) return arguments.count("vocab-size");
   try {
-    if (config.translates() || !config.tokenizer().path().empty())
-      return planned_embedding_rows(config);
+    if (config.translates() || deck.pretrained || !config.tokenizer().path().empty())
+      return planned_embedding_rows(deck);
   } catch (const InputError& error) {
     throw InputError("{}; pass --vocab-size to plan without it", error.what());
   }
@@ -47,6 +49,7 @@ Json as_json(const Node& node) {
 }
 
 void print_as_json(const Plan& plan, const Model& model, const Deck& deck, Index ranks) {
+  const ExportPlan exported = plan_export(deck.config);
   Json stages = Json::array(), parts;
   for (const auto& [name, size] : plan.parts) parts[name] = size;
   for (const StagePlan& stage : plan.stages)
@@ -66,6 +69,8 @@ void print_as_json(const Plan& plan, const Model& model, const Deck& deck, Index
               {"flops_per_step", plan.flops_per_step},
               {"stages", stages},
               {"peak_bytes_per_rank", peak_bytes(plan)},
+              {"exports_as", exported.obstacle.empty() ? Json(exported.model_type) : Json()},
+              {"export_obstacle", exported.obstacle.empty() ? Json() : Json(exported.obstacle)},
               {"unsupported", deck.unsupported},
               {"without_effect", deck.without_effect}});
 }
@@ -87,6 +92,9 @@ void print_as_text(const Plan& plan, const Model& model, const Config& config, I
                         readable_bytes(stage.activation_bytes)));
   }
   row("memory", fmt::format("about {} on the largest rank", readable_bytes(peak_bytes(plan))));
+  const ExportPlan exported = plan_export(config);
+  row("export", exported.obstacle.empty() ? "to transformers, as " + exported.model_type
+                                          : "not possible: " + exported.obstacle);
 }
 
 int run(const Arguments& arguments, const Communicator& /*world*/) {
@@ -100,11 +108,11 @@ int run(const Arguments& arguments, const Communicator& /*world*/) {
     arguments.has("json") ? print_json(as_json(shown)) : console::write_result(to_yaml(shown));
     return exit_status::done;
   }
-  const Deck deck =
-      read_deck(compose_file(source.path), source.overrides, arguments.count("ranks", 0));
+  const RunDeck deck =
+      read_run_deck(source.path, source.overrides, arguments.count("ranks", 0), Reading::afresh);
   const Config& config = deck.config;
   const Index ranks = arguments.count("ranks", config.layout.tensor * config.layout.pipeline);
-  const Model model(config.model, rows_to_plan(arguments, config),
+  const Model model(config.model, rows_to_plan(arguments, deck),
                     {0, static_cast<int>(config.layout.tensor)});
   const Plan plan = make_plan(model, config, ranks);
 
@@ -121,7 +129,8 @@ int run(const Arguments& arguments, const Communicator& /*world*/) {
     print_as_text(plan, model, config, ranks);
   for (Index block = 0; arguments.has("blocks") && block < model.size(); ++block)
     print_result("{:>5}  {}", block, model.block(block).name());
-  if (arguments.has("samples")) print_samples(config, arguments.count("samples"));
+  if (arguments.has("samples"))
+    print_samples(config, untrained_tokenizers(deck), arguments.count("samples"));
   return exit_status::done;
 }
 

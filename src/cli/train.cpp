@@ -18,7 +18,8 @@ named STOP in the run directory make it save and stop. `proa keys` lists the key
       with_deck_options({{"profile", "",
                           "at the end, show the time by kernel, in communication and in waiting"}}),
       [](const Arguments& arguments, const Communicator& world) {
-        return train(DeckArguments(arguments).read(world), world, arguments.has("profile"));
+        return train(DeckArguments(arguments).read(world, Reading::to_continue), world,
+                     arguments.has("profile"));
       }};
 }
 

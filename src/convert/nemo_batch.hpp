@@ -2,12 +2,13 @@
 
 #include <vector>
 
-#include "convert/safetensors.hpp"
+#include "convert/tensor_file.hpp"
 #include "model/model.hpp"
 
 namespace proa {
 
 /// Turns NeMo's padded enc_ids, dec_ids and labels, with their masks, into samples for `model`.
-std::vector<Sample> read_nemo_batch(const Safetensors& batch, const Model& model);
+/// With no decoder, every place of enc_ids has a label, and `segments` marks the second text.
+std::vector<Sample> read_nemo_batch(const TensorFile& batch, const Model& model);
 
 }  // namespace proa

@@ -1,55 +1,136 @@
 #include "convert/nemo_weights.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <set>
+#include <charconv>
+#include <deque>
 
 #include "base/errors.hpp"
+#include "base/words.hpp"
 #include "convert/nemo_layout.hpp"
 
 namespace proa {
+namespace {
 
-NemoTensors::NemoTensors(const Safetensors& file, std::string prefix, const Model& model)
-    : file_(file), prefix_(std::move(prefix)), config_(model.config()) {
-  const std::vector<std::string> names = file.names();
-  for (const std::string& name : names)
-    if (name.find("dense_h_to_4h_2") != std::string::npos) fused_gates_ = false;
-  std::set<std::string> wanted;
-  for (const Parameter* parameter : model.parameters().all())
-    wanted.insert(prefix_ + nemo_source(parameter->spec.name, config_, fused_gates_).name);
-  for (const std::string& name : names) {
-    // NeMo lists shared embeddings a second time, under the decoder's name.
-    const bool alias =
-        config_.share_embeddings && name.find(".decoder_embedding.") != std::string::npos;
-    if (name.starts_with(prefix_) && !wanted.contains(name) && !alias)
-      throw InputError("{} holds {}, for which the deck's model has no place", file.path(), name);
+/// Shared tables stand under both stacks' names, and on a last stage under a third.
+std::vector<std::string> names_of(const std::string& parameter, const std::string& name,
+                                  const ModelConfig& model) {
+  std::vector<std::string> names{name};
+  if (parameter.starts_with("embedding/"))
+    names.push_back(replaced(name, ".encoder_", ".decoder_"));
+  if (parameter == "embedding/words/weight" && model.tie_head)
+    names.emplace_back("enc_dec_model.word_embeddings.weight");
+  return names;
+}
+
+/// How one of our parameters lies in the shards.
+struct Placement {
+  NemoSource source;
+  Index rows = 1, columns = 1;
+  Split split = Split::none;
+  bool vector = false;
+  /// Each rank stores all of a position bias, but trains only its own heads' part.
+  bool whole_on_each = false;
+  Index ranks = 1;
+
+  Index share(Index size, Split axis) const {
+    return split == axis && !whole_on_each ? size / ranks : size;
   }
+
+  std::vector<Index> shard_shape() const {
+    if (vector) return {source.parts * share(columns, Split::columns)};
+    return {source.parts * share(rows, Split::rows), share(columns, Split::columns)};
+  }
+
+  void insert(const std::vector<float>& stored, Index rank, std::vector<float>& whole) const {
+    const std::vector<float> part = source.extract(stored);
+    const Index height = share(rows, Split::rows), width = share(columns, Split::columns);
+    const Range own =
+        split == Split::columns ? even_share(columns, ranks, rank) : Range{0, columns};
+    for (Index row = 0; row < height; ++row)
+      std::copy_n(&part[row * width + (whole_on_each ? own.first : 0)], own.count,
+                  &whole[((split == Split::rows ? rank * height : 0) + row) * columns + own.first]);
+  }
+};
+
+Placement placement_of(const Parameter& parameter, NemoSource source, Index ranks) {
+  const ShardedTensor& weight = parameter.weight;
+  const Split split = parameter.spec.split;
+  if (split != Split::none &&
+      (split == Split::rows ? weight.whole_rows : weight.whole_columns) % ranks != 0)
+    throw InputError("the model's settings give {} a shape that {} tensor ranks cannot share",
+                     source.name, ranks);
+  source.groups = std::max<Index>(source.groups / ranks, 1);
+  const bool is_bias_table = source.name.find("_relative_position_embedding") != std::string::npos;
+  return {source, weight.whole_rows, weight.whole_columns, split, weight.vector, is_bias_table,
+          ranks};
 }
 
-NemoTensors::Slice NemoTensors::slice_for(const ShardedTensor& parameter) const {
-  const NemoSource source = nemo_source(parameter.name, config_, fused_gates_);
-  const std::string name = prefix_ + source.name;
-  const std::vector<float> fused = file_.floats(name);
-  if (std::ssize(fused) != source.parts * parameter.whole_size() ||
-      (!parameter.vector && file_.shape(name).back() != parameter.whole_columns))
-    throw InputError("{}: {} has {} values, but the deck makes it {} x {}", file_.path(), name,
-                     fused.size(), source.parts * parameter.whole_rows, parameter.whole_columns);
-  const float largest = std::ranges::max(fused, {}, [](float value) { return std::abs(value); });
-  return {parameter.slice_of(source.extract(fused)), source.name, std::abs(largest)};
+}  // namespace
+
+TensorFile join_stages(const std::vector<TensorFile>& stages) {
+  constexpr std::string_view mark = ".model.layers.";
+  TensorFile joined{stages.front().path + (stages.size() > 1 ? " with its later stages" : "")};
+  std::map<std::string, Index> layers;
+  for (const TensorFile& stage : stages) {
+    std::map<std::string, Index> earlier = layers;
+    for (const auto& [stored_name, tensor] : stage.tensors) {
+      std::string name = replaced(stored_name, "enc_dec_model.module.", "enc_dec_model.");
+      if (const std::size_t place = name.find(mark); place != std::string::npos) {
+        const std::string stack = name.substr(0, place + mark.size());
+        std::uint16_t own = 0;
+        const char* rest = std::from_chars(&name[stack.size()], name.data() + name.size(), own).ptr;
+        const Index number = earlier[stack] + own;
+        layers[stack] = std::max(layers[stack], number + 1);
+        name = fmt::format("{}{}{}", stack, number, rest);
+      }
+      joined.tensors.emplace(name, tensor);
+    }
+  }
+  return joined;
 }
 
-Index nemo_embedding_rows(const Safetensors& weights) {
-  const auto& shape = weights.shape("enc_dec_model.encoder_embedding.word_embeddings.weight");
-  return shape.empty() ? 0 : shape.front();
+EmbeddingRows nemo_embedding_rows(const NemoShards& shards, const ModelConfig& model) {
+  const auto rows = [&](const char* stack) {
+    const std::string name =
+        fmt::format("enc_dec_model.{}_embedding.word_embeddings.weight", stack);
+    return std::min<Index>(shards.front().size_of(name, 0), 1 << 30) * std::ssize(shards);
+  };
+  const Index encoder = rows("encoder"),
+              decoder = model.share_embeddings ? encoder : rows("decoder");
+  return {encoder, decoder == encoder ? 0 : decoder};
 }
 
-void load_nemo_weights(const Safetensors& weights, Stage& stage) {
-  const Device& device = stage.grid().device;
-  const NemoTensors tensors(weights, "", stage.model());
-  for (const Parameter* parameter : stage.parameters().held())
-    device.copy_from_host(tensors.slice_for(parameter->weight).values.data(),
-                          parameter->weight.local);
-  stage.parameters().refresh(device);
+Weights nemo_weights(const NemoShards& shards, const Model& model) {
+  const bool fused_gates = std::ranges::none_of(shards.front().tensors, [](const auto& entry) {
+    return entry.first.find("dense_h_to_4h_2") != std::string::npos;
+  });
+  std::deque<Claims> claims(shards.begin(), shards.end());
+  Weights weights;
+  for (const Parameter* parameter : model.parameters().all()) {
+    const std::string& name = parameter->spec.name;
+    const Placement placement = placement_of(
+        *parameter, nemo_source(name, model.config(), fused_gates), std::ssize(shards));
+    std::vector<std::vector<StoredTensor>> by_rank;
+    for (Claims& rank : claims) {
+      by_rank.push_back(rank.find(names_of(name, placement.source.name, model.config()),
+                                  placement.shard_shape()));
+      if (by_rank.back().empty())
+        throw InputError("{} lacks the tensor {}", shards[by_rank.size() - 1].path,
+                         placement.source.name);
+    }
+    if (placement.split == Split::none) by_rank.resize(1);
+    weights[name] = {placement.source.name, parameter->spec.shape, [placement, by_rank] {
+                       std::vector<float> whole;
+                       for (Index rank = 0; rank < std::ssize(by_rank); ++rank) {
+                         const std::vector<float> stored = agreed_values(by_rank[rank]);
+                         whole.resize(placement.rows * placement.columns);
+                         placement.insert(stored, rank, whole);
+                       }
+                       return whole;
+                     }};
+  }
+  for (const Claims& rank : claims) rank.require_all_claimed();
+  return weights;
 }
 
 }  // namespace proa

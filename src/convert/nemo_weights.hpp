@@ -1,39 +1,19 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "convert/safetensors.hpp"
-#include "model/stage.hpp"
+#include "convert/weights.hpp"
 
 namespace proa {
 
-/// Tensors under NeMo's names, such as weights or their gradients, read as our parameters.
-class NemoTensors {
- public:
-  struct Slice {
-    std::vector<float> values;
-    /// NeMo's name for the tensor that holds it, and that tensor's largest magnitude.
-    std::string name;
-    float largest = 0;
-  };
+/// Tensors under NeMo's names, as each tensor rank holds them.
+using NemoShards = std::vector<TensorFile>;
 
-  /// Every name in `file` that counts starts with `prefix`. Throws if the model lacks one of them.
-  NemoTensors(const Safetensors& file, std::string prefix, const Model& model);
+/// Makes one file of a tensor rank's pipeline stages, each of which numbers its layers from 0.
+TensorFile join_stages(const std::vector<TensorFile>& stages);
 
-  /// This rank's slice. Throws if the tensor is missing or misshapen.
-  Slice slice_for(const ShardedTensor& parameter) const;
+/// The rows of the word tables. NeMo has no key for them.
+EmbeddingRows nemo_embedding_rows(const NemoShards& shards, const ModelConfig& model);
 
- private:
-  const Safetensors& file_;
-  std::string prefix_;
-  const ModelConfig& config_;
-  bool fused_gates_ = true;
-};
-
-/// The rows of the word table in NeMo's weights. NeMo has no key for it.
-Index nemo_embedding_rows(const Safetensors& weights);
-
-void load_nemo_weights(const Safetensors& weights, Stage& stage);
+/// Throws at a tensor that is missing, extra or misshapen.
+Weights nemo_weights(const NemoShards& shards, const Model& model);
 
 }  // namespace proa

@@ -5,64 +5,68 @@
 #include "base/errors.hpp"
 
 namespace proa {
+namespace {
 
-Safetensors::Safetensors(std::string path) : path_(std::move(path)), file_(path_) {
-  constexpr std::size_t length_bytes = 8;
-  const std::string_view all = file_.bytes();
-  if (all.size() < length_bytes || file_.at<std::uint64_t>(0) > all.size() - length_bytes)
-    throw InputError("{} is not a safetensors file, or is truncated", path_);
-  const std::string_view header = all.substr(length_bytes, file_.at<std::uint64_t>(0));
-  const std::string_view data = all.substr(length_bytes + header.size());
+constexpr Index length_bytes = 8;
+
+StoredTensor::Type type_named(const std::string& name) {
+  using Type = StoredTensor::Type;
+  static const std::map<std::string, Type> types{{"F64", Type::f64},
+                                                 {"F32", Type::f32},
+                                                 {"F16", Type::f16},
+                                                 {"BF16", Type::bf16},
+                                                 {"I64", Type::i64}};
+  return types.contains(name) ? types.at(name) : Type::other;
+}
+
+}  // namespace
+
+TensorFile read_safetensors(const std::string& path) {
+  const FileBytes file = FileBytes::of(path);
+  const Index size = std::ssize(file.bytes),
+              header = size < length_bytes ? -1 : file.mapping->at<Index>(0);
+  if (header < 0 || header > size - length_bytes)
+    throw InputError("{} is not a safetensors file, or is truncated", path);
+  const Index start = length_bytes + header;
+  TensorFile read{path};
   try {
-    const auto described = nlohmann::json::parse(header);
+    const auto described = nlohmann::json::parse(file.bytes.substr(length_bytes, header));
     for (const auto& [name, entry] : described.items()) {
       if (name == "__metadata__") continue;
-      const auto [first, end] = entry.at("data_offsets").get<std::array<std::size_t, 2>>();
-      if (first > end || end > data.size())
-        throw InputError("{} is truncated: {} lies beyond its end", path_, name);
-      entries_[name] = {entry.at("dtype"), entry.at("shape"), data.substr(first, end - first)};
+      const auto [first, end] = entry.at("data_offsets").get<std::array<Index, 2>>();
+      if (first < 0 || first > end || end > size - start)
+        throw InputError("{} is truncated: {} lies beyond its end", path, name);
+      read.tensors[name] = {.name = name,
+                            .type = type_named(entry.at("dtype")),
+                            .shape = entry.at("shape"),
+                            .storage = file.member("", {start + first, end - first})};
     }
   } catch (const nlohmann::json::exception& error) {
-    throw InputError("{} is not a safetensors file: {}", path_, error.what());
+    throw InputError("{} is not a safetensors file: {}", path, error.what());
   }
+  return read;
 }
 
-std::vector<std::string> Safetensors::names() const {
-  std::vector<std::string> found;
-  for (const auto& [name, entry] : entries_) found.push_back(name);
-  return found;
-}
-
-const Safetensors::Entry& Safetensors::find(const std::string& name) const {
-  const auto found = entries_.find(name);
-  if (found == entries_.end()) throw InputError("{} lacks the tensor {}", path_, name);
-  return found->second;
-}
-
-const std::vector<std::int64_t>& Safetensors::shape(const std::string& name) const {
-  return find(name).shape;
-}
-
-template <class Value>
-std::vector<Value> Safetensors::values(const std::string& name, std::string_view type) const {
-  const Entry& entry = find(name);
-  if (entry.type != type) throw InputError("{}: {} is {}, not {}", path_, name, entry.type, type);
-  double count = 1;
-  for (const std::int64_t size : entry.shape)
-    count *= static_cast<double>(std::max<std::int64_t>(size, 0));
-  if (count == 0 || count * sizeof(Value) != static_cast<double>(entry.bytes.size()))
-    throw InputError("{}: the size of {} does not fit its shape", path_, name);
-  std::vector<Value> result(entry.bytes.size() / sizeof(Value));
-  std::memcpy(result.data(), entry.bytes.data(), entry.bytes.size());
-  return result;
-}
-
-std::vector<float> Safetensors::floats(const std::string& name) const {
-  return values<float>(name, "F32");
-}
-
-std::vector<std::int64_t> Safetensors::integers(const std::string& name) const {
-  return values<std::int64_t>(name, "I64");
+void write_safetensors(const std::string& path, const std::vector<TensorToWrite>& tensors) {
+  nlohmann::ordered_json described{{"__metadata__", {{"format", "pt"}}}};
+  Index end = 0;
+  for (const TensorToWrite& tensor : tensors) {
+    Index bytes = sizeof(float);
+    for (const Index size : tensor.shape) bytes *= size;
+    described[tensor.name] = {
+        {"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {end, end + bytes}}};
+    end += bytes;
+  }
+  std::string header = described.dump();
+  header.resize(divide_up(std::ssize(header), length_bytes) * length_bytes, ' ');
+  NewFile file(path);
+  file.write_value(std::ssize(header));
+  file.write(header);
+  for (const TensorToWrite& tensor : tensors) {
+    const std::vector<float> values = tensor.values();
+    file.write({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)});
+  }
+  file.commit();
 }
 
 }  // namespace proa

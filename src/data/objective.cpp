@@ -196,6 +196,7 @@ std::unique_ptr<Objective> make_objective(const PretrainingConfig& config, Objec
     case ObjectiveName::prefix_lm: return std::make_unique<PrefixLm>(config, tokens.special.bos);
     case ObjectiveName::ul2: return std::make_unique<Ul2>(config, std::move(tokens));
     case ObjectiveName::bart: return std::make_unique<Bart>(config, std::move(tokens));
+    case ObjectiveName::bert: throw std::logic_error("BERT has make_masked_words");
     case ObjectiveName::denoising: break;
   }
   return make_denoising(config, std::move(tokens.special));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -13,6 +14,8 @@ struct Passage {
   Tokens tokens;
   /// Where the sentences after the first start. Given only to an objective that needs them.
   std::vector<Index> sentence_starts;
+  /// Up to so many tokens of another document, from the start of a sentence. Given likewise.
+  std::function<Tokens(Index, Random&)> unrelated_text;
 };
 
 /// What objectives need to know of the tokenizer.
@@ -42,5 +45,9 @@ std::unique_ptr<Objective> make_objective(const PretrainingConfig& config, Objec
 
 /// The BART paper's noises.
 std::unique_ptr<Objective> make_denoising(const PretrainingConfig& config, SpecialTokens special);
+
+/// BERT's masked words, in pairs of texts if `next_sentence`. Random tokens are below `vocabulary`.
+std::unique_ptr<Objective> make_masked_words(const PretrainingConfig& config, bool next_sentence,
+                                             SpecialTokens special, Index vocabulary);
 
 }  // namespace proa

@@ -18,10 +18,14 @@ Tokens cut(Tokens sentence, Index room) {
 
 Tokens PairFormat::source(Tokens sentence) const {
   const SpecialTokens& special = tokenizers.source.special();
+  const bool as_in_nemo = special.framing == Framing::nemo;
+  const bool opens = as_in_nemo ? marks_source : special.framing != Framing::t5;
+  const bool closes = !as_in_nemo || marks_source;
   Tokens framed = tag;
-  framed.push_back(special.bos);
-  std::ranges::copy(cut(std::move(sentence), source_room()), std::back_inserter(framed));
-  framed.push_back(special.eos);
+  if (opens) framed.push_back(special.bos);
+  std::ranges::copy(cut(std::move(sentence), longest - std::ssize(framed) - (closes ? 1 : 0)),
+                    std::back_inserter(framed));
+  if (closes) framed.push_back(special.eos);
   return framed;
 }
 

@@ -20,8 +20,11 @@ struct PairFormat {
   /// The tag of the target's language, or nothing.
   Tokens tag;
 
-  Index source_room() const { return longest - 2 - std::ssize(tag); }
-  /// tag + bos + sentence + eos.
+  /// Whether NeMo's framing puts bos and eos around the source.
+  bool marks_source = true;
+
+  Index source_room() const { return longest - std::ssize(source({})); }
+  /// The tag, then the sentence with its marks.
   Tokens source(Tokens sentence) const;
   Sample sample(SentencePair pair) const;
 };

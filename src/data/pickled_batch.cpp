@@ -61,7 +61,7 @@ PickledBatch read_pickled_batch(std::string_view bytes) {
                                            "numpy._core.numeric._frombuffer",
                                            "numpy.ndarray",
                                            "numpy.dtype"};
-  const Pickle pickle(bytes, numpy);
+  const Pickle pickle(bytes, &numpy);
   PickledBatch batch{rows_of(pickle.value().at("src")), rows_of(pickle.value().at("tgt"))};
   if (batch.sources.size() != batch.targets.size())
     throw InputError("it has {} sources and {} targets", batch.sources.size(),

@@ -27,14 +27,49 @@ ObjectiveTokens objective_tokens(const PretrainingConfig& data, const Tokenizer&
   return tokens;
 }
 
+/// Gives samples the marks that a model from transformers expects.
+class Reframed : public Objective {
+ public:
+  Reframed(std::unique_ptr<Objective> inner, const Config& config, const Tokenizer& tokenizer)
+      : inner_(std::move(inner)),
+        format_{{tokenizer}, config.source_length()},
+        longest_target_(config.target_length()) {}
+
+  Index window() const override { return inner_->window(); }
+  bool needs_sentences() const override { return inner_->needs_sentences(); }
+
+  Sample corrupt(Passage passage, Random& random) const override {
+    Sample sample = inner_->corrupt(std::move(passage), random);
+    sample.source = format_.source(std::move(sample.source));
+    for (Tokens* side : {&sample.decoder_input, &sample.labels})
+      side->resize(std::min(std::ssize(*side), longest_target_));
+    return sample;
+  }
+
+ private:
+  std::unique_ptr<Objective> inner_;
+  PairFormat format_;
+  Index longest_target_;
+};
+
+std::unique_ptr<Objective> objective_of(const Config& config, const Tokenizer& tokenizer) {
+  const PretrainingConfig& data = config.pretraining;
+  if (config.model.encoder_only)
+    return make_masked_words(data, config.model.heads.next_sentence, tokenizer.special(),
+                             tokenizer.size());
+  auto objective = make_objective(data, objective_tokens(data, tokenizer));
+  if (tokenizer.special().framing == Framing::nemo) return objective;
+  return std::make_unique<Reframed>(std::move(objective), config, tokenizer);
+}
+
 /// Opens corpora, and cuts parts of them into samples.
 class Library {
  public:
-  Library(const PretrainingConfig& data, const Tokenizer& tokenizer)
-      : data_(data),
+  Library(const Config& config, const Tokenizer& tokenizer)
+      : data_(config.pretraining),
         tokenizer_(tokenizer),
         fingerprint_(tokenizer.files().fingerprint()),
-        objective_(make_objective(data, objective_tokens(data, tokenizer))) {}
+        objective_(objective_of(config, tokenizer)) {}
 
   std::shared_ptr<const TokenSource> open(const std::string& prefix) const {
     if (!data_.raw_text) require_prepared_with(prefix, fingerprint_);
@@ -43,8 +78,10 @@ class Library {
     if (objective_->needs_sentences() && !data_.joins_documents() &&
         source->sentences() <= source->documents())
       throw InputError(
-          "model.data.denoising.sentence_permutation cannot act on {}, whose documents are "
-          "one sentence each; prepare it with --split-sentences",
+          "model.{} cannot act on {}, whose documents are one sentence each; prepare it with "
+          "--split-sentences",
+          data_.objective == ObjectiveName::bert ? "bert_binary_head"
+                                                 : "data.denoising.sentence_permutation",
           prefix);
     return source;
   }
@@ -68,8 +105,10 @@ class Library {
 
 Task pretraining_task(const Config& config, const Tokenizer& tokenizer, Use use) {
   const PretrainingConfig& data = config.pretraining;
+  if (data.blends.train.empty())
+    throw InputError("the deck names no data; set model.data.data_prefix=[PREFIX]");
   const auto& apart = use == Use::test ? data.blends.test : data.blends.validation;
-  const Library library(data, tokenizer);
+  const Library library(config, tokenizer);
   std::vector<WeightedCorpus> training, validation;
   std::vector<std::string> sizes;
   for (const auto& [weight, prefix] : data.blends.train) {

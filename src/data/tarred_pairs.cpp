@@ -7,9 +7,9 @@
 #include "base/errors.hpp"
 #include "base/files.hpp"
 #include "base/words.hpp"
+#include "data/archive_index.hpp"
 #include "data/pickled_batch.hpp"
 #include "data/stored_pairs.hpp"
-#include "data/tar_index.hpp"
 #include "text/line_reader.hpp"
 
 namespace proa {
@@ -74,7 +74,7 @@ class TarredPairs : public Corpus {
     const TarList list = list_of(set);
     tars_ = list.paths;
     for (std::size_t tar = 0; tar < tars_.size(); ++tar)
-      for (const TarMember& member : list_tar(tars_[tar]))
+      for (const ArchiveMember& member : list_tar(tars_[tar]))
         if (is_batch(member.name)) batches_.push_back({tar, member.bytes});
     if (batches_.empty())
       throw InputError("{} holds no batches, which are members named *.pkl", name_);

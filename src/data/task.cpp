@@ -39,11 +39,20 @@ std::vector<HeldOut> hold_out(const Config& config, Use use,
 
 void require_positions_for_training(const Config& config) {
   const ModelConfig& model = config.model;
-  const char* pairs = "model.train_ds.max_seq_length";
-  require_positions(model, model.encoder, config.source_length(),
-                    config.translates() ? pairs : "model.data.seq_length");
-  require_positions(model, model.decoder, config.target_length(),
-                    config.translates() ? pairs : "model.data.seq_length_dec");
+  using Keys = std::pair<const char*, const char*>;
+  Keys keys{"model.data.seq_length", "model.data.seq_length_dec"};
+  if (config.translates())
+    keys = {"model.train_ds.max_seq_length", "model.train_ds.max_seq_length"};
+  if (config.fine_tunes())
+    keys = {"model.data.train_ds.max_seq_length", "model.data.train_ds.max_tgt_seq_length"};
+  require_positions(model, model.encoder, config.source_length(), keys.first);
+  require_positions(model, model.decoder, config.target_length(), keys.second);
+}
+
+Task open_task(const Config& config, const TranslationText& text, const Tokenizers& tokenizers) {
+  if (config.fine_tunes()) return fine_tuning_task(config, tokenizers);
+  return config.translates() ? translation_task(config, text, tokenizers)
+                             : pretraining_task(config, tokenizers.source);
 }
 
 std::map<std::string, std::string> label_paths(const std::vector<std::string>& paths) {

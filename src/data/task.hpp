@@ -10,6 +10,8 @@
 
 namespace proa {
 
+class ExampleSet;
+
 /// A corpus's part of validation or of a test, which copies the stream and takes `size` samples
 /// from it. So they never change.
 struct HeldOut {
@@ -17,9 +19,12 @@ struct HeldOut {
   Index size = 0;
   /// Its name in metrics; empty for translation's only set.
   std::string label;
-  /// Of translation only: the samples' own text, their lines in its files, and the target's
-  /// language.
-  std::vector<std::string> sources, references;
+  /// What a decoder is given to answer.
+  std::vector<std::string> sources;
+  /// Of fine-tuning only.
+  std::shared_ptr<const ExampleSet> examples;
+  /// Of translation only: the targets' own text, their lines in its files, and their language.
+  std::vector<std::string> references;
   std::vector<Index> lines;
   std::string language;
 };
@@ -40,7 +45,7 @@ struct Task {
   /// The training corpora's names in metrics; none for translation's only corpus.
   std::vector<std::string> labels;
   std::vector<HeldOut> validation;
-  /// Of translation only: the slots of all its corpora.
+  /// The slots of all its corpora; 0 in pre-training.
   Index epoch_size = 0;
   /// For the start-up summary.
   std::vector<std::string> description;
@@ -62,7 +67,12 @@ Task translation_task(const Config& config, const TranslationText& text,
 /// `use` says which documents are held out.
 Task pretraining_task(const Config& config, const Tokenizer& tokenizer, Use use = Use::validation);
 
-/// For evaluating alone. Translation then needs no training data.
+Task fine_tuning_task(const Config& config, const Tokenizers& tokenizers);
+std::vector<HeldOut> hold_out_examples(const Config& config, const Tokenizers& tokenizers, Use use);
+
+/// Whichever the deck asks for. `text` is empty unless it translates.
+Task open_task(const Config& config, const TranslationText& text, const Tokenizers& tokenizers);
+/// For evaluating alone. Only pre-training then needs its training data.
 std::vector<HeldOut> open_held_out(const Config& config, const Tokenizers& tokenizers, Use use);
 
 }  // namespace proa

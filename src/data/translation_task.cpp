@@ -146,6 +146,7 @@ std::vector<HeldOut> hold_out_pairs(const Config& config, Use use,
 TranslationText open_translation_text(const Config& config) {
   const TranslationConfig& data = config.translation;
   TranslationText text;
+  if (!config.translates()) return text;
   if (data.reads_text()) text.training = open_aligned(data.train);
   if (data.reverse)
     for (AlignedText& pairs : text.training) std::swap(pairs.source, pairs.target);
@@ -182,7 +183,8 @@ Task translation_task(const Config& config, const TranslationText& text,
 }
 
 std::vector<HeldOut> open_held_out(const Config& config, const Tokenizers& tokenizers, Use use) {
-  if (!config.translates()) return pretraining_task(config, tokenizers.source, use).validation;
+  if (config.pretrains()) return pretraining_task(config, tokenizers.source, use).validation;
+  if (config.fine_tunes()) return hold_out_examples(config, tokenizers, use);
   const TranslationConfig& data = config.translation;
   return hold_out_pairs(config, use, open_aligned(use == Use::test ? data.test : data.validation),
                         tokenizers);

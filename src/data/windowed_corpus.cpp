@@ -91,10 +91,37 @@ std::vector<Index> WindowedCorpus::sentence_starts(Range window) const {
   return starts;
 }
 
+// A split of one document has to borrow from the rest of its corpus.
+Tokens WindowedCorpus::text_apart_from(Range window, Index length, Random& random) const {
+  constexpr int most_tries = 1000;
+  const Range pool = documents_.count > 1 ? documents_ : Range{0, source_->documents()};
+  for (int tries = 0; tries < most_tries; ++tries) {
+    const Index document = pool.first + random.below(pool.count);
+    const Range text{source_->start_of(document), length_of(document)};
+    const Index first = source_->first_sentence(document),
+                sentences = source_->first_sentence(document + 1) - first;
+    if (text.count == 0 || sentences <= 0 ||
+        (text.first <= window.first && window.first < text.end()))
+      continue;
+    const Index start = std::clamp(source_->first_token(first + random.below(sentences)),
+                                   text.first, std::max(text.first, text.end() - length));
+    return source_->tokens({start, std::min(length, text.end() - start)}, vocabulary_);
+  }
+  throw InputError(
+      "{} has no second document from which to draw unrelated text; prepare it with more, or set "
+      "model.bert_binary_head=false",
+      name());
+}
+
 Sample WindowedCorpus::sample(Index slot, std::uint64_t noise) const {
   const Range window = window_at(slot);
   Passage passage{source_->tokens(window, vocabulary_)};
-  if (objective_->needs_sentences()) passage.sentence_starts = sentence_starts(window);
+  if (objective_->needs_sentences()) {
+    passage.sentence_starts = sentence_starts(window);
+    passage.unrelated_text = [&](Index length, Random& draws) {
+      return text_apart_from(window, length, draws);
+    };
+  }
   Random random(noise);
   return objective_->corrupt(std::move(passage), random);
 }

@@ -35,6 +35,7 @@ class WindowedCorpus : public Corpus {
   Index length_of(Index document) const;
   Range window_at(Index slot) const;
   std::vector<Index> sentence_starts(Range window) const;
+  Tokens text_apart_from(Range window, Index length, Random& random) const;
 
   std::shared_ptr<const TokenSource> source_;
   Range documents_, tokens_;

@@ -33,6 +33,10 @@ void check_stack(const StackConfig& stack) {
         "model.{}.relative_attention_max_distance = {} must be more than half of "
         "relative_attention_num_buckets = {}",
         stack.name, stack.max_distance, stack.buckets);
+  if (stack.block_type == BlockType::normformer &&
+      stack.feed_forward % stack.inner_norm_groups != 0)
+    throw InputError("model.{}.mlp_norm_groups = {} does not divide ffn_hidden_size = {}",
+                     stack.name, stack.inner_norm_groups, stack.feed_forward);
   if (stack.architecture != Architecture::perceiver) return;
   if (stack.name == "decoder")
     throw InputError("model.decoder.arch = perceiver, but only the encoder can be one");
@@ -52,6 +56,12 @@ void check_layout(const Config& config, Index ranks) {
           "tensor_model_parallel_size = {}; use one of {}",
           stack->name, stack->heads, layout.tensor,
           divisors(std::gcd(model.encoder.heads, model.decoder.heads)));
+    if (const Index groups = stack->inner_norm_groups;
+        stack->block_type == BlockType::normformer && groups > 1 && groups % layout.tensor != 0)
+      throw InputError(
+          "model.{}.mlp_norm_groups = {} cannot be split over tensor_model_parallel_size = {}; use "
+          "one of {}",
+          stack->name, groups, layout.tensor, divisors(groups));
     if (stack->feed_forward < layout.tensor)
       throw InputError("model.{}.ffn_hidden_size = {} is less than tensor_model_parallel_size = {}",
                        stack->name, stack->feed_forward, layout.tensor);
@@ -81,6 +91,35 @@ void check_layout(const Config& config, Index ranks) {
         "cut; give only one");
 }
 
+void check_encoder_only(const Config& config) {
+  const ModelConfig& model = config.model;
+  const EncoderHeads& heads = model.heads;
+  if (config.pretrains() &&
+      model.encoder_only != (config.pretraining.objective == ObjectiveName::bert))
+    throw InputError(
+        "model.encoder_only goes with model.data.dataset_type = bert, and with no other");
+  if (!model.encoder_only) return;
+  if (config.translates() || (config.fine_tunes() && config.fine_tuning.train.task.empty()))
+    throw InputError(
+        "a model with no decoder cannot learn to write text; fine-tune it with "
+        "model.data.train_ds.task_name");
+  if (model.encoder.architecture == Architecture::perceiver)
+    throw InputError("model.encoder.arch = perceiver needs a decoder");
+  if (model.encoder.hidden < config.layout.tensor)
+    throw InputError("model.encoder.hidden_size is less than tensor_model_parallel_size");
+  if (config.layout.pipeline > 1 && config.layout.split_rank > 0)
+    throw InputError(
+        "model.pipeline_model_parallel_split_rank places a decoder, and there is none; set it to "
+        "0");
+  if (model.layer_drop.on && model.encoder.block_type == BlockType::post_ln)
+    throw InputError("model.progressive_layer_drop needs transformer_block_type = pre_ln");
+  if ((heads.next_sentence || heads.labels > 0) && !heads.pooler)
+    throw InputError("model.pooler is false, but a head reads it; set it to true");
+  if (heads.next_sentence && heads.labels > 0)
+    throw InputError(
+        "model.bert_binary_head and model.num_labels both ask for a head on the pooler; give one");
+}
+
 void check_optimizer(const OptimizerConfig& optimizer) {
   if (optimizer.betas.size() != 2)
     throw InputError("model.optim.betas must be two numbers, as in [0.9, 0.999]");
@@ -97,7 +136,8 @@ void check_optimizer(const OptimizerConfig& optimizer) {
 
 void add_notes(const ModelConfig& model, std::vector<std::string>& notes) {
   for (const StackConfig* stack : {&model.encoder, &model.decoder})
-    if (stack->layer_scaling && stack->architecture == Architecture::transformer &&
+    if ((stack == &model.encoder || !model.encoder_only) && stack->layer_scaling &&
+        stack->architecture == Architecture::transformer &&
         (stack->has_position_bias() || !stack->normalize_scores))
       notes.push_back(fmt::format(
           "As in NeMo, model.{}.apply_query_key_layer_scaling multiplies {} by the layer's number. "
@@ -115,7 +155,7 @@ void add_notes(const ModelConfig& model, std::vector<std::string>& notes) {
   if (wants_table != model.learns_positions(model.decoder))
     notes.push_back(fmt::format(
         "As in NeMo, shared embeddings follow the encoder's position type, so the decoder {}. Set "
-        "model.share_token_embeddings to false to avoid it.",
+        "model.share_position_embeddings to false to avoid it.",
         wants_table ? "has no positions at all" : "also gets learned positions"));
 }
 
@@ -131,6 +171,10 @@ void check_config(Deck& deck, Index ranks) {
         "model.share_token_embeddings needs stacks of one hidden_size, not {} and {}; "
         "set it to false",
         model.encoder.hidden, model.decoder.hidden);
+  if (model.share_positions && !model.share_embeddings)
+    throw InputError(
+        "model.share_position_embeddings needs share_token_embeddings; set it to false");
+  check_encoder_only(config);
   check_layout(config, ranks);
   check_optimizer(config.optimizer);
   config.trainer.time_limit();

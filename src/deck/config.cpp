@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 
 #include "base/errors.hpp"
@@ -24,6 +25,14 @@ Activation StackConfig::activation() const {
     case ActivationName::approx_gelu: break;
   }
   return {Nonlinearity::gelu_sigmoid, false};
+}
+
+double LayerDropConfig::strength(Index finished) const {
+  return on ? (1 - floor) * (1 - std::exp(-rate * static_cast<double>(finished))) : 0;
+}
+
+Index PretrainingConfig::masked_count(Index length) const {
+  return std::clamp<Index>(std::llround(spans.rate * static_cast<double>(length)), 1, most_masked);
 }
 
 Index ModelConfig::longest_sequence(const StackConfig& stack) const {
@@ -73,6 +82,17 @@ std::string TranslationConfig::source_language(std::size_t corpus) const {
 
 std::string TranslationConfig::target_language(std::size_t corpus) const {
   return language_of(target_languages, corpus);
+}
+
+Index Config::source_length() const {
+  if (fine_tunes()) return fine_tuning.train.text.longest;
+  return translates() ? translation.train.longest : pretraining.source_length;
+}
+
+Index Config::target_length() const {
+  if (model.encoder_only) return pretrains() ? pretraining.masked_count(source_length()) : 1;
+  if (fine_tunes()) return fine_tuning.train.longest_target;
+  return translates() ? translation.train.longest : pretraining.target_length;
 }
 
 Index Config::samples_per_step() const {

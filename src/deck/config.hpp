@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "deck/glue.hpp"
 #include "kernels/activation.hpp"
 #include "kernels/tensor.hpp"
 
@@ -31,6 +32,9 @@ struct StackConfig {
   double norm_epsilon = 1e-5;
   bool bias = true;
   bool head_scale = false;
+  bool embedding_norm = false;
+  bool final_dropout = false;
+  Index inner_norm_groups = 1;
 
   ActivationName activation_name = ActivationName::gelu;
   bool fused_activation = true;
@@ -70,13 +74,40 @@ struct EmbeddingRows {
   Index own_decoder;
 };
 
+/// What stands on an encoder that has no decoder.
+struct EncoderHeads {
+  bool masked_words = false;
+  bool next_sentence = false;
+  bool pooler = false;
+  /// Classes, or 1 for regression, or 0 for no such head.
+  Index labels = 0;
+};
+
+/// Progressive layer dropping.
+struct LayerDropConfig {
+  bool on = false;
+  double floor = 0.5;
+  double rate = 0.001;
+
+  /// How far the last layers' chance to run has fallen after `finished` updates.
+  double strength(Index finished) const;
+};
+
 struct ModelConfig {
+  bool encoder_only = false;
   StackConfig encoder{.name = "encoder"};
   StackConfig decoder{.name = "decoder"};
   Index sequence_length = 512;
   Index max_positions = 0;
   Index vocabulary_multiple = 128;
   bool share_embeddings = true;
+  bool share_positions = true;
+  Index position_offset = 0;
+  Index segments = 0;
+  bool scale_output = false;
+  EncoderHeads heads;
+  LayerDropConfig layer_drop;
+  std::string transformers_type;
   bool tie_head = true;
   bool head_bias = true;
   double embedding_deviation = 0;
@@ -88,7 +119,7 @@ struct ModelConfig {
   /// What a stack's embedding adds to its tokens. With shared embeddings NeMo lets the encoder's
   /// type decide whether there is a learned table, and trained weights depend on that.
   bool learns_positions(const StackConfig& stack) const {
-    return (share_embeddings ? encoder : stack).positions == Positions::learned;
+    return (share_positions ? encoder : stack).positions == Positions::learned;
   }
   /// The longest sequence that a stack has positions for.
   Index longest_sequence(const StackConfig& stack) const;
@@ -117,6 +148,8 @@ enum class ScheduleName {
   square_root,
   noam,
   noam_hold,
+  exponential,
+  bert_linear,
 };
 
 /// A stretch of a schedule, given in steps or as a share of the run.
@@ -134,6 +167,9 @@ struct ScheduleConfig {
   double power = 1;
   double decay_rate = 0.5;
   Index model_width = 0;
+  Index decay_steps = 1000;
+  double warmup_power = 1;
+  double offset = 0;
 };
 
 enum class OptimizerName { adamw, lamb, adafactor };
@@ -144,6 +180,7 @@ struct OptimizerConfig {
   std::vector<double> betas{0.9, 0.999};
   double epsilon = 1e-8;
   double weight_decay = 0;
+  bool bias_correction = true;
   double least_trust = 0.01;
   double most_trust = 10;
   double clip_threshold = 1;
@@ -273,7 +310,7 @@ struct DenoisingConfig {
   double mean_span = 3;
 };
 
-enum class ObjectiveName { t5, prefix_lm, ul2, bart, denoising };
+enum class ObjectiveName { t5, prefix_lm, ul2, bart, denoising, bert };
 
 struct PretrainingConfig {
   Blends blends;
@@ -287,11 +324,17 @@ struct PretrainingConfig {
   SpanConfig spans;
   double short_share = 0;
   double deleted_share = 0;
+  Index most_masked = 80;
   ExtremeConfig extreme;
   DenoisingConfig denoising;
   TokenizerConfig tokenizer;
 
-  bool joins_documents() const { return !documents_apart || objective == ObjectiveName::prefix_lm; }
+  bool joins_documents() const {
+    return objective != ObjectiveName::bert &&
+           (!documents_apart || objective == ObjectiveName::prefix_lm);
+  }
+  /// BERT: how many tokens of a sample are predicted.
+  Index masked_count(Index length) const;
   /// Whether the target is the whole text, and the source has masks rather than sentinels.
   bool rebuilds_text() const {
     return objective == ObjectiveName::bart || objective == ObjectiveName::denoising;
@@ -356,6 +399,47 @@ struct TranslationConfig {
   std::string target_language(std::size_t corpus) const;
 };
 
+struct MetricConfig {
+  enum class Average { binary, macro, micro };
+
+  Metric name = Metric::exact_match;
+  Average average = Average::binary;
+  bool labels_are_words = false;
+  std::vector<std::string> class_words;
+};
+
+/// GLUE's or XNLI's tables if `task` is set, and otherwise aligned text.
+struct ExampleFiles {
+  AlignedFiles text;
+  std::string task;
+  std::vector<std::string> tables, names;
+  Index longest_target = 0;
+  MetricConfig metric;
+  bool writes_predictions = false;
+  std::string prediction_prefix;
+
+  bool named() const { return !tables.empty() || text.named(); }
+};
+
+enum class PromptStyle { automatic, nemo, t5 };
+
+struct FineTuningConfig {
+  ExampleFiles train{{"model.data.train_ds"}}, validation{{"model.data.validation_ds"}},
+      test{{"model.data.test_ds"}};
+  bool shuffle = true;
+  PromptStyle prompts = PromptStyle::automatic;
+  std::vector<std::string> languages;
+};
+
+/// The model whose weights a run starts from.
+struct PretrainedConfig {
+  std::string path;
+  /// Of NeMo's .ckpt folders.
+  std::string file_name, settings_file;
+
+  bool named() const { return !path.empty(); }
+};
+
 struct DecodingConfig {
   static constexpr Index widest_beam = 1024;
 
@@ -376,7 +460,7 @@ struct BenchConfig {
   Index warmup_steps = 2;
 };
 
-enum class TaskKind { pretraining, translation };
+enum class TaskKind { pretraining, translation, fine_tuning };
 
 struct Config {
   TaskKind task = TaskKind::pretraining;
@@ -391,10 +475,19 @@ struct Config {
   RunConfig run;
   PretrainingConfig pretraining;
   TranslationConfig translation;
+  FineTuningConfig fine_tuning;
+  PretrainedConfig pretrained;
+  std::string deepspeed_file;
   DecodingConfig decoding;
   BenchConfig bench;
 
   bool translates() const { return task == TaskKind::translation; }
+  bool pretrains() const { return task == TaskKind::pretraining; }
+  bool fine_tunes() const { return task == TaskKind::fine_tuning; }
+  /// Whether NeMo would put bos and eos around a source.
+  bool marks_sources() const {
+    return translates() || (fine_tunes() && fine_tuning.train.task.empty());
+  }
   const TokenizerConfig& tokenizer() const {
     return translates() ? translation.source_tokenizer : pretraining.tokenizer;
   }
@@ -406,12 +499,8 @@ struct Config {
   /// The samples in a step, if all have the longest lengths.
   Index samples_per_step() const;
   /// The longest source and target of a training sample.
-  Index source_length() const {
-    return translates() ? translation.train.longest : pretraining.source_length;
-  }
-  Index target_length() const {
-    return translates() ? translation.train.longest : pretraining.target_length;
-  }
+  Index source_length() const;
+  Index target_length() const;
 };
 
 }  // namespace proa

@@ -5,11 +5,14 @@
 #include "base/errors.hpp"
 #include "base/words.hpp"
 #include "deck/checks.hpp"
+#include "deck/deepspeed.hpp"
+#include "deck/heritage.hpp"
 #include "deck/interpolate.hpp"
 #include "deck/key_reader.hpp"
 #include "deck/overrides.hpp"
 #include "deck/schema.hpp"
 #include "deck/yaml.hpp"
+#include "text/line_reader.hpp"
 
 namespace proa {
 namespace {
@@ -30,14 +33,58 @@ bool is_section(const Node& deck, std::string_view path) {
 }
 
 TaskKind task_of(const Node& deck) {
-  const bool pairs = is_section(deck, "model.train_ds");
-  if (pairs && is_section(deck, "model.data.data_prefix"))
-    throw InputError(
-        "{}: model.train_ds asks for translation, and model.data.data_prefix for "
-        "pre-training; remove one",
-        deck.find("model.train_ds")->origin);
-  return pairs || is_section(deck, "model.encoder_tokenizer") ? TaskKind::translation
-                                                              : TaskKind::pretraining;
+  constexpr std::array tasks{std::pair{"model.train_ds", "translation"},
+                             std::pair{"model.data.data_prefix", "pre-training"},
+                             std::pair{"model.data.train_ds", "fine-tuning"}};
+  for (const auto* one = tasks.begin(); one != tasks.end(); ++one)
+    for (const auto* other = one + 1; other != tasks.end(); ++other)
+      if (is_section(deck, one->first) && is_section(deck, other->first))
+        throw InputError("{}: {} asks for {}, and {} for {}; remove one",
+                         deck.find(one->first)->origin, one->first, one->second, other->first,
+                         other->second);
+  if (is_section(deck, "model.data.train_ds")) return TaskKind::fine_tuning;
+  return is_section(deck, "model.train_ds") || is_section(deck, "model.encoder_tokenizer")
+             ? TaskKind::translation
+             : TaskKind::pretraining;
+}
+
+/// Gives one value to what an encoder alone has no use for, whatever the deck says of it.
+void settle_encoder_only(Config& config) {
+  ModelConfig& model = config.model;
+  if (!model.encoder_only || !config.pretrains()) model.layer_drop = {};
+  if (!model.encoder_only) {
+    model.segments = 0;
+    model.heads = {};
+    return;
+  }
+  model.decoder = model.encoder;
+  model.decoder.name = "decoder";
+  model.share_embeddings = model.share_positions = model.tie_head = model.head_bias = true;
+  model.scale_output = false;
+  if (const GlueTask* task = find_glue_task(config.fine_tuning.train.task);
+      task && config.fine_tunes())
+    model.heads = {.pooler = true, .labels = task->outputs()};
+}
+
+Deck read_tree(const Node& tree, bool flat) {
+  Deck deck;
+  deck.config.flat = flat;
+  deck.config.task = task_of(tree);
+  const Node* objective = tree.find("model.data.dataset_type");
+  deck.config.model.encoder_only = objective && objective->text == "bert";
+  read_keys(tree, declare_keys(deck.config), deck);
+  settle_encoder_only(deck.config);
+  return deck;
+}
+
+/// Returns the file's settings that are without effect.
+std::vector<std::string> add_deepspeed_file(const std::string& path, Node& tree) {
+  Config unused;
+  try {
+    return merge_deepspeed(parse_yaml(read_lines(path), path), declare_keys(unused), tree);
+  } catch (const InputError& error) {
+    throw InputError("model.deepspeed_config: {}", error.what());
+  }
 }
 
 void derive_global_batch(const Node& tree, Index ranks, Deck& deck) {
@@ -46,7 +93,8 @@ void derive_global_batch(const Node& tree, Index ranks, Deck& deck) {
   if (trainer.accumulated_batches == 1) return;
   const Index replicas = std::max<Index>(ranks / (layout.tensor * layout.pipeline), 1);
   const Index derived = layout.micro_batch * trainer.accumulated_batches * replicas;
-  deck.global_batch_derived = !is_section(tree, "model.global_batch_size");
+  deck.global_batch_derived = !is_section(tree, "model.global_batch_size") &&
+                              !is_section(tree, "model.data.train_ds.global_batch_size");
   if (!deck.global_batch_derived && trainer.global_batch != derived)
     throw InputError(
         "trainer.accumulate_grad_batches = {} makes a global batch of {} on {}, but "
@@ -107,13 +155,21 @@ Node compose_deck(Node file, const std::vector<std::string>& overrides) {
   return deck;
 }
 
-Deck read_deck(Node file, const std::vector<std::string>& overrides, Index ranks) {
-  Deck deck;
+Deck read_deck(Node file, const std::vector<std::string>& overrides, Index ranks,
+               const PretrainedSettings& pretrained) {
   file = with_model_section(std::move(file));
-  deck.config.flat = !is_section(file, "model.encoder") || !is_section(file, "model.decoder");
-  const Node tree = compose_deck(std::move(file), overrides);
-  deck.config.task = task_of(tree);
-  read_keys(tree, declare_keys(deck.config), deck);
+  const bool flat = !is_section(file, "model.encoder") || !is_section(file, "model.decoder");
+  Node tree = compose_deck(std::move(file), overrides);
+  const Config asking = read_tree(tree, flat).config;
+  std::vector<std::string> idle, replaced;
+  if (!asking.deepspeed_file.empty()) idle = add_deepspeed_file(asking.deepspeed_file, tree);
+  if (asking.pretrained.named() && pretrained)
+    replaced = inherit_settings(pretrained(asking), tree);
+
+  Deck deck = read_tree(tree, flat);
+  for (const std::string& name : idle) deck.without_effect.push_back("deepspeed_config." + name);
+  if (!replaced.empty())
+    deck.notes.push_back(fmt::format("The pretrained model changes\n  {}", join(replaced, "\n  ")));
   check_config(deck, ranks);
   derive_global_batch(tree, ranks, deck);
   return deck;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -27,8 +28,13 @@ struct Deck {
 /// Applies the overrides to a parsed deck, and resolves its interpolations.
 Node compose_deck(Node file, const std::vector<std::string>& overrides);
 
-/// Composes and reads a parsed deck, for a job of `ranks` ranks; 0 means as few as will do.
-Deck read_deck(Node file, const std::vector<std::string>& overrides, Index ranks);
+/// Gives the settings of the pretrained model that a deck names, of which it sees a first reading.
+using PretrainedSettings = std::function<Config(const Config& asking)>;
+
+/// Composes and reads a parsed deck, for a job of `ranks` ranks; 0 means as few as will do. A
+/// resolved deck needs no `pretrained`.
+Deck read_deck(Node file, const std::vector<std::string>& overrides, Index ranks,
+               const PretrainedSettings& pretrained = {});
 
 /// Parses YAML text, as a checkpoint holds it.
 Node parse_deck(const std::string& text, const std::string& name);

@@ -13,26 +13,10 @@ namespace {
 
 using Kind = Node::Kind;
 
-/// A value, and the name under which the deck gives it.
-struct Given {
-  std::string path;
-  const Node* value = nullptr;
-
-  std::string stated() const {
-    return fmt::format("{}: {} = {}", value->origin, path, value->brief());
-  }
-};
-
 std::vector<std::string> names_of(const Key& key) {
   std::vector<std::string> names{key.path};
   names.insert(names.end(), key.aliases.begin(), key.aliases.end());
   return names;
-}
-
-Given look_up(const Node& tree, const Key& key) {
-  for (const std::string& name : names_of(key))
-    if (const Node* value = tree.find(name)) return {name, value};
-  return {};
 }
 
 class KnownNames {
@@ -154,6 +138,19 @@ void check_supported(const Key& key, const Given& given, Deck& deck) {
 }
 
 }  // namespace
+
+std::string Given::stated() const {
+  return fmt::format("{}: {} = {}", value->origin, path, value->brief());
+}
+
+Given look_up(const Node& tree, const Key& key) {
+  Given found;
+  for (const std::string& name : names_of(key))
+    if (const Given given{name, tree.find(name)};
+        given.value && (!found.value || (key.any_name && !found.is_set())))
+      found = given;
+  return found;
+}
 
 void read_keys(const Node& tree, const std::deque<Key>& keys, Deck& deck) {
   std::vector<std::string> given_names;

@@ -43,7 +43,18 @@ void declare_layer(const Section& keys, StackConfig& stack, const Config& config
                {"layernorm1p", Normalization::layernorm1p},
                {"low_precision_layernorm", Normalization::layernorm}},
               "Every norm sums in fp32");
-  keys.key("layernorm_epsilon", stack.norm_epsilon, "For every norm of the stack").above(0);
+  keys.key("layernorm_epsilon", stack.norm_epsilon, "For every norm of the stack")
+      .above(0)
+      .or_else("1e-5; 1e-12 if encoder_only",
+               [&] { return config.model.encoder_only ? 1e-12 : 1e-5; });
+  keys.key("embedding_norm", stack.embedding_norm,
+           "A norm on the embedded input, as in BERT and BART")
+      .or_else("true if encoder_only", [&] { return config.model.encoder_only; });
+  keys.key("mlp_norm_groups", stack.inner_norm_groups,
+           "normformer: the feed-forward norm works on this many parts, as NeMo's does on its "
+           "tensor ranks")
+      .size()
+      .applies_if([&] { return stack.block_type == BlockType::normformer; });
   keys.key("bias", stack.bias, "Biases in the stack's linear layers");
   keys.key("headscale", stack.head_scale, "A learned factor for each head");
   keys.choice("activation", stack.activation_name,
@@ -66,7 +77,8 @@ void declare_layer(const Section& keys, StackConfig& stack, const Config& config
   gelu.key("bias_activation_fusion", stack.fused_activation,
            "GELU in its tanh form if true, and the exact form if false")
       .also("model.bias_gelu_fusion")
-      .or_else("true; in a flat deck, bias", [&] { return !config.flat || stack.bias; });
+      .or_else("true; in a flat deck, bias; false if encoder_only",
+               [&] { return !config.model.encoder_only && (!config.flat || stack.bias); });
   gelu.key("openai_gelu", stack.openai_gelu, "GELU in its tanh form, whatever the key above says");
 }
 
@@ -102,18 +114,23 @@ void declare_attention(const Section& keys, StackConfig& stack) {
 
 void declare_stack(const Section& model, StackConfig& stack, const Config& config) {
   // Before NeMo 1.11 these keys stood directly under `model`, and served both stacks.
-  const Section keys = (model / stack.name).with([](Key& key) {
-    key.also("model" + key.path.substr(key.path.rfind('.')));
-  });
-  const Section function = keys.with([](Key& key) { key.fixed(); });
+  const Section keys =
+      (model / stack.name)
+          .with([](Key& key) { key.also("model" + key.path.substr(key.path.rfind('.'))); })
+          .only_if([&] { return stack.name == "encoder" || !config.model.encoder_only; });
+  const Section function = keys.with([](Key& key) { key.defines_model(); });
   declare_shape(function, stack);
   declare_layer(function, stack, config);
   declare_attention(function, stack);
 
-  keys.key("init_method_std", stack.init_deviation, "Deviation of the initial weights").above(0);
-  keys.key("hidden_dropout", stack.hidden_dropout, "On each residual branch").probability();
-  keys.key("attention_dropout", stack.attention_dropout, "On attention weights").probability();
-  keys.key("ffn_dropout", stack.activation_dropout, "After the activation").probability();
+  const Section habits = keys.with([](Key& key) { key.inherited(); });
+  habits.key("init_method_std", stack.init_deviation, "Deviation of the initial weights").above(0);
+  habits.key("hidden_dropout", stack.hidden_dropout, "On each residual branch").probability();
+  habits.key("attention_dropout", stack.attention_dropout, "On attention weights").probability();
+  habits.key("ffn_dropout", stack.activation_dropout, "After the activation").probability();
+  habits
+      .key("final_dropout", stack.final_dropout, "hidden_dropout after the last norm too, as in T5")
+      .applies_if([&] { return stack.block_type != BlockType::post_ln; });
   keys.key("megatron_legacy", stack.legacy_row_order,
            "The older row order of fused projections, when reading NeMo's weights");
 
@@ -133,6 +150,7 @@ void declare_embeddings(const Section& keys, Config& config) {
   ModelConfig& model = config.model;
   keys.key("seq_length", model.sequence_length, "The default of the other lengths")
       .size()
+      .inherited()
       .applies_if([&] {
         const bool learned =
             model.learns_positions(model.encoder) || model.learns_positions(model.decoder);
@@ -141,30 +159,38 @@ void declare_embeddings(const Section& keys, Config& config) {
                (config.translates() &&
                 model.sequence_length == config.translation.validation.longest);
       });
-  keys.key("max_position_embeddings", model.max_positions, "Rows of a learned position table")
+  const Section function = keys.with([](Key& key) { key.defines_model(); });
+  const Section learned = function.only_if([&] {
+    return model.learns_positions(model.encoder) || model.learns_positions(model.decoder);
+  });
+  learned.key("max_position_embeddings", model.max_positions, "Positions in a learned table")
       .size()
-      .fixed()
-      .or_else("seq_length", [&] { return model.sequence_length; })
-      .applies_if([&] {
-        return model.learns_positions(model.encoder) || model.learns_positions(model.decoder);
-      });
+      .or_else("seq_length", [&] { return model.sequence_length; });
+  learned.key("position_offset", model.position_offset, "Unused rows before those; BART has 2")
+      .at_least(0)
+      .at_most(1024);
   keys.key("make_vocab_size_divisible_by", model.vocabulary_multiple,
            "The embedding's rows are the tokenizer's size, rounded up to a multiple of this")
       .size()
-      .fixed();
-  const auto equal_widths = [&] { return model.encoder.hidden == model.decoder.hidden; };
-  keys.key("share_token_embeddings", model.share_embeddings,
-           "One word table and one position table for both stacks")
       .fixed()
-      .or_else("true if the stacks have one width", equal_widths);
-  keys.key("share_decoder_tokens_head_embeddings", model.tie_head,
-           "The head reuses a word table: the encoder's as in NeMo, or the decoder's if the "
-           "stacks' widths differ")
-      .fixed();
-  keys.key("tokens_head_bias", model.head_bias, "A bias on the logits")
-      .fixed()
+      .applies_if([&] { return !config.pretrained.named(); });
+  const Section two_stacks = function.only_if([&] { return !model.encoder_only; });
+  two_stacks.key("share_token_embeddings", model.share_embeddings, "One word table for both stacks")
+      .or_else("true if the stacks have one width",
+               [&] { return model.encoder.hidden == model.decoder.hidden; });
+  two_stacks
+      .key("share_position_embeddings", model.share_positions, "One position table for both stacks")
+      .or_else("share_token_embeddings", [&] { return model.share_embeddings; });
+  two_stacks.key("share_decoder_tokens_head_embeddings", model.tie_head,
+                 "The head reuses a word table: the encoder's as in NeMo, or the decoder's if the "
+                 "stacks' widths differ");
+  two_stacks.key("tokens_head_bias", model.head_bias, "A bias on the logits")
       .or_else("true; in a flat deck, whether the head is tied",
                [&] { return !config.flat || model.tie_head; });
+  two_stacks.key("scale_decoder_outputs", model.scale_output,
+                 "Divide the head's input by the root of hidden_size, as the first T5 does");
+  two_stacks.key("transformers_model_type", model.transformers_type,
+                 "mt5 makes `proa export` call a T5 that");
   keys.key("embedding_init_method_std", model.embedding_deviation,
            "Deviation of the initial word, position and relative tables")
       .above(0)
@@ -174,10 +200,29 @@ void declare_embeddings(const Section& keys, Config& config) {
       .or_else("the encoder's hidden_dropout", [&] { return model.encoder.hidden_dropout; });
 }
 
+void declare_pretrained(const Section& keys, PretrainedConfig& source) {
+  keys.key("restore_from_path", source.path,
+           "Start from this model's weights, settings and tokenizer: a checkpoint, or what `proa "
+           "import` takes")
+      .also("model.pretrained_checkpoint.checkpoint_dir")
+      .also("model.pretrained_model_path")
+      .fixed()
+      .any_name = true;
+  const Section folder = (keys / "pretrained_checkpoint").only_if([&] { return source.named(); });
+  folder.key("checkpoint_name", source.file_name, "Which .ckpt, if NeMo's folder holds several");
+  folder.key("hparams_file", source.settings_file,
+             "That run's hparams.yaml, in place of the .ckpt's own settings");
+  keys.without_effect({"pretrained_model_type"}, "The model's files tell");
+}
+
 }  // namespace
 
 void declare_model_keys(const Section& top, Config& config) {
   const Section keys = top / "model";
+  declare_pretrained(keys, config.pretrained);
+  keys.key("encoder_only", config.model.encoder_only,
+           "BERT: no decoder. dataset_type bert implies it")
+      .defines_model();
   declare_stack(keys, config.model.encoder, config);
   declare_stack(keys, config.model.decoder, config);
   declare_embeddings(keys, config);
@@ -185,11 +230,14 @@ void declare_model_keys(const Section& top, Config& config) {
   keys.key("seed", config.model.seed, "Decides initial weights, sample order, noise and dropout")
       .at_least(0)
       .fixed();
-  keys.key("beam_size", config.decoding.beam,
+  const Section decoding = keys.only_if([&] { return !config.model.encoder_only; });
+  decoding
+      .key("beam_size", config.decoding.beam,
            "Hypotheses kept in validation, `translate` and `evaluate`; 1 is greedy")
       .at_least(1)
       .at_most(DecodingConfig::widest_beam);
-  keys.key("len_pen", config.decoding.length_penalty,
+  decoding
+      .key("len_pen", config.decoding.length_penalty,
            "A hypothesis is ranked by its log probability over ((5 + length) / 6) to this power")
       .at_least(0)
       .at_most(10);
@@ -199,12 +247,6 @@ void declare_model_keys(const Section& top, Config& config) {
       .at_most(1 << 24)
       .applies_if([&] { return config.translates(); });
 
-  for (const char* name :
-       {"restore_from_path", "pretrained_model_path", "pretrained_checkpoint.checkpoint_dir"})
-    keys.planned(name, {}, "starting from a pretrained model");
-  keys.without_effect({"pretrained_model_type", "pretrained_checkpoint.checkpoint_name",
-                       "pretrained_checkpoint.hparams_file"},
-                      "Belongs to starting from a pretrained model");
   keys.planned("sequence_parallel", {"false"}, "sequence parallelism");
   keys.lacking("hiddens", {}, "latent-variable transforms");
   keys.without_effect({"megatron_amp_O2", "fp16_lm_cross_entropy"},

@@ -33,8 +33,10 @@ void declare_schedule(const Section& keys, Config& config) {
                {"SquareAnnealing", Name::square},
                {"SquareRootAnnealing", Name::square_root},
                {"NoamAnnealing", Name::noam},
-               {"NoamHoldAnnealing", Name::noam_hold}},
-              "NeMo's schedule; the default is constant after any warm-up");
+               {"NoamHoldAnnealing", Name::noam_hold},
+               {"WarmupExponentialDecay", Name::exponential},
+               {"BertWarmupLinear", Name::bert_linear}},
+              "NeMo's schedules, and BERT's two; the default is constant after any warm-up");
   keys.key("min_lr", schedule.min_rate, "The rate that the decay ends at")
       .at_least(0)
       .or_else("0; 1e-5 for SquareAnnealing",
@@ -48,8 +50,18 @@ void declare_schedule(const Section& keys, Config& config) {
   only_for({Name::polynomial, Name::polynomial_hold})
       .key("power", schedule.power, "Of a polynomial decay")
       .at_least(0);
-  only_for({Name::noam_hold})
-      .key("decay_rate", schedule.decay_rate, "NoamHoldAnnealing's exponent");
+  only_for({Name::noam_hold, Name::exponential})
+      .key("decay_rate", schedule.decay_rate,
+           "NoamHoldAnnealing's exponent, or the exponential decay's factor")
+      .at_least(0);
+  const Section exponential = only_for({Name::exponential});
+  exponential.key("decay_steps", schedule.decay_steps, "Exponential decay: steps for each factor")
+      .at_least(1);
+  exponential
+      .key("warmup_power", schedule.warmup_power, "Exponential decay: 2 for a quadratic warm-up")
+      .above(0);
+  exponential.key("lr_offset", schedule.offset, "Exponential decay: added at every step")
+      .at_least(0);
   only_for({Name::noam})
       .key("d_model", schedule.model_width, "NoamAnnealing's width")
       .size()
@@ -78,6 +90,9 @@ void declare_algorithm(const Section& keys, OptimizerConfig& optimizer) {
   const Section moments = keys.only_if([&] { return optimizer.name != Name::adafactor; });
   moments.key("betas", optimizer.betas, "AdamW, LAMB: decay of the two moments").probability();
   moments.key("eps", optimizer.epsilon, "AdamW, LAMB: added to the second moment's root").above(0);
+
+  moments.key("bias_correction", optimizer.bias_correction,
+              "AdamW, LAMB: correct the moments for starting at zero");
 
   const Section lamb = keys.only_if([&] { return optimizer.name == Name::lamb; });
   lamb.key("min_coeff", optimizer.least_trust, "LAMB: least trust ratio").at_least(0);

@@ -8,9 +8,11 @@ namespace {
 
 using Name = ObjectiveName;
 
-void declare_tokenizer(const Section& keys, TokenizerConfig& tokenizer) {
-  declare_tokenizer_files(keys, tokenizer,
-                          "Pre-training: a SentencePiece model, or a tokenizer.json");
+void declare_tokenizer(const Section& files, TokenizerConfig& tokenizer, const Config& config) {
+  declare_tokenizer_files(files, tokenizer,
+                          "Unless translating: a SentencePiece model, or a tokenizer.json");
+  const Section keys =
+      files.only_if([&] { return !config.model.encoder_only && !config.pretrained.named(); });
   keys.key("num_sentinel_tokens", tokenizer.sentinels, "Sentinels, one for each span")
       .at_least(0)
       .at_most(1 << 16)
@@ -42,7 +44,8 @@ void declare_corpora(const Section& keys, PretrainingConfig& data) {
   text.without_effect({"workers", "sort_dataset_paths"}, "A matter of loading and caching in NeMo");
   keys.key("respect_document_boundaries", data.documents_apart,
            "If false, documents are joined before they are cut into samples")
-      .applies_if([&] { return data.objective != Name::prefix_lm; });
+      .applies_if(
+          [&] { return data.objective != Name::prefix_lm && data.objective != Name::bert; });
   keys.without_effect({"dataloader_type"}, "Every epoch has an order of its own");
   keys.without_effect({"index_mapping_dir", "skip_warmup", "num_workers"},
                       "A matter of loading and caching in NeMo");
@@ -51,7 +54,7 @@ void declare_corpora(const Section& keys, PretrainingConfig& data) {
 void declare_spans(const Section& keys, PretrainingConfig& data) {
   SpanConfig& spans = data.spans;
   const auto ul2 = [&] { return data.objective == Name::ul2; };
-  keys.key("masked_lm_prob", spans.rate, "The share of tokens that are masked").above(0).below(1);
+
   keys.key("max_ngram_size", spans.longest_span, "The longest span").size().at_most(1 << 16);
   keys.key("geometric_dist", spans.geometric,
            "Span lengths are geometric; if false, length k has weight 1/k")
@@ -63,9 +66,7 @@ void declare_spans(const Section& keys, PretrainingConfig& data) {
     return ul2() ? !data.extreme.geometric_regular : !spans.geometric;
   });
   keys.key("whole_word_masking", spans.whole_words, "Count spans in words rather than tokens");
-  keys.key("short_seq_prob", data.short_share, "The share of samples cut to a random length")
-      .at_least(0)
-      .at_most(1);
+
   keys.key("delete_mask_prob", data.deleted_share, "bart: the share of spans that leave no mask")
       .at_least(0)
       .at_most(1)
@@ -111,17 +112,20 @@ void declare_denoising(const Section& keys, DenoisingConfig& noise) {
 
 void declare_pretraining_keys(const Section& top, Config& config) {
   PretrainingConfig& data = config.pretraining;
-  const Section model = (top / "model").only_if([&] { return !config.translates(); });
-  declare_tokenizer(model / "tokenizer", data.tokenizer);
-  const Section keys = model / "data";
+  declare_tokenizer((top / "model.tokenizer").only_if([&] { return !config.translates(); }),
+                    data.tokenizer, config);
+  const Section keys = (top / "model.data").only_if([&] { return config.pretrains(); });
   declare_corpora(keys, data);
   keys.choice("dataset_type", data.objective,
               {{"t5", Name::t5},
                {"t5_prefix_lm", Name::prefix_lm},
                {"ul2", Name::ul2},
                {"bart", Name::bart},
-               {"denoising", Name::denoising}},
+               {"denoising", Name::denoising},
+               {"bert", Name::bert}},
               "The objective")
+      .or_else("t5; bert if encoder_only",
+               [&] { return std::string(config.model.encoder_only ? "bert" : "t5"); })
       .fixed();
   keys.key("seq_length", data.source_length,
            "The longest source; as in NeMo, samples hold two tokens fewer")
@@ -131,6 +135,7 @@ void declare_pretraining_keys(const Section& top, Config& config) {
       .or_else("model.seq_length", [&] { return config.model.sequence_length; });
   keys.key("seq_length_dec", data.target_length, "The longest target")
       .size()
+      .applies_if([&] { return data.objective != Name::bert; })
       .or_else("seq_length, but for t5 and t5_prefix_lm at most 128", [&] {
         const bool whole = data.rebuilds_text() || data.objective == Name::ul2;
         return whole ? data.source_length : std::min<Index>(128, data.source_length);
@@ -138,6 +143,17 @@ void declare_pretraining_keys(const Section& top, Config& config) {
   const auto only_for = [&](const std::vector<Name>& names) {
     return keys.only_if([&data, names] { return std::ranges::count(names, data.objective) > 0; });
   };
+  const Section masking = only_for({Name::t5, Name::ul2, Name::bart, Name::bert});
+  masking.key("masked_lm_prob", data.spans.rate, "The share of tokens that are masked")
+      .above(0)
+      .below(1);
+  masking.key("short_seq_prob", data.short_share, "The share of samples cut to a random length")
+      .at_least(0)
+      .at_most(1)
+      .or_else("0; 0.1 for bert", [&] { return data.objective == Name::bert ? 0.1 : 0.0; });
+  only_for({Name::bert})
+      .key("max_predictions_per_seq", data.most_masked, "bert: the most masked tokens in a sample")
+      .size();
   declare_spans(only_for({Name::t5, Name::ul2, Name::bart}), data);
   declare_ul2(only_for({Name::ul2}), data.extreme);
   declare_denoising(only_for({Name::denoising}) / "denoising", data.denoising);

@@ -1,4 +1,6 @@
 // The keys of the run as a whole: its length, its layout and its folder.
+#include <map>
+
 #include "deck/schema.hpp"
 
 namespace proa {
@@ -12,10 +14,10 @@ void declare_trainer(const Section& keys, Config& config) {
       .at_most(1e12)
       .when_needed();
   keys.key("max_epochs", trainer.max_epochs,
-           "Translation: passes over the training pairs; -1 for no limit")
+           "Translation and fine-tuning: passes over the data; -1 for no limit")
       .at_least(-1)
       .at_most(1e6)
-      .applies_if([&] { return config.translates(); });
+      .applies_if([&] { return !config.pretrains(); });
   keys.key("stop_at_step", trainer.stop_at_step,
            "Save and stop after this step, leaving the schedule as it is; 0 for never")
       .at_least(0);
@@ -35,8 +37,8 @@ void declare_trainer(const Section& keys, Config& config) {
     keys.key(name, amount, help)
         .at_least(0)
         .at_most(1e9)
-        .or_else("1.0 for translation, else 50", [&config] {
-          return config.translates() ? Amount{1, true} : Amount{50};
+        .or_else("50 in pre-training, else 1.0", [&config] {
+          return config.pretrains() ? Amount{50} : Amount{1, true};
         });
   };
   limit("limit_val_batches", trainer.validation_batches,
@@ -72,12 +74,21 @@ Key& declare_monitor(const Section& keys, Monitor& monitor, const char* help) {
   Key& series = keys.key("monitor", monitor.series, help);
   series.read = [&monitor](const Node& node) {
     read_value(node, monitor.series);
-    if (monitor.series == "val_sacreBLEU") monitor.series = "val_bleu";  // NeMo's name
+    static const std::map<std::string, std::string> from_nemo{
+        {"val_sacreBLEU", "val_bleu"},
+        {"validation_loss", "val_loss"},
+        {"validation_exact_string_match", "val_exact_match"},
+        {"validation_accuracy", "val_accuracy"},
+        {"validation_f1", "val_f1"},
+        {"validation_matthews_corr_coef", "val_matthews"},
+        {"validation_pearson_corr_coef", "val_pearson"},
+        {"validation_spearman_corr_coef", "val_spearman"}};
+    if (from_nemo.contains(monitor.series)) monitor.series = from_nemo.at(monitor.series);
   };
   keys.choice("mode", monitor.higher_is_better, {{"min", false}, {"max", true}},
               "Which end is best; the wrong one is refused")
-      .or_else("max for val_bleu, else min",
-               [&] { return std::string(monitor.series == "val_bleu" ? "max" : "min"); });
+      .or_else("min for val_loss, else max",
+               [&] { return std::string(monitor.series == "val_loss" ? "min" : "max"); });
   return series;
 }
 
@@ -99,7 +110,8 @@ void declare_early_stopping(const Section& experiment, RunConfig& run) {
       "Lightning's plumbing");
 }
 
-void declare_experiment(const Section& keys, RunConfig& run) {
+void declare_experiment(const Section& keys, Config& config) {
+  RunConfig& run = config.run;
   keys.key("explicit_log_dir", run.explicit_folder, "The run directory; otherwise exp_dir/name");
   keys.key("exp_dir", run.parent_folder, "The folder of run directories");
   keys.key("name", run.folder_name, "The run's folder in exp_dir; null means the run's name");
@@ -117,7 +129,10 @@ void declare_experiment(const Section& keys, RunConfig& run) {
                       "Metrics go to metrics.jsonl and metrics.h5");
 
   const Section saving = keys / "checkpoint_callback_params";
-  declare_monitor(saving, run.monitor, "The score that ranks checkpoints: val_loss or val_bleu");
+  declare_monitor(saving, run.monitor,
+                  "The score that ranks checkpoints, such as val_bleu or val_f1")
+      .or_else("val_score in fine-tuning, else val_loss",
+               [&] { return std::string(config.fine_tunes() ? "val_score" : "val_loss"); });
   saving.key("save_top_k", run.best_kept, "Best checkpoints kept beside the newest; -1 keeps all")
       .at_least(-1);
   saving.key("save_last_n", run.last_kept, "Newest checkpoints kept").at_least(1);
@@ -137,10 +152,12 @@ void declare_layout(const Section& keys, Config& config) {
   LayoutConfig& layout = config.layout;
   keys.key("global_batch_size", config.trainer.global_batch,
            "Samples in an update, unless it takes batches by tokens")
+      .also("model.data.train_ds.global_batch_size")
       .size()
       .fixed();
   keys.key("micro_batch_size", layout.micro_batch,
            "Most samples in one pass; it changes memory and speed, never the result")
+      .also("model.data.train_ds.micro_batch_size")
       .size()
       .layout();
   keys.key("tensor_model_parallel_size", layout.tensor, "Ranks that share each layer")
@@ -179,11 +196,16 @@ void declare_run_keys(const Section& top, Config& config) {
   top.without_effect({"restore_from_path"}, "NeMo never reads it either");
   top.without_effect({"cluster_type", "hydra"}, "The launcher's business");
   declare_trainer(top / "trainer", config);
-  declare_experiment(top / "exp_manager", config.run);
+  declare_experiment(top / "exp_manager", config);
   declare_layout(top / "model", config);
   (top / "model")
       .key("resume_from_checkpoint", config.run.resume_from,
            "Go back, once, to this checkpoint, and set the later ones aside");
+
+  (top / "model")
+      .key("deepspeed_config", config.deepspeed_file,
+           "A DeepSpeed JSON file that sets batch sizes, the optimiser, clipping and fp16")
+      .layout();
 
   declare_compute((top / "compute").with([](Key& key) { key.layout(); }), config.compute);
 

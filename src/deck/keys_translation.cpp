@@ -1,13 +1,8 @@
-// The keys of translation and fine-tuning: their data and tokenizers.
+// The keys of translation: its data and tokenizers.
 #include "deck/schema.hpp"
 
 namespace proa {
 namespace {
-
-void declare_fine_tuning(const Section& model) {
-  for (const char* name : {"data.train_ds", "data.validation_ds", "data.test_ds", "eval_languages"})
-    model.planned(name, {}, "fine-tuning on GLUE, XNLI or aligned text");
-}
 
 void declare_aligned_files(const Section& keys, AlignedFiles& files, const Config& config,
                            const std::function<bool()>& is_read) {
@@ -127,8 +122,8 @@ void declare_training_pairs(const Section& keys, Config& config) {
   keys.without_effect({"sampling_ratios"}, "Belongs to mixing denoising into translation");
 }
 
-void declare_side_tokenizer(const Section& keys, TokenizerConfig& tokenizer,
-                            const TranslationConfig& data) {
+void declare_side_tokenizer(const Section& keys, TokenizerConfig& tokenizer, const Config& config) {
+  const TranslationConfig& data = config.translation;
   const TokenizerConfig& usual = data.source_tokenizer;
   const auto as_usual = [&](Key& key, auto field) {
     if (&tokenizer != &usual)
@@ -140,8 +135,10 @@ void declare_side_tokenizer(const Section& keys, TokenizerConfig& tokenizer,
           ? "Translation: the source's tokenizer; with none, BPE is trained on the text"
           : "The target's tokenizer; with none, shared_tokenizer decides")
       .also(tokenizer.section + ".tokenizer_model");
-  const Section training = keys.only_if(
-      [&] { return tokenizer.path().empty() && (usual.path().empty() || !data.shared_tokenizer); });
+  const Section training = keys.only_if([&] {
+    return !config.pretrained.named() && tokenizer.path().empty() &&
+           (usual.path().empty() || !data.shared_tokenizer);
+  });
   as_usual(training.key("vocab_size", tokenizer.vocabulary, "Pieces to train").size().fixed(),
            &TokenizerConfig::vocabulary);
   as_usual(training
@@ -176,8 +173,8 @@ void declare_translation(const Section& model, Config& config) {
       .key("shared_tokenizer", data.shared_tokenizer,
            "A decoder that names no tokenizer takes the encoder's")
       .fixed();
-  declare_side_tokenizer(model / "encoder_tokenizer", data.source_tokenizer, data);
-  declare_side_tokenizer(model / "decoder_tokenizer", data.target_tokenizer, data);
+  declare_side_tokenizer(model / "encoder_tokenizer", data.source_tokenizer, config);
+  declare_side_tokenizer(model / "decoder_tokenizer", data.target_tokenizer, config);
   model.without_effect({"preproc_out_dir"}, "A trained tokenizer goes to the run directory");
 }
 
@@ -186,7 +183,7 @@ void declare_translation(const Section& model, Config& config) {
 void declare_translation_keys(const Section& top, Config& config) {
   const Section model = top / "model";
   declare_translation(model.only_if([&] { return config.translates(); }), config);
-  declare_fine_tuning(model);
+
   model.without_effect({"drop_last"}, "No sample is dropped to fill a batch");
 }
 

@@ -49,6 +49,16 @@ Key& Key::layout() {
   return *this;
 }
 
+Key& Key::defines_model() {
+  heritage = Heritage::always;
+  return fixed();
+}
+
+Key& Key::inherited() {
+  heritage = Heritage::by_default;
+  return *this;
+}
+
 Key& Key::applies_if(std::function<bool()> condition) {
   conditions.push_back(std::move(condition));
   return *this;
@@ -109,6 +119,8 @@ std::deque<Key> declare_keys(Config& config) {
   declare_optimizer_keys(top, config);
   declare_pretraining_keys(top, config);
   declare_translation_keys(top, config);
+  declare_fine_tuning_keys(top, config);
+  declare_encoder_only_keys(top, config);
   return keys;
 }
 

@@ -28,12 +28,16 @@ struct Key {
     fixed,   // may not change when a run is resumed
   };
 
+  /// What a run takes from a pretrained model.
+  enum class Heritage { none, by_default, always };
+
   std::string path;
   std::string help;
   /// Older or flat names, used in this order if `path` is absent.
   std::vector<std::string> aliases;
   Support support = Support::honoured;
   Role role = Role::ordinary;
+  Heritage heritage = Heritage::none;
   std::vector<std::string> neutral;
   std::vector<std::string> choices;
 
@@ -44,6 +48,8 @@ struct Key {
   std::vector<std::function<bool()>> conditions;
   Node null_value;
   bool may_be_missing = false;
+  /// Whether a null or ??? under one name gives way to a value under another.
+  bool any_name = false;
   double least = -std::numeric_limits<double>::infinity();
   double most = std::numeric_limits<double>::infinity();
   bool least_excluded = false;
@@ -71,6 +77,10 @@ struct Key {
   Key& also(std::string alias);
   Key& fixed();
   Key& layout();
+  /// Part of the model's function: it is fixed, and a pretrained model decides it.
+  Key& defines_model();
+  /// A pretrained model gives its default.
+  Key& inherited();
   /// When `condition` is false, the key is listed as without effect.
   Key& applies_if(std::function<bool()> condition);
   bool applies() const;
@@ -133,6 +143,8 @@ void declare_model_keys(const Section& top, Config& config);
 void declare_optimizer_keys(const Section& top, Config& config);
 void declare_pretraining_keys(const Section& top, Config& config);
 void declare_translation_keys(const Section& top, Config& config);
+void declare_fine_tuning_keys(const Section& top, Config& config);
+void declare_encoder_only_keys(const Section& top, Config& config);
 /// Returns the key `model`, which `help` describes.
 Key& declare_tokenizer_files(const Section& keys, TokenizerConfig& tokenizer, const char* help);
 

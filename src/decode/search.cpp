@@ -72,6 +72,11 @@ class Searcher {
   std::vector<Candidate> next_candidates() {
     const Pass& pass = decoder_.step();
     std::vector<Candidate> candidates(live_.size() * per_row());
+    if (position_ == 0 && tokens_.forced_first >= 0) {
+      for (Index i = 0; i < std::ssize(candidates); ++i)
+        candidates[i] = {search_.sampling || i % per_row() == 0 ? tokens_.forced_first : -1, 0};
+      return candidates;
+    }
     if (pipeline_.position().last())
       candidates = search_.sampling ? draw_tokens(pass)
                                     : likeliest_tokens(pass.device, pass.logits, tokens_.count,

@@ -12,6 +12,8 @@ struct DecodingTokens {
   Token eos = 0;
   /// Rows of the embedding from here on have no token, and are never generated.
   Index count = 0;
+  /// If not negative, every output starts with it, at no cost.
+  Token forced_first = -1;
 };
 
 /// Beam search as in NeMo: finished hypotheses keep their places in the beam for as long as they

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "base/console.hpp"
+#include "base/errors.hpp"
 #include "kernels/hash.hpp"
 
 namespace proa {
@@ -36,8 +37,14 @@ Translator::Translator(const Stage& stage, const Config& config, const Tokenizer
     : stage_(stage),
       config_(config),
       options_(std::move(options)),
-      format_{tokenizers, config.source_length(),
-              language_tag(tokenizers.source, options_.language)} {}
+      format_{tokenizers,
+              options_.longest_source > 0 ? options_.longest_source : config.source_length(),
+              language_tag(tokenizers.source, options_.language), config.marks_sources()} {
+  if (config.model.encoder_only)
+    throw InputError(
+        "this model has no decoder, so it writes no text; `proa evaluate --predictions` gives its "
+        "answers");
+}
 
 Tokens Translator::encode(const Tokenizer& tokenizer, const std::string& text, Index room,
                           const char* what, Index line) const {
@@ -51,13 +58,12 @@ Tokens Translator::encode(const Tokenizer& tokenizer, const std::string& text, I
 }
 
 Tokens Translator::encode_source(const std::string& text, Index line) const {
-  const Index room = config_.translates() ? format_.source_room() : config_.source_length();
-  return encode(format_.tokenizers.source, text, room, "line", line);
+  return encode(format_.tokenizers.source, text, format_.source_room(), "line", line);
 }
 
 Tokens Translator::framed(Tokens sentence) const {
-  if (config_.translates()) return format_.source(std::move(sentence));
-  return sentence.empty() ? Tokens{format_.tokenizers.source.special().eos} : sentence;
+  const Tokens source = format_.source(std::move(sentence));
+  return source.empty() ? Tokens{format_.tokenizers.source.special().eos} : source;
 }
 
 Prompt Translator::prompt(Tokens sentence, Index line) const {
@@ -72,7 +78,9 @@ Prompt Translator::prompt(Tokens sentence, Index line) const {
 Sample Translator::pair(const std::string& source, const std::string& target, Index line) const {
   const Tokenizer& tokenizer = format_.tokenizers.target();
   Sample sample{framed(encode_source(source, line))};
-  sample.set_target(encode(tokenizer, target, config_.target_length() - 1, "target", line),
+  sample.set_target({}, tokenizer.special());
+  sample.set_target(encode(tokenizer, target, config_.target_length() - std::ssize(sample.labels),
+                           "target", line),
                     tokenizer.special());
   return sample;
 }
@@ -89,7 +97,9 @@ std::vector<std::vector<Translation>> Translator::translate(const std::vector<st
 
   const Communicator& replicas = stage_.grid().data;
   const Tokenizer& tokenizer = format_.tokenizers.target();
-  const DecodingTokens tokens{tokenizer.special().bos, tokenizer.special().eos, tokenizer.size()};
+  const SpecialTokens& special = tokenizer.special();
+  const DecodingTokens tokens{special.decoder_start(), special.eos, tokenizer.size(),
+                              special.framing == Framing::bart ? special.bos : -1};
   const Index total = std::ssize(prompts), round = options_.batch * replicas.size();
   std::string messages;
   for (Index start = 0; start < total; start += round) {

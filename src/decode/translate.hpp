@@ -14,8 +14,8 @@ struct TranslateOptions {
   std::string language;
   /// Sentences decoded together on one replica.
   Index batch = 64;
-  /// The most tokens in an output; 0 leaves it to the deck.
-  Index max_length = 0;
+  /// The most tokens in an input and in an output; 0 leaves it to the deck.
+  Index longest_source = 0, max_length = 0;
   std::uint64_t seed = 0;
   /// Whether a line that is cut gets a warning.
   bool warns = false;

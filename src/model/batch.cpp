@@ -17,6 +17,34 @@ Lookup lookup_of(const Device& device, const Integers& ids) {
   return {device.upload(ids, 1), device.upload(order, 1)};
 }
 
+void pack_for_heads(const Device& device, const ModelConfig& model, std::span<const Sample> samples,
+                    Batch& batch) {
+  Integers segments, masked, firsts;
+  std::vector<float> answers;
+  for (const Sample& sample : samples) {
+    const auto first = static_cast<std::int32_t>(segments.size());
+    const Index length = std::ssize(sample.source);
+    for (Index place = 0; place < length; ++place)
+      segments.push_back(
+          model.segments > 1 && sample.second_segment > 0 && place >= sample.second_segment ? 1
+                                                                                            : 0);
+    for (const std::int32_t place : sample.masked_places) masked.push_back(first + place);
+    if (sample.answer) answers.push_back(*sample.answer);
+    firsts.push_back(first);
+    batch.spans.push_back({first, length});
+    batch.keys.push_back(sample.key);
+  }
+  const Tokens pooled(1);
+  batch.latent = pack_sequences(device, std::vector(samples.size(), &pooled), batch.keys);
+  batch.segments = lookup_of(device, segments);
+  batch.first_rows = device.upload(firsts, 1);
+  if (!masked.empty()) batch.masked_rows = device.upload(masked, 1);
+  if (answers.empty()) return;
+  batch.answers = model.heads.labels == 1
+                      ? device.upload(answers, 1)
+                      : device.upload(Integers(answers.begin(), answers.end()), 1);
+}
+
 }  // namespace
 
 Sequences key_sequences(const Device& device, const std::vector<Range>& spans) {
@@ -75,8 +103,9 @@ Batch pack_batch(const Device& device, const ModelConfig& model, std::span<const
     const Tokens latents(model.encoder.latents);
     batch.latent = pack_sequences(device, std::vector(samples.size(), &latents), keys);
   }
+  if (model.encoder_only) pack_for_heads(device, model, samples, batch);
   if (labels.empty()) return batch;
-  batch.target = pack_sequences(device, targets, keys);
+  if (!model.encoder_only) batch.target = pack_sequences(device, targets, keys);
   batch.labels = device.upload(labels, 1);
   return batch;
 }

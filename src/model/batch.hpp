@@ -13,7 +13,8 @@
 
 namespace proa {
 
-/// Whose tokens a tensor's rows are. `latent` is a perceiver's.
+/// Whose tokens a tensor's rows are. `latent` is a perceiver's, or BERT's one pooled vector a
+/// sample.
 enum class Side { source, latent, target };
 
 template <class Value>
@@ -48,6 +49,16 @@ struct CachePlan {
 struct Batch : BySide<Packed> {
   Tensor labels;
   CachePlan cache;
+
+  // With no decoder.
+  Lookup segments;
+  /// int32: the rows that have labels, and each sample's first.
+  Tensor masked_rows, first_rows;
+  /// Each sample's int32 class or fp32 score; absent if they have none.
+  Tensor answers;
+  /// Each sample's rows and dropout key, on the host.
+  std::vector<Range> spans;
+  std::vector<std::uint64_t> keys;
 };
 
 /// Packs the sources, and the targets if the samples have any.

@@ -24,7 +24,10 @@ struct LayerSite {
     return {inputs, outputs, stack.init_deviation, stack.bias};
   }
   /// A linear layer that feeds the residual stream, and so starts smaller in a deeper stack.
+  /// The first BERT's do not.
   LinearSpec writer(Index inputs) const {
+    if (model.encoder_only && stack.block_type == BlockType::post_ln)
+      return reader(inputs, stack.hidden);
     return {inputs, stack.hidden,
             stack.init_deviation / std::sqrt(2 * static_cast<double>(stack.layers)), stack.bias};
   }

@@ -34,13 +34,14 @@ const ParameterBuffer* declare_biases(ParameterSet& parameters,
 Tensor value_of(const ParameterBuffer* bias) { return bias ? bias->value : Tensor(); }
 
 /// x w + bias, summed over the tensor ranks in fp32.
-Tensor summed_product(const Pass& pass, const Tensor& x, const Factor& w, const Tensor& bias = {}) {
+Tensor summed_product(const Pass& pass, const Tensor& x, const Factor& w, Element type,
+                      const Tensor& bias = {}) {
   const bool alone = pass.tensor_ranks.size() == 1;
-  const Tensor y = pass.device.empty(x.rows(), w.columns(), alone ? x.type() : Element::f32);
+  const Tensor y = pass.device.empty(x.rows(), w.columns(), alone ? type : Element::f32);
   matmul(pass.device,
          {as_stored(x), w, y, Write::replace, pass.tensor_ranks.rank() == 0 ? bias : Tensor()});
   if (!alone) pass.tensor_ranks.sum(y).wait();
-  return converted(pass.device, y, x.type());
+  return converted(pass.device, y, type);
 }
 
 void add_gradients(const Pass& pass, const Tensor& dy, const Tensor& x,
@@ -68,7 +69,7 @@ Tensor ColumnLinear::forward(const Pass& pass, const Tensor& x, Element result_t
 
 Tensor ColumnLinear::backward(const Pass& pass, const Tensor& dy, const Tensor& x) const {
   add_gradients(pass, dy, x, *weight_, bias_);
-  return summed_product(pass, dy, as_stored(weight_->working));
+  return summed_product(pass, dy, as_stored(weight_->working), dy.type());
 }
 
 void ColumnLinear::discard_bias_gradient(const Pass& pass, std::size_t part) const {
@@ -79,8 +80,8 @@ RowLinear::RowLinear(ParameterSet& parameters, const std::string& name, const Li
     : weight_(declare_weights(parameters, {name}, spec, Split::columns)),
       bias_(declare_biases(parameters, {name}, spec, Split::none)) {}
 
-Tensor RowLinear::forward(const Pass& pass, const Tensor& x) const {
-  return summed_product(pass, x, transposed(weight_->working), value_of(bias_));
+Tensor RowLinear::forward(const Pass& pass, const Tensor& x, Element result_type) const {
+  return summed_product(pass, x, transposed(weight_->working), result_type, value_of(bias_));
 }
 
 Tensor RowLinear::backward(const Pass& pass, const Tensor& dy, const Tensor& x) const {

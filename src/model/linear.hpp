@@ -47,7 +47,8 @@ class RowLinear {
  public:
   RowLinear(ParameterSet& parameters, const std::string& name, const LinearSpec& spec);
 
-  Tensor forward(const Pass& pass, const Tensor& x) const;
+  Tensor forward(const Pass& pass, const Tensor& x) const { return forward(pass, x, x.type()); }
+  Tensor forward(const Pass& pass, const Tensor& x, Element result_type) const;
   Tensor backward(const Pass& pass, const Tensor& dy, const Tensor& x) const;
 
   double multiply_adds() const { return static_cast<double>(weight_->whole_size()); }

@@ -4,6 +4,8 @@
 
 #include "base/errors.hpp"
 #include "model/attention_layer.hpp"
+#include "model/droppable.hpp"
+#include "model/encoder_heads.hpp"
 #include "model/perceiver.hpp"
 #include "model/sublayer.hpp"
 #include "model/vocabulary.hpp"
@@ -35,10 +37,14 @@ Model::Model(ModelConfig config, EmbeddingRows vocabulary, Position tensor)
     add_transformer(encoder, Side::source);
 
   decoder_start_ = size();
-  add<Embedding>(parameters_, config_, decoder, vocabulary.decoder(), Side::target);
-  crossing_ = {.hidden = {{Side::target, decoder.hidden}}, .memory = crossing_.hidden};
-  add_transformer(decoder, Side::target);
-  add<Head>(parameters_, config_, vocabulary);
+  if (config_.encoder_only) {
+    add<EncoderHeadsBlock>(parameters_, config_, vocabulary);
+  } else {
+    add<Embedding>(parameters_, config_, decoder, vocabulary.decoder(), Side::target);
+    crossing_ = {.hidden = {{Side::target, decoder.hidden}}, .memory = crossing_.hidden};
+    add_transformer(decoder, Side::target);
+    add<Head>(parameters_, config_, vocabulary);
+  }
   boundaries_.emplace_back();
 }
 
@@ -55,6 +61,10 @@ void Model::add_layer(const LayerSite& layer, bool reads_memory, bool last_reade
                                   crossing_.memory.value());
   if (last_reader) crossing_.memory.reset();
   add<Sublayer<Mlp>>(parameters_, site("/mlp"));
+  if (!config_.layer_drop.on) return;
+  for (std::unique_ptr<Block>& sublayer : std::span(blocks_).last(2))
+    sublayer =
+        std::make_unique<Droppable>(std::move(sublayer), layer.number - 1, layer.stack.layers);
 }
 
 void Model::add_transformer(const StackConfig& stack, Side side) {

@@ -9,11 +9,13 @@
 namespace proa {
 
 /// A stack's kind of norm. With `Split::columns` its rows are cut over the tensor ranks, and its
-/// statistics are still those of the whole row.
+/// statistics are still those of the whole row, or of each of the stack's `inner_norm_groups`.
 class NormLayer {
  public:
   struct Saved {
-    Tensor x, moments;
+    Tensor x;
+    /// For each group.
+    std::vector<Tensor> moments;
   };
 
   NormLayer(ParameterSet& parameters, const std::string& name, const StackConfig& stack,
@@ -25,10 +27,13 @@ class NormLayer {
                   const Tensor& d_bypass = {}) const;
 
  private:
-  Norm describe(const Pass& pass) const;
+  Tensor group_of(const Tensor& whole, Index group) const;
+  Norm describe(const Pass& pass, Index group) const;
 
   float epsilon_;
   float gain_offset_;
+  /// Those that lie wholly on this rank; 0 if the row is not in groups.
+  Index groups_;
   const ParameterBuffer* gain_;
   const ParameterBuffer* shift_ = nullptr;
 };

@@ -30,14 +30,20 @@ struct Pass {
   Batch batch;
   /// Turns on dropout and label smoothing.
   bool training = false;
-  /// The factor of each token's loss in backward.
-  float loss_weight = 1;
+  /// The factors in backward of each token's loss, and of each sample's own.
+  float loss_weight = 1, answer_weight = 1;
+  /// A layer is skipped with this chance times its relative depth.
+  float layer_drop = 0;
+  /// The factor of each residual branch, which makes up for that.
+  float branch_gain = 1;
   /// If set, is shown "encoder_output" and "logits" as they are computed.
   std::function<void(std::string_view, const Tensor&)> observer;
 
   /// Left by the head: each token's loss, or in a decoding step its logits and their place.
   Tensor token_losses, logits;
   Shards logit_shards;
+  /// Left by a head on the pooler: each sample's outputs, and its loss if it has an answer.
+  Tensor answer_scores, answer_losses;
 
   Dropout dropout(const DropoutSite& site, Index first_channel = 0) const;
   /// Describes rows of `whole` columns, of which this rank has `own`.

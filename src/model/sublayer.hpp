@@ -44,7 +44,7 @@ class Sublayer : public Block {
   void backward(Pass& pass, Activations& d, const std::any& storage) const override {
     const auto& saved = std::any_cast<const Saved&>(storage);
     const Tensor d_sum = norm_first_ ? d.hidden : norm_.backward(pass, d.hidden, saved.norm);
-    Tensor d_branch = dropped(pass.device, d_sum, pass.dropout(dropout_));
+    Tensor d_branch = dropped(pass.device, d_sum, dropout(pass));
     if (output_norm_) d_branch = output_norm_->backward(pass, d_branch, saved.output_norm);
     const Tensor d_input = branch_.backward(pass, d_branch, d.memory, saved.branch);
     d.hidden = norm_first_ ? norm_.backward(pass, d_input, saved.norm, d_sum)
@@ -65,11 +65,17 @@ class Sublayer : public Block {
     typename Branch::Saved branch;
   };
 
+  Dropout dropout(const Pass& pass) const {
+    Dropout mask = pass.dropout(dropout_);
+    mask.gain = pass.branch_gain;
+    return mask;
+  }
+
   template <class RunBranch>
   Tensor around(const Pass& pass, const Tensor& x, Saved& saved, const RunBranch& run) const {
     Tensor branch = run(norm_first_ ? norm_.forward(pass, x, saved.norm) : x);
     if (output_norm_) branch = output_norm_->forward(pass, branch, saved.output_norm);
-    const Tensor sum = add_dropped(pass.device, x, branch, pass.dropout(dropout_));
+    const Tensor sum = add_dropped(pass.device, x, branch, dropout(pass));
     return norm_first_ ? sum : norm_.forward(pass, sum, saved.norm);
   }
 
@@ -87,6 +93,7 @@ class FinalNorm : public Block {
   FinalNorm(ParameterSet& parameters, const StackConfig& stack, Side side)
       : Block(stack.name + "/final_norm"),
         shape_{side, stack.hidden},
+        dropout_(name(), stack.final_dropout ? stack.hidden_dropout : 0, side),
         norm_(parameters, name(), stack, stack.hidden) {}
 
   Cost cost(const Lengths& lengths) const override {
@@ -95,14 +102,17 @@ class FinalNorm : public Block {
 
   void forward(Pass& pass, Activations& x, std::any& saved) const override {
     x.hidden = norm_.forward(pass, x.hidden, saved.emplace<NormLayer::Saved>());
+    x.hidden = dropped(pass.device, x.hidden, pass.dropout(dropout_));
   }
 
   void backward(Pass& pass, Activations& d, const std::any& saved) const override {
-    d.hidden = norm_.backward(pass, d.hidden, std::any_cast<const NormLayer::Saved&>(saved));
+    d.hidden = norm_.backward(pass, dropped(pass.device, d.hidden, pass.dropout(dropout_)),
+                              std::any_cast<const NormLayer::Saved&>(saved));
   }
 
  private:
   StreamShape shape_;
+  DropoutSite dropout_;
   NormLayer norm_;
 };
 

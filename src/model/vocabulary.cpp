@@ -1,5 +1,7 @@
 #include "model/vocabulary.hpp"
 
+#include <cmath>
+
 #include "kernels/elementwise.hpp"
 #include "kernels/logits.hpp"
 #include "kernels/sinusoids.hpp"
@@ -9,7 +11,8 @@ namespace {
 
 ParameterSpec table_spec(const ModelConfig& model, const StackConfig& stack, const char* kind,
                          Index rows, Split split) {
-  const std::string owner = model.share_embeddings ? "" : stack.name + "/";
+  const bool shared = split == Split::rows ? model.share_embeddings : model.share_positions;
+  const std::string owner = shared ? "" : stack.name + "/";
   return {owner + "embedding/" + kind + "/weight",
           {rows, stack.hidden},
           split,
@@ -46,36 +49,48 @@ Embedding::Embedding(ParameterSet& parameters, const ModelConfig& model, const S
     : Block(stack.name + "/embedding"),
       dropout_(name(), model.embedding_dropout, side),
       sinusoidal_(stack.positions == Positions::sinusoidal),
-      words_(parameters.declare(word_table(model, stack, vocabulary))) {
+      words_(parameters.declare(word_table(model, stack, vocabulary))),
+      position_offset_(model.position_offset) {
   if (model.learns_positions(stack))
     positions_ = &parameters.declare(
-        table_spec(model, stack, "positions", model.max_positions, Split::none));
+        table_spec(model, stack, "positions", position_offset_ + model.max_positions, Split::none));
+  if (model.segments > 0)
+    segments_ =
+        &parameters.declare(table_spec(model, stack, "segments", model.segments, Split::none));
+  if (stack.embedding_norm) norm_.emplace(parameters, name() + "/norm", stack, stack.hidden);
 }
 
-void Embedding::forward(Pass& pass, Activations& x, std::any& /*saved*/) const {
+void Embedding::forward(Pass& pass, Activations& x, std::any& saved) const {
   const Device& device = pass.device;
   const Packed& tokens = pass.batch[dropout_.side];
-  const Tensor sum = device.zeros(tokens.tokens, words_.value.columns());
+  Tensor sum = device.zeros(tokens.tokens, words_.value.columns());
   add_table_rows(device, words_.value, words_.slice().rows.first, tokens.words, sum);
   pass.tensor_ranks.sum(sum).wait();
   if (positions_) {
-    require(tokens.reach <= positions_->value.rows(), "every position has a row of the table");
-    add_table_rows(device, positions_->value, 0, tokens.positions, sum);
+    require(position_offset_ + tokens.reach <= positions_->value.rows(),
+            "every position has a row of the table");
+    add_table_rows(device, positions_->value, -position_offset_, tokens.positions, sum);
   }
   if (sinusoidal_) add_sinusoids(device, tokens.positions.ids, sum);
+  if (segments_) add_table_rows(device, segments_->value, 0, pass.batch.segments, sum);
+  if (norm_) sum = norm_->forward(pass, sum, saved.emplace<NormLayer::Saved>());
   if (x.hidden && pass.observer) pass.observer("encoder_output", x.hidden);
   x.memory = x.hidden;
   x.hidden = converted(device, dropped(device, sum, pass.dropout(dropout_)), pass.precision);
 }
 
-void Embedding::backward(Pass& pass, Activations& d, const std::any& /*saved*/) const {
+void Embedding::backward(Pass& pass, Activations& d, const std::any& saved) const {
   const Device& device = pass.device;
   const Packed& tokens = pass.batch[dropout_.side];
-  const Tensor d_sum =
-      dropped(device, converted(device, d.hidden, Element::f32), pass.dropout(dropout_));
+  Tensor d_sum = dropped(device, converted(device, d.hidden, Element::f32), pass.dropout(dropout_));
+  if (norm_) d_sum = norm_->backward(pass, d_sum, std::any_cast<const NormLayer::Saved&>(saved));
   add_table_rows_backward(device, d_sum, words_.slice().rows.first, tokens.words,
                           words_.settled_gradient(device));
-  if (positions_) add_table_rows_backward(device, d_sum, 0, tokens.positions, positions_->gradient);
+  if (positions_)
+    add_table_rows_backward(device, d_sum, -position_offset_, tokens.positions,
+                            positions_->gradient);
+  if (segments_)
+    add_table_rows_backward(device, d_sum, 0, pass.batch.segments, segments_->gradient);
   d = {.hidden = d.memory};
 }
 
@@ -84,6 +99,7 @@ Head::Head(ParameterSet& parameters, const ModelConfig& model, EmbeddingRows row
       vocabulary_(rows.decoder()),
       width_(model.decoder.hidden),
       smoothing_(static_cast<float>(model.label_smoothing)),
+      input_scale_(model.scale_output ? 1 / std::sqrt(static_cast<float>(width_)) : 1),
       linear_(head_linear(parameters, model, rows)) {}
 
 Cost Head::cost(const Lengths& lengths) const {
@@ -94,8 +110,8 @@ Cost Head::cost(const Lengths& lengths) const {
 
 void Head::forward(Pass& pass, Activations& x, std::any& storage) const {
   auto& saved = storage.emplace<HeadSaved>();
-  saved.x = x.hidden;
-  saved.loss = {linear_.forward(pass, x.hidden, Element::f32), pass.batch.labels,
+  saved.x = scaled(pass.device, x.hidden, input_scale_);
+  saved.loss = {linear_.forward(pass, saved.x, Element::f32), pass.batch.labels,
                 pass.training ? smoothing_ : 0, pass.shards(linear_.outputs(), vocabulary_)};
   if (pass.observer) pass.observer("logits", saved.loss.logits);
   const TokenLosses result = cross_entropy(pass.device, saved.loss);
@@ -110,11 +126,11 @@ void Head::backward(Pass& pass, Activations& d, const std::any& storage) const {
                               ? logits
                               : pass.device.empty(logits.rows(), logits.columns(), pass.precision);
   cross_entropy_backward(pass.device, saved.loss, saved.log_sums, pass.loss_weight, d_logits);
-  d.hidden = linear_.backward(pass, d_logits, saved.x);
+  d.hidden = scaled(pass.device, linear_.backward(pass, d_logits, saved.x), input_scale_);
 }
 
 void Head::step(Pass& pass, Activations& x, std::any& /*cache*/) const {
-  pass.logits = linear_.forward(pass, x.hidden, Element::f32);
+  pass.logits = linear_.forward(pass, scaled(pass.device, x.hidden, input_scale_), Element::f32);
   pass.logit_shards = pass.shards(linear_.outputs(), vocabulary_);
 }
 

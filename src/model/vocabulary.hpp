@@ -4,10 +4,12 @@
 
 #include "model/block.hpp"
 #include "model/linear.hpp"
+#include "model/norm_layer.hpp"
 
 namespace proa {
 
-/// dropout(word + position). The decoder's also takes the encoder's output as its memory.
+/// dropout(norm(word + position + segment)), with those of the parts that the deck asks for. The
+/// decoder's also takes the encoder's output as its memory.
 class Embedding : public Block {
  public:
   Embedding(ParameterSet& parameters, const ModelConfig& model, const StackConfig& stack,
@@ -21,7 +23,9 @@ class Embedding : public Block {
   DropoutSite dropout_;
   bool sinusoidal_;
   const ParameterBuffer& words_;
-  const ParameterBuffer* positions_ = nullptr;
+  const ParameterBuffer *positions_ = nullptr, *segments_ = nullptr;
+  Index position_offset_;
+  std::optional<NormLayer> norm_;
 };
 
 /// Logits and the loss. No rank ever holds a whole row of logits.
@@ -37,7 +41,7 @@ class Head : public Block {
  private:
   Index vocabulary_;
   Index width_;
-  float smoothing_;
+  float smoothing_, input_scale_;
   ColumnLinear linear_;
 };
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "deck/deck.hpp"
 #include "parallel/machine.hpp"
 #include "parallel/sharded_tensor.hpp"
 #include "store/hdf5_file.hpp"
@@ -58,5 +59,12 @@ class Checkpoint {
   std::map<std::string, DatasetInfo> datasets_;
   RunRecord record_;
 };
+
+Tokenizers stored_tokenizers(const Checkpoint& checkpoint);
+std::vector<StoredTokenizer> as_stored(const Tokenizers& tokenizers);
+
+/// The deck that a checkpoint holds, with overrides.
+Deck stored_deck(const Checkpoint& checkpoint, const std::vector<std::string>& overrides,
+                 Index ranks);
 
 }  // namespace proa

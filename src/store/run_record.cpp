@@ -12,6 +12,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StreamState, place, cursors)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LossScaleState, scale, clean_steps, overflows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, stream, loss_scale, tokens, seconds, validation_due)
 
+NLOHMANN_JSON_SERIALIZE_ENUM(Framing, {{Framing::nemo, "nemo"},
+                                       {Framing::t5, "t5"},
+                                       {Framing::marked, "marked"},
+                                       {Framing::bart, "bart"}})
+
 namespace {
 
 // A corpus's name is a path, which need not be UTF-8.
@@ -24,6 +29,7 @@ std::string dump(const nlohmann::json& value) {
 std::string as_json(const SpecialTokens& tokens) {
   nlohmann::json json = tokens;
   if (!tokens.languages.empty()) json["languages"] = tokens.languages;
+  if (tokens.framing != Framing::nemo) json["framing"] = tokens.framing;
   return dump(json);
 }
 
@@ -33,6 +39,7 @@ SpecialTokens special_tokens_from_json(const std::string& text) {
   const auto json = nlohmann::json::parse(text);
   auto tokens = json.get<SpecialTokens>();
   if (json.contains("languages")) json["languages"].get_to(tokens.languages);
+  tokens.framing = json.value("framing", Framing::nemo);
   return tokens;
 }
 

@@ -9,6 +9,7 @@
 #include "base/errors.hpp"
 #include "text/characters.hpp"
 #include "text/pipeline_steps.hpp"
+#include "text/tokenizer_json.hpp"
 #include "text/unicode.hpp"
 
 namespace proa {
@@ -87,12 +88,10 @@ Normalizer replacer(const std::string& pattern, const std::string& content) {
 }
 
 std::string from_base64(std::string_view text) {
-  constexpr std::string_view digits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   std::string bytes;
   std::size_t bits = 0, held = 0;
   for (const char letter : text.substr(0, text.find('='))) {
-    bits = (bits << 6U) | (digits.find(letter) & 63U);
+    bits = (bits << 6U) | (base64_digits.find(letter) & 63U);
     if ((held += 6) >= 8) bytes += static_cast<char>(bits >> (held -= 8));
   }
   return bytes;

@@ -1,6 +1,7 @@
 #include "text/pickle.hpp"
 
 #include <array>
+#include <bit>
 #include <cstring>
 #include <unordered_map>
 
@@ -18,14 +19,21 @@ enum class Opcode : std::uint8_t {
   stop = '.',
   binbytes = 'B',
   short_binbytes = 'C',
+  binfloat = 'G',
   binint = 'J',
   binint1 = 'K',
   binint2 = 'M',
   none = 'N',
+  binpersid = 'Q',
   reduce = 'R',
+  binstring = 'T',
+  short_binstring = 'U',
   binunicode = 'X',
+  empty_list = ']',
+  append = 'a',
   build = 'b',
   global = 'c',
+  appends = 'e',
   binget = 'h',
   long_binget = 'j',
   binput = 'q',
@@ -35,11 +43,13 @@ enum class Opcode : std::uint8_t {
   setitems = 'u',
   empty_dict = '}',
   proto = 0x80,
+  newobj = 0x81,
   tuple1 = 0x85,
   tuple2 = 0x86,
   tuple3 = 0x87,
   newtrue = 0x88,
   newfalse = 0x89,
+  long1 = 0x8A,
   short_binunicode = 0x8C,
   binbytes8 = 0x8E,
   stack_global = 0x93,
@@ -50,11 +60,12 @@ enum class Opcode : std::uint8_t {
 
 class Machine {
  public:
-  Machine(std::string_view bytes, const std::set<std::string>& allowed, std::deque<Pickled>& values)
-      : rest_(bytes), allowed_(allowed), values_(values) {}
+  Machine(std::string_view& bytes, const std::set<std::string>* allowed,
+          std::deque<Pickled>& values, std::set<std::string>& globals)
+      : rest_(bytes), allowed_(allowed), values_(values), globals_(globals) {}
 
   const Pickled* run() {
-    constexpr std::size_t most_opcodes = 1 << 20;
+    constexpr std::size_t most_opcodes = 1 << 22;
     for (std::size_t done = 0; done < most_opcodes; ++done) {
       const auto opcode = read<Opcode>();
       if (opcode == Opcode::stop) return &top();
@@ -86,6 +97,12 @@ class Machine {
 
   void push(Pickled value) { stack_.push_back(&values_.emplace_back(std::move(value))); }
   void push_integer(std::int64_t value) { push({Kind::integer, value}); }
+  /// One beyond 64 bits, such as the mark of PyTorch's older files, keeps its low bits.
+  void push_long(std::string_view bytes) {
+    std::int64_t value = !bytes.empty() && static_cast<signed char>(bytes.back()) < 0 ? -1 : 0;
+    std::memcpy(&value, bytes.data(), std::min(bytes.size(), sizeof value));
+    push_integer(value);
+  }
   template <class Length>
   void push_string(Kind kind) {
     push({.kind = kind, .text = take(read<Length>())});
@@ -93,11 +110,10 @@ class Machine {
 
   void push_global(std::string_view module, std::string_view name) {
     const std::string path = fmt::format("{}.{}", module.substr(0, 200), name.substr(0, 200));
-    const auto found = allowed_.find(path);
-    if (found == allowed_.end())
+    if (allowed_ && !allowed_->contains(path))
       throw InputError(
           "its pickle asks for {:?}, which is not among the few names that proa accepts", path);
-    push({.kind = Kind::global, .text = *found});
+    push({.kind = Kind::global, .text = *globals_.insert(path).first});
   }
 
   Pickled& top() {
@@ -129,6 +145,12 @@ class Machine {
     top().items.insert(top().items.end(), items.begin(), items.end());
   }
 
+  void add_entries(const std::vector<const Pickled*>& entries) {
+    if ((top().kind != Kind::dictionary && top().kind != Kind::call) || entries.size() % 2 != 0)
+      malformed();
+    top().entries.insert(top().entries.end(), entries.begin(), entries.end());
+  }
+
   void remember(std::size_t key) { memo_[key] = &top(); }
 
   void recall(std::size_t key) {
@@ -142,12 +164,18 @@ class Machine {
       case Opcode::frame: take(8); return;
       case Opcode::mark: return marks_.push_back(stack_.size());
       case Opcode::none: return push({});
-      case Opcode::newfalse: return push_integer(0);
-      case Opcode::newtrue: return push_integer(1);
+      case Opcode::newfalse: return push({Kind::boolean, 0});
+      case Opcode::newtrue: return push({Kind::boolean, 1});
+      case Opcode::long1: return push_long(take(read<std::uint8_t>()));
+      case Opcode::binfloat:
+        return push({.kind = Kind::real,
+                     .real = std::bit_cast<double>(__builtin_bswap64(read<std::uint64_t>()))});
       case Opcode::binint: return push_integer(read<std::int32_t>());
       case Opcode::binint1: return push_integer(read<std::uint8_t>());
       case Opcode::binint2: return push_integer(read<std::uint16_t>());
+      case Opcode::short_binstring:
       case Opcode::short_binunicode: return push_string<std::uint8_t>(Kind::text);
+      case Opcode::binstring:
       case Opcode::binunicode: return push_string<std::uint32_t>(Kind::text);
       case Opcode::short_binbytes: return push_string<std::uint8_t>(Kind::bytes);
       case Opcode::binbytes: return push_string<std::uint32_t>(Kind::bytes);
@@ -159,8 +187,13 @@ class Machine {
       case Opcode::tuple3: return push_items(Kind::tuple, pop(3));
       case Opcode::tuple: return push_items(Kind::tuple, pop_to_mark());
       case Opcode::empty_dict: return push({Kind::dictionary});
-      case Opcode::setitem: return add_items(Kind::dictionary, pop(2));
-      case Opcode::setitems: return add_items(Kind::dictionary, pop_to_mark());
+      case Opcode::setitem: return add_entries(pop(2));
+      case Opcode::setitems: return add_entries(pop_to_mark());
+      case Opcode::empty_list: return push({Kind::list});
+      case Opcode::append: return add_items(Kind::list, pop(1));
+      case Opcode::appends: return add_items(Kind::list, pop_to_mark());
+      case Opcode::binpersid: return push_items(Kind::reference, pop(1));
+      case Opcode::newobj:
       case Opcode::reduce: return push_items(Kind::call, pop(2));
       case Opcode::build: return add_items(Kind::call, pop(1));
       case Opcode::memoize: return remember(memo_.size());
@@ -182,9 +215,10 @@ class Machine {
     }
   }
 
-  std::string_view rest_;
-  const std::set<std::string>& allowed_;
+  std::string_view& rest_;
+  const std::set<std::string>* allowed_;
   std::deque<Pickled>& values_;
+  std::set<std::string>& globals_;
   std::vector<Pickled*> stack_;
   std::vector<std::size_t> marks_;
   std::unordered_map<std::size_t, Pickled*> memo_;
@@ -193,8 +227,9 @@ class Machine {
 }  // namespace
 
 const Pickled& Pickled::as(Kind wanted) const {
-  constexpr std::array names{"None",    "a number", "text",   "bytes",
-                             "a tuple", "a dict",   "a name", "an object"};
+  constexpr std::array names{"None",   "an integer", "a boolean", "a float",
+                             "text",   "bytes",      "a tuple",   "a list",
+                             "a dict", "a name",     "an object", "a reference"};
   if (kind != wanted)
     throw InputError("its pickle has {} where {} belongs", names.at(static_cast<std::size_t>(kind)),
                      names.at(static_cast<std::size_t>(wanted)));
@@ -206,14 +241,18 @@ const Pickled& Pickled::at(std::size_t index) const {
   return *items[index];
 }
 
+const Pickled* Pickled::find(std::string_view key) const {
+  for (std::size_t i = 0; i < entries.size(); i += 2)
+    if (entries[i]->kind == Kind::text && entries[i]->text == key) return entries[i + 1];
+  return nullptr;
+}
+
 const Pickled& Pickled::at(std::string_view key) const {
-  as(Kind::dictionary);
-  for (std::size_t i = 0; i + 1 < items.size(); i += 2)
-    if (items[i]->kind == Kind::text && items[i]->text == key) return *items[i + 1];
+  if (const Pickled* found = as(Kind::dictionary).find(key)) return *found;
   throw InputError("its pickle has no '{}'", key);
 }
 
-Pickle::Pickle(std::string_view bytes, const std::set<std::string>& allowed)
-    : value_(Machine(bytes, allowed, values_).run()) {}
+Pickle::Pickle(std::string_view bytes, const std::set<std::string>* allowed)
+    : rest_(bytes), value_(Machine(rest_, allowed, values_, globals_).run()) {}
 
 }  // namespace proa

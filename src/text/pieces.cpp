@@ -31,9 +31,15 @@ bool looks_like_you_token_to_me(std::string_view text) {
 TokenizerFiles TokenizerFiles::read(const std::string& path, const std::string& merges_path,
                                     bool lower_case) {
   const MappedFile file(path);
-  TokenizerFiles files{std::string(sentencepiece), std::string(file.bytes())};
+  return recognise(
+      path, looks_like_sentencepiece(file.bytes()) ? std::string(file.bytes()) : clean_text(path),
+      merges_path.empty() ? "" : clean_text(merges_path), lower_case);
+}
+
+TokenizerFiles TokenizerFiles::recognise(const std::string& path, std::string model,
+                                         std::string merges, bool lower_case) {
+  TokenizerFiles files{std::string(sentencepiece), std::move(model), std::move(merges)};
   if (!looks_like_sentencepiece(files.model)) {
-    files.model = clean_text(path);
     const auto json = nlohmann::json::parse(files.model, nullptr, false);
     if (json.is_object())
       files.kind = json.contains("model") && json["model"].is_object() ? described : byte_pairs;
@@ -48,13 +54,12 @@ TokenizerFiles TokenizerFiles::read(const std::string& path, const std::string& 
           "with [UNK] or GPT-2's vocab.json; `proa tokenizer` trains one",
           path);
   }
-  if (files.kind == byte_pairs && merges_path.empty())
+  if (files.kind == byte_pairs && files.merges.empty())
     throw InputError("{} is the vocabulary of a GPT-2 BPE; name its merges file too", path);
-  if (files.kind != byte_pairs && !merges_path.empty())
+  if (files.kind != byte_pairs && !files.merges.empty())
     throw InputError("{} is no GPT-2 vocab.json, so it takes no merges file", path);
   if (lower_case && files.kind != uncased)
     throw InputError("{} is no WordPiece vocabulary, so it cannot be made lower-case", path);
-  if (!merges_path.empty()) files.merges = clean_text(merges_path);
   return files;
 }
 

@@ -29,6 +29,10 @@ struct TokenizerFiles {
   static TokenizerFiles read(const std::string& path, const std::string& merges_path = {},
                              bool lower_case = false);
 
+  /// The same for content in memory, which `path` stands for in errors.
+  static TokenizerFiles recognise(const std::string& path, std::string model,
+                                  std::string merges = {}, bool lower_case = false);
+
   std::uint64_t fingerprint() const;
   bool operator==(const TokenizerFiles& other) const = default;
 };

@@ -6,45 +6,13 @@
 #include "base/errors.hpp"
 #include "base/words.hpp"
 #include "text/pipeline_steps.hpp"
+#include "text/tokenizer_json.hpp"
 #include "text/unicode.hpp"
 
 namespace proa {
 namespace {
 
 using Json = nlohmann::json;
-
-Json special_tokens(const Json& vocabulary, std::initializer_list<const char*> names) {
-  Json added = Json::array();
-  for (const char* name : names)
-    if (vocabulary.contains(name))
-      added.push_back({{"content", name}, {"id", vocabulary[name]}, {"special", true}});
-  return added;
-}
-
-Json describe_word_pieces(const TokenizerFiles& files) {
-  Json vocabulary = Json::object();
-  Words lines = split(files.model, '\n');
-  while (!lines.empty() && trimmed(lines.back()).empty()) lines.pop_back();
-  for (std::size_t id = 0; id < lines.size(); ++id)
-    vocabulary[std::string(trimmed(lines[id]))] = id;
-  return {
-      {"normalizer",
-       {{"type", "BertNormalizer"}, {"lowercase", files.kind == TokenizerFiles::uncased}}},
-      {"pre_tokenizer", {{"type", "BertPreTokenizer"}}},
-      {"added_tokens", special_tokens(vocabulary, {"[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"})},
-      {"model", {{"vocab", vocabulary}}}};
-}
-
-Json describe_byte_pairs(const TokenizerFiles& files) {
-  const Json vocabulary = Json::parse(files.model);
-  Words merges = split(files.merges, '\n');
-  std::erase_if(merges, [](const std::string& line) {
-    return trimmed(line).empty() || line.starts_with("#version");
-  });
-  return {{"pre_tokenizer", {{"type", "ByteLevel"}, {"add_prefix_space", false}}},
-          {"added_tokens", special_tokens(vocabulary, {"<|endoftext|>"})},
-          {"model", {{"vocab", vocabulary}, {"merges", merges}}}};
-}
 
 class Pipeline : public Pieces {
  public:
@@ -168,11 +136,7 @@ class Pipeline : public Pieces {
 
 std::unique_ptr<Pieces> make_pipeline(const TokenizerFiles& files, const std::string& origin) {
   try {
-    if (files.kind == TokenizerFiles::described)
-      return std::make_unique<Pipeline>(Json::parse(files.model));
-    return std::make_unique<Pipeline>(files.kind == TokenizerFiles::byte_pairs
-                                          ? describe_byte_pairs(files)
-                                          : describe_word_pieces(files));
+    return std::make_unique<Pipeline>(describe_tokenizer(files));
   } catch (const InputError& error) {
     throw InputError("cannot use the tokenizer {}: {}", origin, error.what());
   } catch (const Json::exception& error) {

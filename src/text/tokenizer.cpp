@@ -33,11 +33,13 @@ Tokenizer::Tokenizer(TokenizerFiles files, const std::string& origin, SpecialTok
 
 Token Tokenizer::find_or_add(const std::string& name) {
   if (const Token id = pieces_->find(name); id >= 0) return id;
-  special_.added.push_back(name);
-  return static_cast<Token>(size() - 1);
+  const auto place = std::ranges::find(special_.added, name) - special_.added.begin();
+  if (place == std::ssize(special_.added)) special_.added.push_back(name);
+  return static_cast<Token>(pieces_->size() + place);
 }
 
 void Tokenizer::add_translation_tokens() {
+  if (special_.bos >= 0 && special_.eos >= 0) return;
   // Of a SentencePiece model, NeMo takes an id only above 0 and adds a pad, which we never use.
   // Trained weights depend on both.
   const bool sentencepiece = files_->kind == TokenizerFiles::sentencepiece;
@@ -56,13 +58,14 @@ void Tokenizer::add_language_tag(const std::string& language) {
 }
 
 void Tokenizer::add_sentinels(const PretrainingTokens& wanted) {
-  special_.sentinels.resize(wanted.sentinels);
-  for (std::int64_t turn = 0; turn < wanted.sentinels; ++turn) {
-    const std::int64_t number = wanted.sentinels_reversed ? wanted.sentinels - 1 - turn : turn;
+  const std::int64_t count = special_.sentinels.empty() ? wanted.sentinels : 0;
+  if (count > 0) special_.sentinels.resize(count);
+  for (std::int64_t turn = 0; turn < count; ++turn) {
+    const std::int64_t number = wanted.sentinels_reversed ? count - 1 - turn : turn;
     const Token own = pieces_->find("▁" + sentinel_name(number));
     special_.sentinels[number] = own >= 0 ? own : find_or_add(sentinel_name(number));
   }
-  if (wanted.modes)
+  if (wanted.modes && special_.modes.empty())
     for (const char* name : mode_names) special_.modes.push_back(find_or_add(name));
 }
 

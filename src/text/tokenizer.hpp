@@ -7,6 +7,14 @@
 
 namespace proa {
 
+/// Which marks a model expects around its texts:
+///
+///     nemo    bos source eos in translation, else the bare source;  bos target -> target eos
+///     t5      source eos;  bos target -> target eos, where bos is the pad
+///     marked  bos source eos;  bos target -> target eos
+///     bart    bos source eos;  eos bos target -> bos target eos
+enum class Framing { nemo, t5, marked, bart };
+
 /// The ids with a role. They are resolved once, when a run starts, and travel in its checkpoints.
 struct SpecialTokens {
   Token pad = -1, bos = -1, eos = -1, cls = -1, sep = -1, mask = -1;
@@ -17,7 +25,9 @@ struct SpecialTokens {
   std::vector<std::string> added;
   /// The tag that asks a multilingual model for each target language.
   std::map<std::string, Token> languages;
+  Framing framing = Framing::nemo;
 
+  Token decoder_start() const { return framing == Framing::bart ? eos : bos; }
   bool operator==(const SpecialTokens& other) const = default;
 };
 
@@ -37,7 +47,7 @@ class Tokenizer {
   Tokenizer(TokenizerFiles files, const std::string& origin, SpecialTokens special = {});
   static Tokenizer from_file(const std::string& path) { return {TokenizerFiles::read(path), path}; }
 
-  /// Gives bos and eos ids, adding what the vocabulary lacks.
+  /// These keep the ids that are already given, and add what the vocabulary lacks.
   void add_translation_tokens();
   void add_language_tag(const std::string& language);
   void add_pretraining_tokens(const PretrainingTokens& wanted);

@@ -36,7 +36,8 @@ class Adam : public Optimizer {
   AdamStep step(const UpdateRule& rule, std::size_t parameter) const {
     const double decay = held_[parameter]->spec.decays ? config_.weight_decay : 0;
     return {config_.betas[0],          config_.betas[1],    static_cast<float>(config_.epsilon),
-            static_cast<float>(decay), rule.gradient_scale, rule.number};
+            static_cast<float>(decay), rule.gradient_scale, rule.number,
+            config_.bias_correction};
   }
 
   void update_with_trust(const UpdateRule& rule) {

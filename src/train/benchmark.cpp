@@ -18,6 +18,16 @@
 namespace proa {
 namespace {
 
+void aim_at_heads(const Config& config, Sample& sample) {
+  const EncoderHeads& heads = config.model.heads;
+  sample.decoder_input.clear();
+  sample.labels.resize(heads.masked_words ? std::min(sample.labels.size(), sample.source.size() - 1)
+                                          : 0);
+  for (Token place = 1; place <= std::ssize(sample.labels); ++place)
+    sample.masked_places.push_back(place);
+  if (heads.next_sentence || heads.labels > 0) sample.answer = 0;
+}
+
 std::vector<Sample> random_samples(const Config& config, Index step, Range share) {
   std::vector<Sample> samples;
   for (Index number = share.first; number < share.end(); ++number) {
@@ -30,6 +40,7 @@ std::vector<Sample> random_samples(const Config& config, Index step, Range share
     };
     samples.push_back({draw(config.source_length()), draw(config.target_length()),
                        draw(config.target_length()), key});
+    if (config.model.encoder_only) aim_at_heads(config, samples.back());
   }
   return samples;
 }
@@ -114,6 +125,7 @@ Benchmark run_benchmark(const Config& config, const Machine& machine, bool profi
 
 Benchmark time_decoding(const Config& config, const Machine& machine, bool profiled) {
   constexpr Token no_eos = -1;
+  if (config.model.encoder_only) throw InputError("--decode needs a model with a decoder");
   require_positions_for_training(config);
   Stage stage(config, config.bench.vocabulary, machine.grid(config.layout));
   const Grid& grid = stage.grid();

@@ -8,6 +8,7 @@
 #include "base/errors.hpp"
 #include "convert/nemo_batch.hpp"
 #include "convert/nemo_weights.hpp"
+#include "convert/safetensors.hpp"
 #include "train/executor.hpp"
 
 namespace proa {
@@ -47,17 +48,17 @@ std::vector<Place> places_of(Range share, const Length& length, const Counts& co
 
 /// `values` has a row for each place, and starts at column `first` of the expected tensor.
 double worst_error(const std::vector<float>& values, const std::vector<Place>& places, Index first,
-                   const Safetensors& expected, const std::string& name) {
+                   const TensorFile& expected, const std::string& name) {
   if (values.empty()) return 0;
-  const std::vector<float> wanted = expected.floats(name);
-  std::vector<Index> shape = expected.shape(name);
+  const std::vector<float> wanted = expected.at(name).floats();
+  std::vector<Index> shape = expected.at(name).shape;
   shape.resize(std::max<std::size_t>(shape.size(), 3), 1);
   const Index width = std::ssize(values) / std::ssize(places);
   double worst = 0;
   for (Index row = 0; row < std::ssize(places); ++row) {
     const auto [sample, position, counts] = places[row];
     if (sample >= shape[0] || position >= shape[1] || first + width > shape[2])
-      throw InputError("{}: {} is smaller than the batch and the deck make it", expected.path(),
+      throw InputError("{}: {} is smaller than the batch and the deck make it", expected.path,
                        name);
     const Index start = (sample * shape[1] + position) * shape[2] + first;
     for (Index c = 0; counts && c < width; ++c)
@@ -66,39 +67,62 @@ double worst_error(const std::vector<float>& values, const std::vector<Place>& p
   return worst;
 }
 
+double largest_of(const StoredTensor& tensor) {
+  return std::abs(
+      std::ranges::max(tensor.floats(), {}, [](float value) { return std::abs(value); }));
+}
+
 class Comparison {
  public:
-  Comparison(const std::string& folder, const Config& config, const Machine& machine)
-      : weights_(folder + "/weights.safetensors"),
-        expected_(folder + "/expected.safetensors"),
-        stage_(config, nemo_embedding_rows(weights_), machine.grid(config.layout)),
+  Comparison(const std::string& folder, const Config& config, EmbeddingRows rows,
+             const Machine& machine)
+      : expected_(read_safetensors(folder + "/expected.safetensors")),
+        stage_(config, rows, machine.grid(config.layout)),
         grid_(stage_.grid()),
-        samples_(read_nemo_batch(Safetensors(folder + "/batch.safetensors"), stage_.model())),
+        samples_(read_nemo_batch(read_safetensors(folder + "/batch.safetensors"), stage_.model())),
         share_(replica_share(grid_, std::ssize(samples_))),
-        limits_(limits_for(config.model.precision)) {
-    grid_.world.agree([&] { load_nemo_weights(weights_, stage_); });
+        limits_(limits_for(config.model.precision)) {}
+
+  Stage& stage() { return stage_; }
+
+  /// Forward alone, with errors relative to the largest expected value.
+  std::vector<Discrepancy> run_forward(Index micro_batch) {
+    run_passes(stage_, own_samples(), {.micro_batch = micro_batch, .observer = observer()});
+    const ModelConfig& model = stage_.model().config();
+    std::vector<Discrepancy> found;
+    grid_.world.agree([&] {
+      if (!model.encoder_only || model.heads.masked_words) found.push_back(compare_logits());
+      if (model.heads.next_sentence || model.heads.labels > 0)
+        found.push_back(measure("pooled_logits",
+                                places_of(
+                                    share_, [](Index) { return 1; }, always),
+                                0));
+      if (found.empty()) found.push_back(compare_encoder_output());
+    });
+    for (Discrepancy& discrepancy : found) {
+      take_worst_rank(discrepancy);
+      discrepancy.error /= largest_of(expected_.at(discrepancy.measure));
+      discrepancy.limit *= 2;
+    }
+    return found;
   }
 
   std::vector<Discrepancy> run(Index micro_batch) {
-    const auto own = std::span(samples_).subspan(share_.first, share_.count);
-    const double targets = count_tokens(grid_, own).targets;
-    Observed seen;
-    const auto observe = [&](std::string_view name, const Tensor& tensor) {
-      std::ranges::copy(grid_.device.download(tensor), std::back_inserter(seen[std::string(name)]));
-    };
-    double loss =
-        run_passes(stage_, own,
-                   {micro_batch, true, static_cast<float>(limits_.loss_scale / targets), observe})
-            .sum(grid_.device);
+    const double targets = count_tokens(grid_, own_samples()).targets.tokens;
+    double loss = run_passes(stage_, own_samples(),
+                             {micro_batch, true, static_cast<float>(limits_.loss_scale / targets),
+                              observer()})
+                      .sum(grid_.device)
+                      .tokens;
     grid_.world.sum(std::span(&loss, 1));
     stage_.parameters().reduce_gradients(grid_);
 
     std::vector<Discrepancy> found;
     std::array<double, 2> squares{};
     grid_.world.agree([&] {
-      found = compare_outputs(seen);
+      found = {compare_encoder_output(), compare_logits(), compare_token_losses()};
       found.push_back(
-          {"loss", distance(loss / targets, expected_.floats("loss")[0]), limits_.each});
+          {"loss", distance(loss / targets, expected_.at("loss").floats()[0]), limits_.each});
       found.push_back(compare_gradients(squares));
     });
     for (Discrepancy& discrepancy : found) take_worst_rank(discrepancy);
@@ -108,44 +132,73 @@ class Comparison {
   }
 
  private:
-  std::vector<Discrepancy> compare_outputs(Observed& seen) const {
+  static bool always(Index /*sample*/, Index /*position*/) { return true; }
+
+  std::span<const Sample> own_samples() const {
+    return std::span(samples_).subspan(share_.first, share_.count);
+  }
+
+  std::function<void(std::string_view, const Tensor&)> observer() {
+    return [this](std::string_view name, const Tensor& tensor) {
+      std::ranges::copy(grid_.device.download(tensor),
+                        std::back_inserter(seen_[std::string(name)]));
+    };
+  }
+
+  Discrepancy measure(const char* name, const std::vector<Place>& places, Index first) {
+    return {name, worst_error(seen_[name], places, first, expected_, name), limits_.each};
+  }
+
+  template <class Counts>
+  std::vector<Place> target_places(const Counts& counts) const {
+    return places_of(
+        share_, [&](Index sample) { return std::ssize(samples_[sample].labels); }, counts);
+  }
+
+  Discrepancy compare_encoder_output() {
     const StackConfig& encoder = stage_.model().config().encoder;
-    const auto memory_length = [&](Index sample) {
+    const auto length = [&](Index sample) {
       return encoder.architecture == Architecture::perceiver ? encoder.latents
                                                              : std::ssize(samples_[sample].source);
     };
-    const auto target_length = [&](Index sample) { return std::ssize(samples_[sample].labels); };
-    const auto always = [](Index, Index) { return true; };
+    return measure("encoder_output", places_of(share_, length, always), 0);
+  }
+
+  Discrepancy compare_logits() {
+    const Model& model = stage_.model();
+    return measure("logits", target_places(always),
+                   model.parameters().share(model.vocabulary().decoder()).first);
+  }
+
+  Discrepancy compare_token_losses() {
     const auto labelled = [&](Index sample, Index position) {
       return samples_[sample].labels[position] != Sample::uncounted;
     };
-    const auto measure = [&](const char* name, const std::vector<Place>& places, Index first) {
-      return Discrepancy{name, worst_error(seen[name], places, first, expected_, name),
-                         limits_.each};
-    };
-    const Model& model = stage_.model();
-    return {measure("encoder_output", places_of(share_, memory_length, always), 0),
-            measure("logits", places_of(share_, target_length, always),
-                    model.parameters().share(model.vocabulary().decoder()).first),
-            measure("token_loss", places_of(share_, target_length, labelled), 0)};
+    return measure("token_loss", target_places(labelled), 0);
   }
 
   /// Adds the squares of the errors, and of the expected gradients, to `squares`.
   Discrepancy compare_gradients(std::array<double, 2>& squares) {
-    const NemoTensors gradients(expected_, "grad.", stage_.model());
+    constexpr std::string_view prefix = "grad.";
+    TensorFile stored{expected_.path};
+    for (const auto& [name, tensor] : expected_.tensors)
+      if (name.starts_with(prefix)) stored.tensors[name.substr(prefix.size())] = tensor;
+    const Weights gradients = nemo_weights({stored}, stage_.model());
     Discrepancy worst{"worst gradient", 0, limits_.each};
     for (const Parameter* parameter : stage_.parameters().held()) {
-      const NemoTensors::Slice wanted = gradients.slice_for(parameter->weight);
+      const Weight& whole = gradients.at(parameter->spec.name);
+      const std::vector<float> wanted = parameter->weight.slice_of(whole.read());
+      const double largest = largest_of(stored.at(whole.origin));
       const std::vector<float> values = grid_.device.download(parameter->gradient);
       for (std::size_t i = 0; i < values.size(); ++i) {
-        const double error = distance(values[i] / limits_.loss_scale, wanted.values[i]);
-        if (error > worst.error * wanted.largest) {
-          worst.error = error / wanted.largest;
+        const double error = distance(values[i] / limits_.loss_scale, wanted[i]);
+        if (error > worst.error * largest) {
+          worst.error = error / largest;
           worst.where = parameter->spec.name;
         }
         if (!parameter->weight.owned) continue;
         squares[0] += error * error;
-        squares[1] += std::pow(wanted.values[i], 2);
+        squares[1] += std::pow(wanted[i], 2);
       }
     }
     return worst;
@@ -159,19 +212,31 @@ class Comparison {
     discrepancy.error = worst;
   }
 
-  Safetensors weights_, expected_;
+  TensorFile expected_;
   Stage stage_;
   const Grid& grid_;
   std::vector<Sample> samples_;
   Range share_;
   Limits limits_;
+  Observed seen_;
 };
 
 }  // namespace
 
-std::vector<Discrepancy> compare_with_dump(const std::string& folder, const Config& config,
+std::vector<Discrepancy> compare_with_dump(const std::string& folder, const RunDeck& deck,
                                            const Machine& machine) {
-  return Comparison(folder, config, machine).run(config.layout.micro_batch);
+  const Config& config = deck.config;
+  if (deck.pretrained) {
+    Comparison comparison(folder, config, deck.pretrained->rows, machine);
+    load_pretrained(*deck.pretrained, comparison.stage());
+    return comparison.run_forward(config.layout.micro_batch);
+  }
+  if (config.model.encoder_only)
+    throw InputError("a case with no decoder needs model.restore_from_path");
+  const NemoShards weights{read_safetensors(folder + "/weights.safetensors")};
+  Comparison comparison(folder, config, nemo_embedding_rows(weights, config.model), machine);
+  load_weights(nemo_weights(weights, comparison.stage().model()), comparison.stage());
+  return comparison.run(config.layout.micro_batch);
 }
 
 }  // namespace proa

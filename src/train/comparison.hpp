@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "deck/config.hpp"
 #include "parallel/machine.hpp"
+#include "train/run_deck.hpp"
 
 namespace proa {
 
@@ -18,8 +18,9 @@ struct Discrepancy {
 };
 
 /// Runs forward and backward on a dump of NeMo's weights, batch and results, and measures how far
-/// ours are from them. Collective; every rank gets the answer.
-std::vector<Discrepancy> compare_with_dump(const std::string& folder, const Config& config,
+/// ours are from them. Collective; every rank gets the answer. A pretrained model only runs
+/// forward.
+std::vector<Discrepancy> compare_with_dump(const std::string& folder, const RunDeck& deck,
                                            const Machine& machine);
 
 }  // namespace proa

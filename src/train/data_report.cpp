@@ -11,10 +11,9 @@
 namespace proa {
 namespace {
 
-Task open_task(const Config& config, const Tokenizers& tokenizers) {
+Task open_for_training(const Config& config, const Tokenizers& tokenizers) {
   require_trainable(config);
-  return config.translates() ? translation_task(config, open_translation_text(config), tokenizers)
-                             : pretraining_task(config, tokenizers.source);
+  return open_task(config, open_translation_text(config), tokenizers);
 }
 
 /// Exact for a small corpus, and otherwise from a sample of its slots.
@@ -32,9 +31,8 @@ double planned_samples(const Config& config, const Task& task) {
 
 }  // namespace
 
-void print_samples(const Config& config, Index count) {
-  const Tokenizers tokenizers = named_tokenizers(config);
-  Task task = open_task(config, tokenizers);
+void print_samples(const Config& config, const Tokenizers& tokenizers, Index count) {
+  Task task = open_for_training(config, tokenizers);
   SampleStream& stream = task.training;
   print_result("\n{:>8} {:>15} {:>9}  corpus", "share",
                config.takes_batches() ? "batches in it" : "samples in it", "epochs");
@@ -50,15 +48,17 @@ void print_samples(const Config& config, Index count) {
     print_result("\nSample {}\n  input ({}):  {}\n  target ({}): {}", number, sample.source.size(),
                  tokenizers.source.decode(sample.source), sample.labels.size(),
                  tokenizers.target().decode(sample.labels));
+    if (sample.answer) print_result("  answer: {}", *sample.answer);
   }
 }
 
-LoaderBenchmark time_loader(const Config& config) {
+LoaderBenchmark time_loader(const RunDeck& deck) {
+  const Config& config = deck.config;
   const Index batch = config.draws_per_step();
   LoaderBenchmark result;
   const auto open_and_take = [&](double progress, double& seconds) {
     const Stopwatch clock;
-    Task task = open_task(config, named_tokenizers(config));
+    Task task = open_for_training(config, untrained_tokenizers(deck));
     StreamState state = task.training.state();
     const double done = progress * planned_samples(config, task);
     state.place = static_cast<Index>(done);

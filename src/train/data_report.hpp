@@ -1,11 +1,11 @@
 #pragma once
 
-#include "deck/deck.hpp"
+#include "train/run_deck.hpp"
 
 namespace proa {
 
 /// Prints each corpus's share and expected epochs, and the run's first samples as text.
-void print_samples(const Config& config, Index count);
+void print_samples(const Config& config, const Tokenizers& tokenizers, Index count);
 
 struct LoaderBenchmark {
   /// From opening the tokenizer and the corpora to the first global batch: at the run's start, and
@@ -16,6 +16,6 @@ struct LoaderBenchmark {
   double tokens_per_second = 0;
 };
 
-LoaderBenchmark time_loader(const Config& config);
+LoaderBenchmark time_loader(const RunDeck& deck);
 
 }  // namespace proa

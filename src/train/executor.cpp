@@ -30,7 +30,7 @@ class Executor {
       perform(operation);
     }
     finish_transfers();
-    return {token_losses_};
+    return losses_;
   }
 
  private:
@@ -47,6 +47,8 @@ class Executor {
     Pass pass = stage_.new_pass(samples_.subspan(share.first, share.count));
     pass.training = options_.training;
     pass.loss_weight = options_.loss_weight;
+    pass.answer_weight = options_.answer_weight;
+    pass.layer_drop = options_.layer_drop;
     pass.observer = options_.observer;
     return in_flight_.emplace(number, InFlight{std::move(pass)}).first->second;
   }
@@ -78,7 +80,10 @@ class Executor {
                    options_.training ? &work.tape : nullptr);
     const Tensor& losses = work.pass.token_losses;
     if (losses && options_.observer) options_.observer("token_loss", losses);
-    if (losses && stage_.grid().tensor.rank() == 0) token_losses_.push_back(losses);
+    if (stage_.grid().tensor.rank() != 0) return;
+    if (losses) losses_.of_tokens.push_back(losses);
+    if (work.pass.answer_losses) losses_.of_answers.push_back(work.pass.answer_losses);
+    if (work.pass.answer_scores) losses_.answer_scores.push_back(work.pass.answer_scores);
   }
 
   void finish_transfers() {
@@ -97,18 +102,21 @@ class Executor {
   Index micro_batches_;
   std::map<Index, InFlight> in_flight_;
   std::vector<Message> sends_, receives_;
-  std::vector<Tensor> token_losses_;
+  Losses losses_;
 };
 
 }  // namespace
 
-double Losses::sum(const Device& device) const {
-  double total = 0;
-  for (const Tensor& losses : by_micro_batch) {
-    const std::vector<float> values = device.download(losses);
-    total = std::accumulate(values.begin(), values.end(), total);
-  }
-  return total;
+ByKind Losses::sum(const Device& device) const {
+  const auto total_of = [&](const std::vector<Tensor>& parts) {
+    double total = 0;
+    for (const Tensor& losses : parts) {
+      const std::vector<float> values = device.download(losses);
+      total = std::accumulate(values.begin(), values.end(), total);
+    }
+    return total;
+  };
+  return {total_of(of_tokens), total_of(of_answers)};
 }
 
 Losses run_passes(const Stage& stage, std::span<const Sample> samples, const PassOptions& options) {
@@ -122,7 +130,7 @@ std::vector<double> log_probabilities(const Stage& stage, std::span<const Sample
   std::vector<double> sums(samples.size());
   Index next = share.first;
   for (const Tensor& part :
-       run_passes(stage, samples.subspan(share.first, share.count), {micro_batch}).by_micro_batch) {
+       run_passes(stage, samples.subspan(share.first, share.count), {micro_batch}).of_tokens) {
     const std::vector<float> losses = grid.device.download(part);
     for (auto start = losses.begin(); start != losses.end(); ++next) {
       const auto end = start + std::ssize(samples[next].labels);
@@ -134,13 +142,15 @@ std::vector<double> log_probabilities(const Stage& stage, std::span<const Sample
 }
 
 TokenCounts count_tokens(const Grid& grid, std::span<const Sample> samples) {
-  std::array<std::uint64_t, 2> counts{};
+  std::array<std::uint64_t, 3> counts{};
   for (const Sample& sample : samples) {
     counts[0] += sample.labels.size() - std::ranges::count(sample.labels, Sample::uncounted);
-    counts[1] += sample.source.size() + sample.decoder_input.size();
+    counts[1] += sample.answer ? 1 : 0;
+    counts[2] += sample.source.size() + sample.decoder_input.size();
   }
   grid.data.sum(counts);
-  return {static_cast<double>(counts[0]), static_cast<double>(counts[1])};
+  return {{static_cast<double>(counts[0]), static_cast<double>(counts[1])},
+          static_cast<double>(counts[2])};
 }
 
 }  // namespace proa

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <span>
 
@@ -15,13 +16,32 @@ struct PassOptions {
   float loss_weight = 1;
   /// As in `Pass`. It is also shown "token_loss".
   std::function<void(std::string_view, const Tensor&)> observer;
+  float answer_weight = 1;
+  float layer_drop = 0;
 };
+
+/// Sums or counts, of labelled tokens and of samples that have an answer.
+struct ByKind {
+  double tokens = 0, answers = 0;
+
+  void operator+=(const ByKind& other) {
+    tokens += other.tokens;
+    answers += other.answers;
+  }
+};
+
+/// The mean over tokens plus that over answers.
+inline double mean_loss(const ByKind& sums, const ByKind& counts) {
+  return sums.tokens / std::max(counts.tokens, 1.0) + sums.answers / std::max(counts.answers, 1.0);
+}
 
 /// Still on the device, so that the host can queue more work before it waits for them.
 struct Losses {
-  std::vector<Tensor> by_micro_batch;
+  /// By micro-batch.
+  std::vector<Tensor> of_tokens, of_answers, answer_scores;
 
-  double sum(const Device& device) const;
+  /// This rank's.
+  ByKind sum(const Device& device) const;
 };
 
 /// Takes a replica's samples through the pipeline. One of its ranks gets their tokens' losses.
@@ -32,8 +52,8 @@ std::vector<double> log_probabilities(const Stage& stage, std::span<const Sample
                                       Index micro_batch);
 
 struct TokenCounts {
-  /// Labels that count toward the loss.
-  double targets = 0;
+  /// What counts toward the loss.
+  ByKind targets;
   /// Source and decoder tokens. None is padding.
   double all = 0;
 };

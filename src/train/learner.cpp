@@ -41,22 +41,29 @@ std::vector<ShardedTensor> Learner::tensors() {
   return all;
 }
 
-StepResult Learner::compute_gradients(std::span<const Sample> samples) {
+StepResult Learner::compute_gradients(std::span<const Sample> samples, Index number) {
   ParameterSet& parameters = stage_.parameters();
   const TokenCounts tokens = count_tokens(grid(), samples);
-  const double targets = std::max(tokens.targets, 1.0);
+  const auto weight = [&](double count) {
+    return static_cast<float>(loss_scale_.value() / std::max(count, 1.0));
+  };
   parameters.clear_gradients(grid().device);
   const Losses losses = run_passes(
-      stage_, samples, {micro_batch_, true, static_cast<float>(loss_scale_.value() / targets)});
+      stage_, samples,
+      {.micro_batch = micro_batch_,
+       .training = true,
+       .loss_weight = weight(tokens.targets.tokens),
+       .answer_weight = weight(tokens.targets.answers),
+       .layer_drop = static_cast<float>(stage_.model().config().layer_drop.strength(number - 1))});
   const Phase phase("summing gradients");
   parameters.reduce_gradients(grid());
 
   // Here alone does a step wait for the device.
   std::vector<double> sums = owned_square_sums(grid().device, parameters.all());
-  sums.push_back(losses.sum(grid().device));
+  sums.push_back(mean_loss(losses.sum(grid().device), tokens.targets));
   grid().world.sum(sums);
 
-  StepResult result{.loss = sums.back() / targets, .tokens = tokens.all};
+  StepResult result{.loss = sums.back(), .tokens = tokens.all};
   if (!std::isfinite(result.loss)) result.overflow = "the loss";
   double squares = 0;
   for (std::size_t i = 0; i < parameters.all().size(); ++i) {
@@ -70,7 +77,7 @@ StepResult Learner::compute_gradients(std::span<const Sample> samples) {
 }
 
 StepResult Learner::step(std::span<const Sample> samples, Index number, double rate) {
-  StepResult result = compute_gradients(samples);
+  StepResult result = compute_gradients(samples, number);
   if (!result.overflow.empty()) {
     loss_scale_.count_overflow();
     return result;

@@ -11,7 +11,7 @@
 namespace proa {
 
 struct StepResult {
-  /// The mean over the global batch's target tokens.
+  /// The mean over the global batch's target tokens, plus that over its samples' answers.
   double loss = 0;
   /// Before clipping.
   double gradient_norm = 0;
@@ -34,7 +34,7 @@ class Learner {
 
   /// Leaves the global batch's gradients, times the loss scale, in the parameters. `samples` is
   /// this replica's share, and may be empty.
-  StepResult compute_gradients(std::span<const Sample> samples);
+  StepResult compute_gradients(std::span<const Sample> samples, Index number = 1);
   /// That, then clipping and update number `number`.
   StepResult step(std::span<const Sample> samples, Index number, double rate);
 

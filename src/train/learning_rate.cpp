@@ -39,6 +39,13 @@ LearningRate::LearningRate(const OptimizerConfig& optimizer, Index total_steps)
 double LearningRate::after(Index finished) const {
   const auto step = static_cast<double>(finished);
   if (schedule_.name == Name::noam) return noam(step);
+  if (schedule_.name == Name::exponential) return schedule_.offset + exponential(step);
+  // The decay is measured from the start, so the rate drops as the warm-up ends.
+  if (schedule_.name == Name::bert_linear) {
+    const double warmup = schedule_.warmup.ratio ? *schedule_.warmup.ratio * total_ : warmup_;
+    return step < warmup ? peak_ * step / warmup
+                         : std::max(schedule_.min_rate, peak_ * (1 - step / total_));
+  }
   if (schedule_.name == Name::t5_inverse_root)
     return step > total_ ? schedule_.min_rate : 1 / std::sqrt(std::max(step, constant_));
   if (warmup_ > 0 && step <= warmup_) {
@@ -46,6 +53,12 @@ double LearningRate::after(Index finished) const {
     return from_zero ? peak_ * step / warmup_ : peak_ * (step + 1) / (warmup_ + 1);
   }
   return step > total_ ? schedule_.min_rate : decayed(step);
+}
+
+double LearningRate::exponential(double step) const {
+  if (step < warmup_) return peak_ * std::pow(step / warmup_, schedule_.warmup_power);
+  const double factors = (step - warmup_) / static_cast<double>(schedule_.decay_steps);
+  return std::max(schedule_.min_rate, peak_ * std::pow(schedule_.decay_rate, factors));
 }
 
 double LearningRate::noam(double step) const {

@@ -4,7 +4,7 @@
 
 namespace proa {
 
-/// NeMo's twelve schedules, quirks included.
+/// NeMo's twelve schedules, quirks included, and the two of DeepSpeed's BERT.
 class LearningRate {
  public:
   /// Throws if the schedule lacks a setting that it needs.
@@ -14,6 +14,7 @@ class LearningRate {
   double after(Index finished) const;
 
  private:
+  double exponential(double step) const;
   double noam(double step) const;
   double decayed(double step) const;
 

@@ -90,12 +90,6 @@ void choose_resume_point(const Config& config, const RunDirectory& directory,
     directory.require_room_for({name});
 }
 
-Deck stored_deck(const Checkpoint& checkpoint, const std::vector<std::string>& overrides,
-                 Index ranks) {
-  return read_deck(parse_deck(checkpoint.record().deck, checkpoint.path() + "/deck"), overrides,
-                   ranks);
-}
-
 void note_changes(const Checkpoint& checkpoint, const Config& config, const RunDirectory& directory,
                   Index ranks) {
   Config before = stored_deck(checkpoint, {}, 0).config;

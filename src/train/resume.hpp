@@ -29,10 +29,6 @@ struct ResumePoint {
 void choose_resume_point(const Config& config, const RunDirectory& directory,
                          const std::vector<Rejected>& rejected, ResumePoint& point);
 
-/// The deck that a checkpoint holds, with overrides.
-Deck stored_deck(const Checkpoint& checkpoint, const std::vector<std::string>& overrides,
-                 Index ranks);
-
 /// Lists the settings, and the number of ranks, that differ from the last launch's.
 void note_changes(const Checkpoint& checkpoint, const Config& config, const RunDirectory& directory,
                   Index ranks);

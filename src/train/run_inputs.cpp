@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "base/errors.hpp"
+#include "base/words.hpp"
+#include "train/answers.hpp"
 #include "train/validation.hpp"
 
 namespace proa {
@@ -23,10 +25,16 @@ void require_continuation(const Checkpoint& checkpoint, Deck& deck) {
 }
 
 void require_logged(const Config& config, const Monitor& monitor, const char* section) {
-  if (monitor.series != "val_loss" && !(config.translates() && monitor.series == "val_bleu"))
-    throw InputError("exp_manager.{}.monitor = {} is not logged; use val_loss{}", section,
-                     monitor.series, config.translates() ? " or val_bleu" : "");
-  if (monitor.higher_is_better != (monitor.series == "val_bleu"))
+  std::vector<std::string> logged{"val_loss"};
+  if (config.translates()) logged.emplace_back("val_bleu");
+  if (config.fine_tunes())
+    for (const std::string& name :
+         score_names(config.fine_tuning.validation, !config.model.encoder_only))
+      logged.push_back("val_" + name);
+  if (std::ranges::count(logged, monitor.series) == 0)
+    throw InputError("exp_manager.{}.monitor = {} is not logged; use {}", section, monitor.series,
+                     join(logged, " or "));
+  if (monitor.higher_is_better == (monitor.series == "val_loss"))
     throw InputError("exp_manager.{}.mode would prefer the worst {}; set it to {}", section,
                      monitor.series, monitor.higher_is_better ? "min" : "max");
 }
@@ -51,14 +59,22 @@ bool RunInputs::is_finished(const RunRecord& record) const {
 }
 
 void require_trainable(const Config& config) {
-  if (!config.translates() && config.pretraining.blends.train.empty())
+  if (config.pretrains() && config.pretraining.blends.train.empty())
     throw InputError(
-        "the deck names no data: set model.data.data_prefix=[PREFIX] to pre-train, or "
-        "model.train_ds.src_file_name and tgt_file_name to translate");
+        "the deck names no data: set model.data.data_prefix=[PREFIX] to pre-train, "
+        "model.train_ds.src_file_name and tgt_file_name to translate, or model.data.train_ds to "
+        "fine-tune");
+  if (const EncoderHeads& heads = config.model.heads;
+      config.pretrains() && config.model.encoder_only && (!heads.masked_words || heads.labels > 0))
+    throw InputError("BERT's pre-training needs model.masked_word_head, and no model.num_labels");
+  for (const ExampleFiles* files : {&config.fine_tuning.validation, &config.fine_tuning.test})
+    if (config.fine_tunes() && files->writes_predictions && files->prediction_prefix.empty())
+      throw InputError("{}.write_predictions_to_file needs output_file_path_prefix",
+                       files->text.section);
   const TrainerConfig& trainer = config.trainer;
-  if (trainer.max_steps <= 0 && !(config.translates() && trainer.max_epochs > 0))
+  if (trainer.max_steps <= 0 && (config.pretrains() || trainer.max_epochs <= 0))
     throw InputError("the deck does not say how long to train; set trainer.max_steps");
-  if (!config.translates() && trainer.validation_interval.fraction)
+  if (config.pretrains() && trainer.validation_interval.fraction)
     throw InputError(
         "trainer.val_check_interval = {} is a fraction of an epoch, and a blend has no "
         "epochs; give a number of steps",
@@ -71,12 +87,12 @@ void require_trainable(const Config& config) {
 
 Index total_steps(const Config& config, const Task& task) {
   const TrainerConfig& trainer = config.trainer;
-  if (!config.translates() || trainer.max_epochs <= 0) return trainer.max_steps;
+  if (config.pretrains() || trainer.max_epochs <= 0) return trainer.max_steps;
   const Index steps = divide_up(trainer.max_epochs * task.epoch_size, config.draws_per_step());
   return trainer.max_steps > 0 ? std::min(trainer.max_steps, steps) : steps;
 }
 
-RunInputs gather_inputs(Deck deck, const RunDirectory& directory, const ResumePoint& start,
+RunInputs gather_inputs(RunDeck deck, const RunDirectory& directory, const ResumePoint& start,
                         const Communicator& world) {
   const Config& config = deck.config;
   std::unique_ptr<Checkpoint> checkpoint;
@@ -86,15 +102,15 @@ RunInputs gather_inputs(Deck deck, const RunDirectory& directory, const ResumePo
       checkpoint = std::make_unique<Checkpoint>(start.path);
       require_continuation(*checkpoint, deck);
     }
-    if (config.translates()) text = open_translation_text(config);
+    if (!checkpoint && config.pretrained.named() && !deck.pretrained)
+      throw InputError("the checkpoints in {} have vanished; launch again", directory.path());
+    text = open_translation_text(config);
   });
-  Tokenizers tokenizers =
-      checkpoint ? stored_tokenizers(*checkpoint) : new_tokenizers(config, world);
+  Tokenizers tokenizers = checkpoint ? stored_tokenizers(*checkpoint) : new_tokenizers(deck, world);
 
   std::optional<Task> task;
   world.agree([&] {
-    task = config.translates() ? translation_task(config, text, tokenizers)
-                               : pretraining_task(config, tokenizers.source);
+    task = open_task(config, text, tokenizers);
     if (config.run.early_stopping.on && task->validation.empty())
       throw InputError(
           "exp_manager.create_early_stopping_callback needs validation data, and this run has "
@@ -104,7 +120,7 @@ RunInputs gather_inputs(Deck deck, const RunDirectory& directory, const ResumePo
       SampleStream(part.stream).take(part.size, world.position());
   });
   const EmbeddingRows rows =
-      checkpoint ? checkpoint->record().embedding_rows : embedding_rows(config.model, tokenizers);
+      checkpoint ? checkpoint->record().embedding_rows : embedding_rows(deck, tokenizers);
   RunInputs inputs{std::move(deck),       directory,        start, std::move(checkpoint),
                    std::move(tokenizers), *std::move(task), rows};
   count_steps(inputs);

@@ -11,7 +11,7 @@ namespace proa {
 /// Everything that a run reads before step 1. Gathering it writes nothing, so bad input leaves no
 /// trace.
 struct RunInputs {
-  Deck deck;
+  RunDeck deck;
   RunDirectory directory;
   ResumePoint start;
   /// The checkpoint to go on from; null for a new run.
@@ -34,7 +34,7 @@ void require_trainable(const Config& config);
 Index total_steps(const Config& config, const Task& task);
 
 /// Collective.
-RunInputs gather_inputs(Deck deck, const RunDirectory& directory, const ResumePoint& start,
+RunInputs gather_inputs(RunDeck deck, const RunDirectory& directory, const ResumePoint& start,
                         const Communicator& world);
 
 }  // namespace proa

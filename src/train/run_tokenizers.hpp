@@ -1,7 +1,8 @@
-// Where a run's tokenizers come from: the deck's files, its training text, or a checkpoint.
+// Where a run's tokenizers come from: the deck's files, its training text, or a pretrained model.
 #pragma once
 
 #include "store/checkpoint.hpp"
+#include "train/run_deck.hpp"
 
 namespace proa {
 
@@ -9,18 +10,16 @@ namespace proa {
 /// checkpoint. Empty if the deck names all its tokenizers.
 std::map<std::size_t, std::string> trained_tokenizer_files(const Config& config);
 
-/// With the task's special tokens. Throws if the deck lacks a file.
-Tokenizers named_tokenizers(const Config& config);
+/// With the task's special tokens: the pretrained model's, or those that the deck names.
+Tokenizers untrained_tokenizers(const RunDeck& deck);
 /// Collective. The same, but for translation it trains what the deck does not name.
-Tokenizers new_tokenizers(const Config& config, const Communicator& world);
+Tokenizers new_tokenizers(const RunDeck& deck, const Communicator& world);
 
-Tokenizers stored_tokenizers(const Checkpoint& checkpoint);
-std::vector<StoredTokenizer> as_stored(const Tokenizers& tokenizers);
 /// Throws if the deck names a tokenizer that is not the checkpoint's.
 void require_same_tokenizers(const Checkpoint& checkpoint, const Config& config);
 
-EmbeddingRows embedding_rows(const ModelConfig& model, const Tokenizers& tokenizers);
+EmbeddingRows embedding_rows(const RunDeck& deck, const Tokenizers& tokenizers);
 /// The same with nothing trained.
-EmbeddingRows planned_embedding_rows(const Config& config);
+EmbeddingRows planned_embedding_rows(const RunDeck& deck);
 
 }  // namespace proa

@@ -21,6 +21,15 @@ std::string describe_stack(const StackConfig& stack) {
                      positions.at(static_cast<std::size_t>(stack.positions)));
 }
 
+std::string describe_heads(const EncoderHeads& heads) {
+  std::vector<std::string> names;
+  if (heads.masked_words) names.emplace_back("masked words");
+  if (heads.next_sentence) names.emplace_back("next sentence");
+  if (heads.labels > 0)
+    names.push_back(heads.labels == 1 ? "a score" : fmt::format("{} classes", heads.labels));
+  return names.empty() ? "none" : join(names);
+}
+
 std::string describe_batch(const Config& config, Index replicas) {
   const TranslationConfig& data = config.translation;
   const Index micro_batch = config.layout.micro_batch;
@@ -63,7 +72,8 @@ std::vector<std::string> describe_model(const Model& model) {
   constexpr std::array precisions{"fp32", "bf16", "fp16"};
   const ModelConfig& config = model.config();
   return {summary_row("encoder", describe_stack(config.encoder)),
-          summary_row("decoder", describe_stack(config.decoder)),
+          config.encoder_only ? summary_row("heads", describe_heads(config.heads))
+                              : summary_row("decoder", describe_stack(config.decoder)),
           summary_row("parameters",
                       fmt::format("{}, with {} embedding rows; {}",
                                   with_commas(model.parameters().whole_size()),

@@ -18,11 +18,11 @@ const char* key_that_ends(const RunInputs& inputs) {
 
 class Launch {
  public:
-  Launch(const Deck& deck, const Communicator& world)
-      : deck_(deck),
+  Launch(RunDeck deck, const Communicator& world)
+      : deck_(std::move(deck)),
         world_(world),
-        requests_(deck.config, world),
-        machine_(world, deck.config.compute),
+        requests_(deck_.config, world),
+        machine_(world, deck_.config.compute),
         directory_(locate_run()) {
     // A new run's folder is made only once its inputs are known to be good.
     world_.on_first_rank([&] {
@@ -43,6 +43,7 @@ class Launch {
         rejected_.push_back({start_.path, error.what()});
       }
     }
+    deck_.pretrained.reset();
     requests_.started();
     return run->run(requests_, profiled);
   }
@@ -107,7 +108,7 @@ class Launch {
     return exit_status::done;
   }
 
-  const Deck& deck_;
+  RunDeck deck_;
   const Communicator& world_;
   StopRequests requests_;
   Machine machine_;
@@ -119,10 +120,10 @@ class Launch {
 
 }  // namespace
 
-int train(const Deck& deck, const Communicator& world, bool profiled) {
+int train(RunDeck deck, const Communicator& world, bool profiled) {
   deck.require_supported();
   require_trainable(deck.config);
-  return Launch(deck, world).run(profiled);
+  return Launch(std::move(deck), world).run(profiled);
 }
 
 }  // namespace proa

@@ -6,6 +6,7 @@
 #include "base/progress.hpp"
 #include "base/words.hpp"
 #include "kernels/phase.hpp"
+#include "train/answers.hpp"
 #include "train/executor.hpp"
 #include "train/profile_report.hpp"
 #include "train/summary.hpp"
@@ -96,6 +97,8 @@ StopReason TrainingRun::advance(const StopRequests& requests) {
 
 void TrainingRun::start() {
   learner_.stage().parameters().initialize(learner_.grid().device, config_.model.seed);
+  if (in_.deck.pretrained)
+    load_pretrained(*std::exchange(in_.deck.pretrained, {}), learner_.stage());
   record_ = {.embedding_rows = in_.embedding_rows, .tokenizers = as_stored(in_.tokenizers)};
 }
 
@@ -212,6 +215,11 @@ StopReason TrainingRun::log_validation(const StopRequests& requests) {
   const auto results =
       evaluate(learner_.stage(), config_, in_.tokenizers, in_.task.validation, should_stop);
   if (!results) return reason;
+  if (config_.fine_tunes())
+    world_.on_first_rank([&] {
+      for (std::size_t i = 0; i < results->size(); ++i)
+        write_predictions(in_.task.validation[i], (*results)[i], "validation");
+    });
   MetricEntry entry = validation_entry(config_, in_.task.validation, *results, record_.step);
   add_corpus_progress(in_.task, batches_->stream(), entry);
   if (!entry.values.empty()) log(entry);
@@ -222,6 +230,8 @@ StopReason TrainingRun::log_validation(const StopRequests& requests) {
     if (name.starts_with("val_")) scores += fmt::format("  {} {:.3f}", name, value);
     if (name.ends_with("/val_bleu"))
       by_set += fmt::format("  {} {:.1f}", split(name, '/')[1], value);
+    if (name.ends_with("/val_score"))
+      by_set += fmt::format("  {} {:.3f}", split(name, '/')[1], value);
   }
   if (!scores.empty()) note("step {}{}{}", record_.step, scores, by_set);
   return StopReason::none;

@@ -1,31 +1,59 @@
 #include "train/validation.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 
+#include "base/errors.hpp"
+#include "data/example_set.hpp"
 #include "decode/translate.hpp"
+#include "train/answers.hpp"
 #include "train/executor.hpp"
 
 namespace proa {
 namespace {
+
+/// The likeliest class of each sample of a batch, or its score. Collective.
+std::vector<double> gather_answers(const Grid& grid, const Losses& losses, Index batch) {
+  std::vector<double> answers(batch);
+  Index next = replica_share(grid, batch).first;
+  for (const Tensor& scores : losses.answer_scores) {
+    const std::vector<float> values = grid.device.download(scores);
+    for (auto row = values.begin(); row != values.end(); row += scores.columns())
+      answers[next++] =
+          scores.columns() == 1
+              ? *row
+              : static_cast<double>(std::max_element(row, row + scores.columns()) - row);
+  }
+  grid.world.sum(answers);
+  if (!std::ranges::all_of(answers, [](double answer) { return std::isfinite(answer); }))
+    throw Failure(
+        "the model's outputs are not finite; if it runs in fp16, try trainer.precision=bf16");
+  return answers;
+}
 
 /// False if it was stopped.
 bool add_losses(const Stage& stage, const Config& config, const HeldOut& part,
                 const std::function<bool()>& should_stop, SetResult& result) {
   const Grid& grid = stage.grid();
   SampleStream stream = part.stream;
-  double loss = 0;
+  ByKind loss;
   for (Index done = 0; done < part.size; done += config.trainer.global_batch) {
     if (should_stop()) return false;
     const Index batch = std::min(config.trainer.global_batch, part.size - done);
     std::vector<Sample> samples;
     grid.world.agree([&] { samples = stream.take(batch, grid.data.position()); });
     result.targets += count_tokens(grid, samples).targets;
-    loss += run_passes(stage, samples, {config.layout.micro_batch}).sum(stage.grid().device);
+    const Losses losses = run_passes(stage, samples, {config.layout.micro_batch});
+    loss += losses.sum(grid.device);
+    if (part.examples && config.model.encoder_only)
+      std::ranges::copy(gather_answers(grid, losses, batch),
+                        std::back_inserter(result.predictions));
   }
-  grid.world.sum(std::span(&loss, 1));
-  result.summed_loss += loss;
+  std::array sums{loss.tokens, loss.answers};
+  grid.world.sum(sums);
+  result.summed_loss += {sums[0], sums[1]};
   result.samples += part.size;
   return true;
 }
@@ -42,47 +70,55 @@ std::optional<std::vector<SetResult>> evaluate(const Stage& stage, const Config&
                                     &SetResult::label);  // a blend may list a corpus twice
     if (result == results.end()) result = results.insert(result, {part.label});
     if (!add_losses(stage, config, part, should_stop, *result)) return std::nullopt;
-    if (part.sources.empty()) continue;
-    const Translator translator(stage, config, tokenizers,
-                                {.search = search_of(config),
-                                 .language = part.language,
-                                 .should_stop = [&](Index /*done*/) { return should_stop(); }});
-    result->outputs = best_texts(translator.translate(part.sources));
-    if (result->outputs.empty()) return std::nullopt;
+    if (!part.sources.empty()) {
+      TranslateOptions options{.search = search_of(config),
+                               .language = part.language,
+                               .should_stop = [&](Index /*done*/) { return should_stop(); }};
+      if (part.examples) {
+        options.longest_source = part.examples->files().text.longest;
+        options.max_length = part.examples->files().longest_target;
+      }
+      result->outputs =
+          best_texts(Translator(stage, config, tokenizers, options).translate(part.sources));
+      if (result->outputs.empty()) return std::nullopt;
+    }
+    if (part.examples) score_answers(part, *result);
   }
   return results;
 }
 
 double overall_loss(const Config& config, const std::vector<SetResult>& results) {
-  double sum = 0, weights = 0;
+  SetResult all;
+  double sum = 0;
   for (const SetResult& result : results) {
-    sum += config.translates() ? result.loss() : result.summed_loss;
-    weights += config.translates() ? 1 : result.targets;
+    all.summed_loss += result.summed_loss;
+    all.targets += result.targets;
+    sum += result.loss();
   }
-  return sum / weights;
+  return config.pretrains() ? all.loss() : sum / static_cast<double>(results.size());
 }
 
 MetricEntry validation_entry(const Config& config, const std::vector<HeldOut>& sets,
                              const std::vector<SetResult>& results, Index step) {
   MetricEntry entry{step};
-  double summed_bleu = 0;
+  std::map<std::string, double> sums;
   for (std::size_t i = 0; i < results.size(); ++i) {
-    const auto log = [&](const char* what, double value) {
-      if (!results[i].label.empty())
-        entry.values.emplace_back(corpus_series(results[i].label, what), value);
-    };
-    log("val_loss", results[i].loss());
-    if (!config.translates()) continue;
-    const double bleu =
-        corpus_bleu(results[i].outputs, {sets[i].references}, bleu_tokenizer_for(sets[i].language))
-            .score;
-    log("val_bleu", bleu);
-    summed_bleu += bleu;
+    const SetResult& result = results[i];
+    auto scores = result.scores;
+    if (config.translates())
+      scores.emplace_back("bleu", corpus_bleu(result.outputs, {sets[i].references},
+                                              bleu_tokenizer_for(sets[i].language))
+                                      .score);
+    for (const auto& [name, score] : scores) sums[name] += score;
+    scores.emplace_back("loss", result.loss());
+    for (const auto& [name, score] : scores)
+      if (!result.label.empty())
+        entry.values.emplace_back(corpus_series(result.label, "val_" + name), score);
   }
   if (results.empty()) return entry;
   entry.values.emplace_back("val_loss", overall_loss(config, results));
-  if (config.translates())
-    entry.values.emplace_back("val_bleu", summed_bleu / static_cast<double>(results.size()));
+  for (const auto& [name, sum] : sums)
+    entry.values.emplace_back("val_" + name, sum / static_cast<double>(results.size()));
   return entry;
 }
 

@@ -4,6 +4,7 @@
 #include "decode/scores.hpp"
 #include "model/stage.hpp"
 #include "store/metrics.hpp"
+#include "train/executor.hpp"
 
 namespace proa {
 
@@ -11,25 +12,28 @@ namespace proa {
 struct SetResult {
   std::string label;
   Index samples = 0;
-  double summed_loss = 0, targets = 0;
-  /// Of translation only.
+  ByKind summed_loss, targets;
+  /// What a decoder wrote.
   Lines outputs;
+  /// Of fine-tuning only: each example's class or score, and the metrics by name.
+  std::vector<double> predictions;
+  std::vector<std::pair<std::string, double>> scores;
 
-  double loss() const { return summed_loss / targets; }
+  double loss() const { return mean_loss(summed_loss, targets); }
 };
 
 /// Collective. Between batches all ranks ask `should_stop` together. If it says so, there is no
-/// result. For translation the results are those of `sets`, in order.
+/// result. But for a blend, the results are those of `sets`, in order.
 std::optional<std::vector<SetResult>> evaluate(const Stage& stage, const Config& config,
                                                const Tokenizers& tokenizers,
                                                const std::vector<HeldOut>& sets,
                                                const std::function<bool()>& should_stop);
 
-/// Translation's is the mean of its sets; that of a blend is over all its tokens.
+/// That of a blend is over all its tokens; otherwise it is the mean of the sets.
 double overall_loss(const Config& config, const std::vector<SetResult>& results);
 
-/// The loss and, for translation, the BLEU against the reference file's own text: for each set and
-/// in all.
+/// The loss and the task's scores, for each set and in all. BLEU is against the reference file's
+/// own text.
 MetricEntry validation_entry(const Config& config, const std::vector<HeldOut>& sets,
                              const std::vector<SetResult>& results, Index step);
 

@@ -1,11 +1,15 @@
 #include "targets.hpp"
 
+#include <filesystem>
 #include <fstream>
 #include <stdexcept>
 
 #include "base/errors.hpp"
 #include "base/words.hpp"
+#include "convert/pretrained.hpp"
 #include "convert/safetensors.hpp"
+#include "convert/torch_file.hpp"
+#include "data/glue_table.hpp"
 #include "data/pickled_batch.hpp"
 #include "data/splits.hpp"
 #include "data/token_source.hpp"
@@ -97,15 +101,46 @@ void corpus(const std::string& bytes, const std::string& scratch) {
   }
 }
 
+void read_all(const TensorFile& file) {
+  for (const auto& [name, tensor] : file.tensors)
+    if (tensor.type == StoredTensor::Type::i64)
+      tensor.integers();
+    else
+      tensor.floats();
+}
+
 void safetensors(const std::string& bytes, const std::string& scratch) {
-  const Safetensors file(stored(scratch, bytes));
-  for (const std::string& name : file.names()) {
-    try {
-      file.floats(name);
-    } catch (const InputError&) {
-      file.integers(name);
-    }
-  }
+  read_all(read_safetensors(stored(scratch, bytes)));
+}
+
+void torch(const std::string& bytes, const std::string& /*scratch*/) {
+  const TorchFile file({"torch", bytes});
+  file.settings();
+  read_all(file.tensors());
+}
+
+void read_pretrained(const std::string& path) {
+  for (const auto& [name, weight] : open_pretrained({{path}}).weights) weight.finite_values();
+}
+
+void nemo(const std::string& bytes, const std::string& scratch) {
+  read_pretrained(stored(scratch, bytes));
+}
+
+/// config.json, tokenizer.json and model.safetensors.
+void hub(const std::string& bytes, const std::string& scratch) {
+  const auto [settings, rest] = halves(bytes);
+  const auto [vocabulary, weights] = halves(rest);
+  std::filesystem::create_directory(scratch);
+  stored(scratch + "/config.json", settings);
+  stored(scratch + "/tokenizer.json", vocabulary);
+  stored(scratch + "/model.safetensors", weights);
+  read_pretrained(scratch);
+}
+
+void glue(const std::string& bytes, const std::string& scratch) {
+  const auto [task, table] = halves(bytes);
+  if (const GlueTask* known = find_glue_task(task)) read_glue_table(stored(scratch, table), *known);
 }
 
 void pickle(const std::string& bytes, const std::string& /*scratch*/) { read_pickled_batch(bytes); }
@@ -113,9 +148,12 @@ void pickle(const std::string& bytes, const std::string& /*scratch*/) { read_pic
 }  // namespace
 
 const std::map<std::string, Target>& targets() {
-  static const std::map<std::string, Target> all{
-      {"deck", deck},     {"overrides", overrides},     {"text", text},    {"tokenizer", tokenizer},
-      {"corpus", corpus}, {"safetensors", safetensors}, {"pickle", pickle}};
+  static const std::map<std::string, Target> all{{"deck", deck},     {"overrides", overrides},
+                                                 {"text", text},     {"tokenizer", tokenizer},
+                                                 {"corpus", corpus}, {"safetensors", safetensors},
+                                                 {"pickle", pickle}, {"torch", torch},
+                                                 {"nemo", nemo},     {"hub", hub},
+                                                 {"glue", glue}};
   return all;
 }
 

@@ -1,8 +1,8 @@
 #include "base/files.hpp"
+#include "data/archive_index.hpp"
 #include "data/parallel_text.hpp"
 #include "data/pickled_batch.hpp"
 #include "data/stored_pairs.hpp"
-#include "data/tar_index.hpp"
 #include "golden.hpp"
 
 namespace proa::testing {
@@ -30,7 +30,7 @@ TEST(TarredPairs, EveryMemberReadsBackAsNemoWroteIt) {
   ASSERT_EQ(expected["tars"].size(), 6);
   for (const auto& tar : expected["tars"]) {
     const std::string path = tar_path(tar["file"]);
-    const std::vector<TarMember> members = list_tar(path);
+    const std::vector<ArchiveMember> members = list_tar(path);
     ASSERT_EQ(members.size(), tar["members"].size());
     for (std::size_t i = 0; i < members.size(); ++i) {
       const auto& member = tar["members"][i];

@@ -1,0 +1,80 @@
+// `import` and `export`, which take the same sources.
+#include <filesystem>
+
+#include "base/console.hpp"
+#include "base/errors.hpp"
+#include "base/words.hpp"
+#include "cli/command.hpp"
+#include "convert/hub_export.hpp"
+
+namespace proa {
+namespace {
+
+namespace fs = std::filesystem;
+
+PretrainedModel open_source(const Arguments& arguments) {
+  const std::string &source = arguments.subject("the model"), output = arguments.text("output");
+  std::error_code absent;
+  if (fs::equivalent(source, output, absent))
+    throw InputError("-o {} would replace the model itself", output);
+  const fs::path beside =
+      (fs::absolute(output) / "").lexically_normal().parent_path().parent_path();
+  if (!fs::is_directory(beside, absent))
+    throw InputError("-o {}: there is no folder {}", output, beside.string());
+  PretrainedRequest request;
+  request.source.path = source;
+  request.overrides = arguments.overrides();
+  request.scratch_folder = beside;
+  return open_pretrained(request);
+}
+
+void import_model(const Arguments& arguments) {
+  const PretrainedModel model = open_source(arguments);
+  save_pretrained(model, arguments.text("output"));
+  note("Wrote {}, with {} parameters.", arguments.text("output"),
+       with_commas(Model(model.config.model, model.rows).parameters().whole_size()));
+}
+
+void export_model(const Arguments& arguments) {
+  const PretrainedModel model = open_source(arguments);
+  export_to_hub(model, arguments.text("output"));
+  note("Wrote {}, a {} for transformers, from {}", arguments.text("output"),
+       plan_export(model.config).model_type, model.path);
+}
+
+template <void (*Work)(const Arguments&)>
+int on_one_rank(const Arguments& arguments, const Communicator& world) {
+  world.on_first_rank([&] { Work(arguments); });
+  return exit_status::done;
+}
+
+}  // namespace
+
+Command import_command() {
+  return {"import",
+          "SOURCE [key=value ...] -o CHECKPOINT",
+          "Reads a model of NeMo, transformers or DeepSpeed",
+          R"(
+SOURCE is a .nemo archive, NeMo's .ckpt or its folder, a checkpoint of DeepSpeed's BERT, or a
+transformers folder of T5, mT5, BART, Blenderbot or BERT. Overrides correct its settings, or name
+a tokenizer that it lacks. To train on, give SOURCE itself as model.restore_from_path.
+
+  proa import t5-small -o t5-small.h5)",
+          {{"output,o", "CHECKPOINT", "the file to write"}},
+          on_one_rank<import_model>};
+}
+
+Command export_command() {
+  return {"export",
+          "CHECKPOINT -o DIR",
+          "Writes a folder that transformers loads",
+          R"(
+CHECKPOINT may also be a run directory, or anything that `proa import` takes. `proa plan` says
+before training whether a deck can be exported.
+
+  proa export runs/nmt -o nmt-for-transformers)",
+          {{"output,o", "DIR", "the folder to make"}},
+          on_one_rank<export_model>};
+}
+
+}  // namespace proa

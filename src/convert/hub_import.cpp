@@ -1,0 +1,163 @@
+// transformers' folders, and DeepSpeed's BERT, which has much the same names.
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "base/errors.hpp"
+#include "base/words.hpp"
+#include "convert/hub_settings.hpp"
+#include "convert/hub_tokenizer.hpp"
+#include "convert/safetensors.hpp"
+#include "convert/sources.hpp"
+#include "convert/torch_file.hpp"
+#include "data/deck_tokenizers.hpp"
+
+namespace proa {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::json;
+
+TensorFile read_weights_file(const std::string& path) {
+  return path.ends_with(".safetensors") ? read_safetensors(path)
+                                        : TorchFile(FileBytes::of(path)).tensors();
+}
+
+TensorFile read_weights(const fs::path& folder) {
+  std::error_code absent;
+  for (const std::string name : {"model.safetensors", "pytorch_model.bin"}) {
+    if (fs::exists(folder / name, absent)) return read_weights_file(folder / name);
+    const fs::path index = folder / (name + ".index.json");
+    if (!fs::exists(index, absent)) continue;
+    std::set<std::string> shards;
+    for (const Json& shard : read_json(index).value("weight_map", Json::object()))
+      shards.insert(fs::path(shard.get<std::string>()).filename());
+    TensorFile all{index};
+    for (const std::string& shard : shards)
+      all.tensors.merge(read_weights_file(folder / shard).tensors);
+    return all;
+  }
+  throw InputError("{} has no model.safetensors or pytorch_model.bin, whole or in shards",
+                   folder.string());
+}
+
+/// Under the names of `hub_names`, whichever class or version saved them.
+TensorFile with_usual_names(const TensorFile& file) {
+  const bool norms_first = std::ranges::any_of(file.tensors, [](const auto& entry) {
+    return entry.first.find("FinalLayerNorm") != std::string::npos;
+  });
+  const std::string attention_norm = ".attention.output.LayerNorm.",
+                    mlp_norm = ".output.LayerNorm.";
+  // DeepSpeed's fused layer names its two norms for their order in a post-LN layer.
+  const std::string &first = norms_first ? mlp_norm : attention_norm,
+                    &second = norms_first ? attention_norm : mlp_norm;
+  const std::vector<std::pair<std::string, std::string>> changes{
+      {".gamma", ".weight"},
+      {".beta", ".bias"},
+      {".dense_act.", ".dense."},
+      {".PreAttentionLayerNorm.", attention_norm},
+      {".PostAttentionLayerNorm.", mlp_norm},
+      {".attn_ow", ".attention.output.dense.weight"},
+      {".attn_ob", ".attention.output.dense.bias"},
+      {".attn_nw", first + "weight"},
+      {".attn_nb", first + "bias"},
+      {".norm_w", second + "weight"},
+      {".norm_b", second + "bias"},
+      {".inter_w", ".intermediate.dense.weight"},
+      {".inter_b", ".intermediate.dense.bias"},
+      {".output_w", ".output.dense.weight"},
+      {".output_b", ".output.dense.bias"}};
+  TensorFile renamed{file.path};
+  const auto add = [&](const std::string& name, const StoredTensor& tensor) {
+    if (!renamed.tensors.emplace(name, tensor).second)
+      throw InputError("{} holds both {} and {}, which are one tensor", file.path,
+                       renamed.at(name).name, tensor.name);
+  };
+  for (const auto& [stored, tensor] : file.tensors) {
+    std::string name = stored;
+    for (const std::string_view prefix : {"module.", "model.", "bert."})
+      if (name.starts_with(prefix)) name.erase(0, prefix.size());
+    for (const auto& [from, to] : changes) name = replaced(name, from, to);
+    if (const std::size_t fused = name.find(".attn_qkv"); fused != std::string::npos) {
+      Index part = 0;
+      for (const char* projection : {"query", "key", "value"})
+        add(fmt::format("{}.attention.self.{}.{}", name.substr(0, fused), projection,
+                        name.ends_with('w') ? "weight" : "bias"),
+            tensor.part(part++, 3));
+    } else {
+      add(name, tensor);
+    }
+  }
+  return renamed;
+}
+
+Weights hub_weights(const TensorFile& file, HubFamily family, const Model& model) {
+  Claims claims(file);
+  Weights weights;
+  for (const Parameter* parameter : model.parameters().all()) {
+    const ParameterSpec& spec = parameter->spec;
+    const std::vector<std::string> names = hub_names(spec.name, family, model.config());
+    const std::vector<StoredTensor> copies = claims.find(names, spec.shape);
+    if (copies.empty())
+      throw InputError("{} lacks the tensor {}", file.path, full_hub_name(names.front(), family));
+    weights[spec.name] = {copies.front().name, spec.shape,
+                          [copies] { return agreed_values(copies); }};
+  }
+  // Older versions saved these, and none uses them.
+  for (const char* name :
+       {"embeddings.position_ids", "encoder.version", "decoder.version",
+        "decoder.block.0.layer.1.EncDecAttention.relative_attention_bias.weight"})
+    claims.ignore(name);
+  claims.require_all_claimed();
+  return weights;
+}
+
+}  // namespace
+
+PretrainedModel open_hub_folder(const PretrainedRequest& request) {
+  const fs::path folder = request.source.path;
+  const std::string origin = folder / "config.json";
+  try {
+    const Json settings = read_json(origin);
+    const HubFamily family = family_of(settings, origin);
+    const TensorFile tensors = with_usual_names(read_weights(folder));
+    const Config config = pretrained_config(deck_from_hub(settings, tensors, origin), request);
+    const Index rows = settings.at("vocab_size");
+    Weights weights = hub_weights(tensors, family, Model(config.model, rows));
+    const TokenizerConfig& offered =
+        config.tokenizer().path().empty() ? request.tokenizer : config.tokenizer();
+    return {
+        folder, config, {read_hub_tokenizer(folder, settings, offered)}, rows, std::move(weights)};
+  } catch (const Json::exception& error) {
+    throw InputError("{}: a setting is missing or of the wrong type: {}", origin, error.what());
+  }
+}
+
+PretrainedModel open_deepspeed_bert(const PretrainedRequest& request, const TensorFile& file) {
+  constexpr Index usual_head_size = 64;
+  const TensorFile tensors = with_usual_names(file);
+  const std::string words = "embeddings.word_embeddings.weight";
+  if (!tensors.has(words))
+    throw InputError("{} is neither NeMo's nor a BERT, which would have bert.{}", file.path, words);
+  Index layers = 0;
+  while (tensors.has(fmt::format("encoder.layer.{}.output.dense.weight", layers))) ++layers;
+  const Json settings{
+      {"model_type", "bert"},
+      {"num_hidden_layers", layers},
+      {"hidden_size", tensors.size_of(words, 1)},
+      {"num_attention_heads", std::max<Index>(tensors.size_of(words, 1) / usual_head_size, 1)},
+      {"intermediate_size", tensors.size_of("encoder.layer.0.output.dense.weight", 1)},
+      {"max_position_embeddings", tensors.size_of("embeddings.position_embeddings.weight", 0)},
+      {"type_vocab_size", tensors.size_of("embeddings.token_type_embeddings.weight", 0)}};
+  Config config = pretrained_config(deck_from_hub(settings, tensors, file.path), request);
+  if (config.tokenizer().path().empty()) config.pretraining.tokenizer = request.tokenizer;
+  if (config.tokenizer().path().empty())
+    throw InputError(
+        "{} has no tokenizer; pass model.tokenizer.vocab_file=vocab.txt, and for an uncased one "
+        "model.tokenizer.type=BertWordPieceLowerCase",
+        file.path);
+  const Index rows = tensors.size_of(words, 0);
+  return {file.path, config, named_tokenizers(config), rows,
+          hub_weights(tensors, HubFamily::bert, Model(config.model, rows))};
+}
+
+}  // namespace proa

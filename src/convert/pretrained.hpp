@@ -1,0 +1,36 @@
+#pragma once
+
+#include "convert/weights.hpp"
+#include "deck/node.hpp"
+
+namespace proa {
+
+/// A trained model from any source. Its tensors are matched and checked, but not yet read.
+struct PretrainedModel {
+  std::string path;
+  Config config;
+  Tokenizers tokenizers;
+  EmbeddingRows rows;
+  Weights weights;
+};
+
+struct PretrainedRequest {
+  PretrainedConfig source;
+  /// For a model that comes without its own.
+  TokenizerConfig tokenizer;
+  /// These apply to the model's settings.
+  std::vector<std::string> overrides;
+  /// Where a gzipped archive is unpacked; TMPDIR by default.
+  std::string scratch_folder;
+};
+
+/// Tells the kind of source from its content.
+PretrainedModel open_pretrained(const PretrainedRequest& request);
+
+/// Collective. Heads of an encoder that the model lacks keep their values, with a note.
+void load_pretrained(const PretrainedModel& model, Stage& stage);
+
+/// As a checkpoint of weights alone.
+void save_pretrained(const PretrainedModel& model, const std::string& path);
+
+}  // namespace proa

@@ -1,0 +1,20 @@
+// The kinds of source that `open_pretrained` chooses among.
+#pragma once
+
+#include "convert/pretrained.hpp"
+
+namespace proa {
+
+PretrainedModel open_nemo_archive(const PretrainedRequest& request);
+/// An unpacked archive, a folder of .ckpt files, or one such file.
+PretrainedModel open_nemo_folder(const PretrainedRequest& request);
+bool is_nemo_folder(const std::string& path);
+
+PretrainedModel open_hub_folder(const PretrainedRequest& request);
+PretrainedModel open_deepspeed_bert(const PretrainedRequest& request, const TensorFile& file);
+
+/// A source's settings as a deck's, with the request's overrides, less what ties them to a past
+/// run.
+Config pretrained_config(Node settings, const PretrainedRequest& request);
+
+}  // namespace proa

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <deque>
+
+#include "deck/deck.hpp"
+#include "deck/schema.hpp"
+
+namespace proa {
+
+/// Copies the settings of DeepSpeed's JSON `file` into `tree`, and throws where the two disagree.
+/// Returns the names of those that change nothing here.
+std::vector<std::string> merge_deepspeed(const Node& file, const std::deque<Key>& keys, Node& tree);
+
+}  // namespace proa
