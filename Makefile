@@ -5,7 +5,7 @@
 #   make test       run every test            make lint     run the linters
 #   make bench      time it beside PyTorch    make plot RUN=runs/demo
 #   make install PREFIX=...                   make format
-#   make test-slurm, test-hosts, soak, sanitize, fuzz    the slower checks
+#   make test-peers, test-slurm, test-hosts, soak, sanitize, fuzz    the slower checks
 #   make bundle CUDA=1   pack it with its libraries and a check, for a node with no network
 
 BUILD := $(if $(filter 1,$(CUDA)),build-cuda,build)
@@ -19,7 +19,7 @@ PYTHON := $(TOOLS)/bin/python
 export PROA := $(abspath $(BUILD))/proa
 export PYTHONPATH := $(abspath postprocess)
 
-.PHONY: all configure with-tests demo demo-t5 test test-slurm test-hosts soak sanitize fuzz lint format \
+.PHONY: all configure with-tests demo demo-t5 test test-peers test-slurm test-hosts soak sanitize fuzz lint format \
   bench bundle plot install clean
 .NOTPARALLEL:
 
@@ -94,12 +94,19 @@ $(CACHE)/peer/complete:
 	@benchmarks/install-peer.sh "$(@D)"
 	@touch "$@"
 
-bench: all $(if $(filter file,$(origin PEER)),$(CACHE)/peer/complete)
+OWN_PEER := $(if $(filter file,$(origin PEER)),$(CACHE)/peer/complete)
+
+# It downloads four published models. GLUE is the folder of the official files.
+test-peers: all $(OWN_PEER)
+	"$(PEER)" -m pytest --numprocesses=0 tests/peers $(PYTEST_OPTIONS)
+
+bench: all $(OWN_PEER)
 	@"$(PEER)" benchmarks/steps.py $(WORKLOADS)
 	@$(if $(MULTI30K),"$(PEER)" benchmarks/recipe.py inputs/multi30k-short.yaml,\
 	  echo "The translation recipe is skipped, since MULTI30K is not set.")
 	@"$(PEER)" benchmarks/scaling.py $(WORKLOADS)
 	@"$(PEER)" benchmarks/decoding.py
+	@$(if $(GLUE),"$(PEER)" benchmarks/fine_tuning.py,echo "Fine-tuning is skipped, since GLUE is not set.")
 
 bundle: all
 	@bundle/pack.sh $(BUILD)

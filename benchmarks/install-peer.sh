@@ -1,14 +1,16 @@
 #!/usr/bin/env bash
-# Usage: install-peer.sh DIR. Installs PyTorch, transformers and CTranslate2 there, for the benchmarks.
+# Usage: install-peer.sh DIR. Installs PyTorch, transformers and CTranslate2 there, for the benchmarks and
+# the tests beside them.
 set -euo pipefail
 
 folder=$1
+from_pip=(ctranslate2 h5py pytest pytest-xdist scikit-learn scipy)
 echo "Installing PyTorch, transformers and CTranslate2 into $folder" >&2
 conda=$(command -v micromamba || command -v mamba || command -v conda || true)
 if [ -z "$conda" ]; then
   echo "With no micromamba, mamba or conda, this is pip's build: large, and slow on AMD." >&2
   python3 -m venv --clear "$folder"
-  "$folder/bin/python" -m pip install --quiet 'torch==2.13.*' transformers sentencepiece ctranslate2
+  "$folder/bin/python" -m pip install --quiet 'torch==2.13.*' transformers sentencepiece "${from_pip[@]}"
   exit 0
 fi
 
@@ -20,4 +22,4 @@ else
 fi
 "$conda" create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge \
   python=3.11 pip "${build[@]}" transformers sentencepiece
-"$folder/bin/python" -m pip install --quiet ctranslate2
+"$folder/bin/python" -m pip install --quiet "${from_pip[@]}"

@@ -15,6 +15,11 @@ case $PROA_LAUNCHER in
   *) echo "PROA_LAUNCHER is $PROA_LAUNCHER, and must be mpirun or srun" >&2 && exit 2 ;;
 esac
 
+own_program() { if [ -n "${SLURM_JOB_GPUS:-}" ]; then echo "$PROA_GPU"; else echo "$PROA_CPU"; fi; }
+
+# A path as the value of an override, whatever it holds.
+quoted() { printf '"%s"' "${1//\"/\\\"}"; }
+
 # Slurm exports the job's end time only since 23.02. proa stops in time by it, with or without a signal.
 export_end_time() {
   local end

@@ -22,6 +22,4 @@ number=${SLURM_ARRAY_TASK_ID:?submit it with --array=1-N}
 read -ra settings < <(awk -v number="$number" 'NR == number' <"$1" | sed 's/^\xEF\xBB\xBF//; s/\r$//')
 [ ${#settings[@]} -gt 0 ] || { echo "line $number of $1 has no settings" >&2 && exit 2; }
 
-program=$PROA_CPU
-[ -z "${SLURM_JOB_GPUS:-}" ] || program=$PROA_GPU
-train "$program" "${@:3}" "${settings[@]}" "exp_manager.explicit_log_dir=\"${2//\"/\\\"}/$number\""
+train "$(own_program)" "${@:3}" "${settings[@]}" "exp_manager.explicit_log_dir=$(quoted "$2/$number")"

@@ -135,6 +135,7 @@ Tokenizer read_hub_tokenizer(const std::string& folder, const Json& settings,
   special.framing = framing_of(description, settings);
   add_own_marks(plain.pieces(), special);
   if (settings["model_type"] != "bert") {
+    special.cls = special.sep = -1;
     const auto id = [&](const char* key, Token fallback) {
       const Index value = settings.contains(key) && !settings[key].is_null()
                               ? settings[key].get<Index>()

@@ -17,7 +17,7 @@ std::vector<std::string> names_of(const std::string& parameter, const std::strin
   std::vector<std::string> names{name};
   if (parameter.starts_with("embedding/"))
     names.push_back(replaced(name, ".encoder_", ".decoder_"));
-  if (parameter == "embedding/words/weight" && model.tie_head)
+  if (model.tie_head && name == "enc_dec_model.encoder_embedding.word_embeddings.weight")
     names.emplace_back("enc_dec_model.word_embeddings.weight");
   return names;
 }

@@ -27,7 +27,6 @@ FAULTS = {
     ),
     "too few positions": (["model.max_position_embeddings=8"], ["max_seq_length = 40", "= 8"]),
     "worst is best": (["exp_manager.checkpoint_callback_params.mode=max"], ["worst val_loss"]),
-    "planned feature": (["model.eval_languages=[en]"], ["model.eval_languages = [en]", "yet"]),
     "cut beyond the end": (["model.pipeline_cuts=[99]", *layout(1, 2)], ["pipeline"]),
     "languages alone": (["model.tgt_language=[de,fr]"], ["model.multilingual=true"]),
     "too few corpora": (

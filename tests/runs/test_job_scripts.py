@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from glue_files import write_task
 from harness import DATA, ENVIRONMENT, PROA, ROOT, checkpoint, logged, read_corpus
 from jobs import ENDLESS, Job, steps_logged
 
@@ -66,6 +67,18 @@ def test_a_sweep_takes_its_line_as_text_and_requeues_its_own_task(translation, s
     assert max(logged(tmp_path / folder / "1", "lr")) == 0.5
     assert "$(touch_x)" in (tmp_path / folder / "2" / "deck.yaml").read_text()
     assert (tmp_path / "requeued").read_text() == "requeue 40_2\n"
+
+
+def test_a_glue_sweep_covers_each_task_rate_and_batch(submit, tmp_path):
+    for task in ("RTE", "STS-B"):
+        write_task(tmp_path / "glue data", task)
+    grid = {"TASKS": "RTE STS-B", "RATES": "1e-3 2e-3", "BATCHES": "16"}
+    for number, status in ((1, 0), (4, 0), (5, 2)):
+        arguments = [DATA / "exchange" / "bert", "glue data", "runs"]
+        with submit("glue.sbatch", *arguments, SLURM_ARRAY_TASK_ID=str(number), **grid) as job:
+            job.finish(status)
+    assert logged(tmp_path / "runs" / "RTE-1e-3-16", "val_accuracy")
+    assert "lr: 0.002" in (tmp_path / "runs" / "STS-B-2e-3-16" / "deck.yaml").read_text()
 
 
 def test_preparation(files, submit, tmp_path):

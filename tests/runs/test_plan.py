@@ -15,7 +15,7 @@ def plan(*arguments):
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("inputs/**/*.yaml")), ids=lambda path: path.stem)
 def test_our_decks_plan_with_no_surprises(path):
-    result = proa("plan", path, "--vocab-size", 32128, "--json")
+    result = proa("plan", path, "model.restore_from_path=null", "--vocab-size", 32128, "--json")
     found = json.loads(result.stdout)
     assert sum(found["parameters_by_part"].values()) == found["parameters"] > 10**6
     assert found["without_effect"] == []

@@ -1,0 +1,140 @@
+"""Published models, in and out, beside transformers itself."""
+
+import pytest
+import torch
+import transformers as hf
+from safetensors import safe_open
+
+import hub
+from dictionary import LEARNING, write_sentences
+from glue_files import as_in_pytorch, glue_options
+from harness import ROOT, logged, pair_files, proa, train
+
+GENERATORS = ["google-t5/t5-small", "google/flan-t5-small", "facebook/bart-large-cnn"]
+BERT = "google-bert/bert-base-uncased"
+TEXTS = [
+    "translate English to German: The harbour was quiet before the storm.",
+    "summarize: Two boats left at dawn. One came back at noon, and the other never did. The café stayed open all night, in case.",
+    "Is 17 a prime number?",
+]
+
+
+def worst_error(case, model):
+    rows = proa("compare", case, f"model.restore_from_path={model}").stdout.splitlines()[1:]
+    print(model, *rows, sep="\n")
+    return max(float(row.split()[1]) for row in rows)
+
+
+def greedy(folder, texts, limit):
+    tokenizer = hf.AutoTokenizer.from_pretrained(folder)
+    model = hf.AutoModelForSeq2SeqLM.from_pretrained(folder)
+    plain = {
+        "num_beams": 1,
+        "min_length": 0,
+        "no_repeat_ngram_size": 0,
+        "forced_eos_token_id": None,
+    }
+    outputs = model.generate(
+        **tokenizer(texts, padding=True, return_tensors="pt"), max_new_tokens=limit, **plain
+    )
+    decoded = tokenizer.batch_decode(
+        outputs, skip_special_tokens=True, clean_up_tokenization_spaces=False
+    )
+    return [text.strip() for text in decoded]
+
+
+@pytest.mark.parametrize("name", GENERATORS)
+def test_logits_and_greedy_text(name, published, tmp_path):
+    folder = published(name)
+    sources = hf.AutoTokenizer.from_pretrained(folder)(TEXTS).input_ids
+    model = hf.AutoModelForSeq2SeqLM.from_pretrained(folder)
+    start = model.config.decoder_start_token_id
+    hub.write_text_to_text_case(tmp_path, model, sources, [[start, *ids[:9]] for ids in sources])
+    assert worst_error(tmp_path, folder) < 1e-4
+    proa("import", folder, "-o", tmp_path / "model.h5")
+    ours = proa("translate", tmp_path / "model.h5", "--max-length", 24, text="\n".join(TEXTS))
+    assert ours.stdout.splitlines() == greedy(folder, TEXTS, 24)
+
+
+def test_bert_logits(published, tmp_path):
+    folder = published(BERT)
+    pairs = hf.AutoTokenizer.from_pretrained(folder)(TEXTS, TEXTS[::-1])
+    model = hf.BertForPreTraining.from_pretrained(folder)
+    hub.write_bert_case(tmp_path, model, pairs.input_ids, pairs.token_type_ids)
+    assert worst_error(tmp_path, folder) < 1e-4
+
+
+@pytest.mark.parametrize("name", [*GENERATORS, BERT])
+def test_import_then_export_gives_the_same_bits(name, published, tmp_path):
+    original, copy = published(name), tmp_path / "copy"
+    proa("import", original, "-o", tmp_path / "model.h5")
+    proa("export", tmp_path / "model.h5", "-o", copy)
+    kind = hf.BertForPreTraining if name == BERT else hf.AutoModelForSeq2SeqLM
+    loaded, remarks = kind.from_pretrained(copy, output_loading_info=True)
+    assert not any(remarks.values())
+    before, after = kind.from_pretrained(original).state_dict(), loaded.state_dict()
+    assert before.keys() == after.keys()
+    assert all(torch.equal(before[key], after[key]) for key in before)
+    with safe_open(copy / "model.safetensors", "pt") as file:
+        assert set(file.keys()) <= before.keys()
+    ids = [hf.AutoTokenizer.from_pretrained(folder)(TEXTS).input_ids for folder in (original, copy)]
+    assert ids[0] == ids[1]
+    if name != BERT:
+        assert greedy(copy, TEXTS[:1], 12) == greedy(original, TEXTS[:1], 12)
+
+
+T5_BLOCK = ["normalization=rmsnorm", "bias=false", "position_embedding_type=relative"]
+T5_BLOCK += ["apply_query_key_layer_scaling=false", "tokens_head_bias=false"]
+BLOCKS = {
+    "blenderbot": [],
+    "bart": ["transformer_block_type=post_ln", "embedding_norm=true"],
+    "t5": [*T5_BLOCK, "activation=geglu"],
+    "mt5": [*T5_BLOCK, "transformers_model_type=mt5", "scale_decoder_outputs=true"],
+}
+
+
+@pytest.mark.parametrize("kind", BLOCKS)
+def test_a_model_trained_here_translates_the_same_there(kind, tmp_path):
+    write_sentences(tmp_path)
+    (tmp_path / "deck.yaml").write_text(
+        "model: {num_layers: 2, hidden_size: 32, num_attention_heads: 4, seq_length: 40, init_method_std: 0.1,"
+        " encoder_tokenizer: {vocab_size: 55}, max_generation_delta: 20}"
+    )
+    options = pair_files("train_ds", tmp_path / "train.en", tmp_path / "train.de")
+    options += [setting for setting in LEARNING if "coder." not in setting]
+    train(
+        tmp_path / "deck.yaml",
+        tmp_path / "run",
+        *options,
+        *(f"model.{one}" for one in BLOCKS[kind]),
+    )
+    assert f"a {kind} for" in proa("export", tmp_path / "run", "-o", tmp_path / "out").stderr
+    sources = (tmp_path / "valid.en").read_text().splitlines()
+    ours = proa("translate", tmp_path / "run", "-i", tmp_path / "valid.en").stdout.splitlines()
+    assert len(set(ours)) > len(ours) / 2
+    assert ours == greedy(tmp_path / "out", sources, 30)
+
+
+@pytest.mark.parametrize("name", [GENERATORS[0], BERT])
+def test_twenty_steps_follow_pytorch(name, published, glue, tmp_path):
+    folder = published(name)
+    tokenizer = hf.AutoTokenizer.from_pretrained(folder)
+    rows = hub.mrpc_batches(glue / "MRPC" / "train.tsv")
+    if name == BERT:
+        torch.manual_seed(0)
+        model = hf.BertForSequenceClassification.from_pretrained(folder)
+        batches = [hub.bert_inputs(tokenizer, batch) for batch in rows]
+        folder = tmp_path / "with_head"
+        model.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+    else:
+        model = hf.T5ForConditionalGeneration.from_pretrained(folder)
+        batches = [hub.t5_inputs(tokenizer.encode, batch) for batch in rows]
+    options = [
+        *glue_options(folder, "mrpc", glue / "MRPC"),
+        "model.data.train_ds.max_seq_length=256",
+    ]
+    train(ROOT / "inputs" / "glue.yaml", tmp_path / "run", *options, *as_in_pytorch(2e-5))
+    ours, theirs = logged(tmp_path / "run", "loss"), hub.fine_tuning_losses(model, batches, 2e-5)
+    print(name, "differs by", max(abs(a - b) for a, b in zip(ours, theirs)))
+    assert ours == pytest.approx(theirs, abs=1e-3)
