@@ -106,13 +106,15 @@ bench: all $(OWN_PEER)
 	  echo "The translation recipe is skipped, since MULTI30K is not set.")
 	@"$(PEER)" benchmarks/scaling.py $(WORKLOADS)
 	@"$(PEER)" benchmarks/decoding.py
+	@"$(PEER)" benchmarks/layouts.py
+	@"$(PEER)" benchmarks/plan_accuracy.py
 	@$(if $(GLUE),"$(PEER)" benchmarks/fine_tuning.py,echo "Fine-tuning is skipped, since GLUE is not set.")
 
 bundle: all
 	@bundle/pack.sh $(BUILD)
 
 plot: $(TOOLS)/complete
-	@"$(PYTHON)" -m proa_post plot "$(RUN)" -o "$(RUN)/loss.png"
+	@"$(PYTHON)" -m proa_post plot "$(RUN)" -o "$(RUN)/curves.png"
 
 install: all
 	cmake --install $(BUILD) --prefix "$(PREFIX)"

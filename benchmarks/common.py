@@ -15,16 +15,20 @@ PROGRAM = Path(os.environ.get("PROA", ROOT / "build" / "proa"))
 Json = dict[str, Any]
 
 
-def proa(*arguments: object, **variables: str) -> str:
-    command = [str(word) for word in (PROGRAM, *arguments)]
+def proa(*arguments: object, ranks: int = 0, **variables: str) -> str:
+    """With `ranks`, each has one core."""
+    launcher = (
+        ["mpirun", "-np", ranks, "--bind-to", "hwthread", "--use-hwthread-cpus"] if ranks else []
+    )
+    command = [str(word) for word in (*launcher, PROGRAM, *arguments)]
     result = subprocess.run(command, capture_output=True, text=True, env=os.environ | variables)
     if result.returncode != 0:
         sys.exit(result.stderr)
     return result.stdout
 
 
-def proa_json(*arguments: object, **variables: str) -> Json:
-    result: Json = json.loads(proa(*arguments, "--json", **variables))
+def proa_json(*arguments: object, ranks: int = 0, **variables: str) -> Json:
+    result: Json = json.loads(proa(*arguments, "--json", ranks=ranks, **variables))
     return result
 
 

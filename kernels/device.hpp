@@ -68,6 +68,8 @@ class Runtime {
 
   /// Whether this build computes on GPUs.
   static bool uses_gpu();
+  /// In bytes: of this rank's GPU, or of the node.
+  static Index total_memory();
   /// The back end and its fast paths, such as "Kokkos OpenMP, oneDNN, AVX-512".
   static std::string description();
 

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "kernels/backend.hpp"
+#include "kernels/trace.hpp"
 
 namespace proa {
 namespace {
@@ -19,13 +20,14 @@ void name_innermost(const char* name) {
 
 }  // namespace
 
-Phase::Phase(const char* name) {
+Phase::Phase(const char* name, std::int64_t number) : event_(Trace::begin(name, number)) {
   name_innermost(name);
   ++depth;
   backend::open_range(name);
 }
 
 Phase::~Phase() {
+  Trace::end(event_);
   backend::close_range();
   --depth;
   name_innermost(nullptr);

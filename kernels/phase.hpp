@@ -9,8 +9,8 @@ namespace proa {
 /// thread that launches kernels may make one, but any may ask about them.
 class Phase {
  public:
-  /// `name` must last as long as the program.
-  explicit Phase(const char* name);
+  /// `name` must last as long as the program. A trace shows `number` after it.
+  explicit Phase(const char* name, std::int64_t number = -1);
   Phase(const Phase&) = delete;
   Phase& operator=(const Phase&) = delete;
   ~Phase();
@@ -19,6 +19,9 @@ class Phase {
   static std::string open_phases();
   /// Rises whenever a phase starts or ends.
   static std::uint64_t changes();
+
+ private:
+  std::int64_t event_;
 };
 
 }  // namespace proa

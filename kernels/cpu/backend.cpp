@@ -1,6 +1,7 @@
 #include "kernels/backend.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
@@ -38,6 +39,8 @@ void Device::copy_from_host(const void* from, const Tensor& to) const {
 
 // Kernels on the CPU have finished when they return.
 void Device::synchronize() const {}
+
+Index Runtime::total_memory() { return Index{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE); }
 
 bool Runtime::uses_gpu() { return false; }
 

@@ -27,10 +27,41 @@ struct Staging {
 
 Staging staging;
 void (*fault_check)() = nullptr;
+cudaStream_t transfers = nullptr;
+
+using Event = std::shared_ptr<CUevent_st>;
+
+Event mark(cudaStream_t stream) {
+  cudaEvent_t made = nullptr;
+  check(cudaEventCreateWithFlags(&made, cudaEventDisableTiming), "cudaEventCreateWithFlags");
+  Event event(made, cudaEventDestroy);
+  check(cudaEventRecord(made, stream), "cudaEventRecord");
+  return event;
+}
+
+void wait_for(const Event& event, cudaStream_t stream) {
+  check(cudaStreamWaitEvent(stream, event.get(), 0), "cudaStreamWaitEvent");
+}
 
 }  // namespace
 
 void cuda::check_while_waiting(void (*throw_on_fault)()) { fault_check = throw_on_fault; }
+
+void* cuda::begin_transfer() {
+  if (!transfers) {
+    // Or a transfer would find no free multiprocessor until a kernel had ended.
+    int least = 0, greatest = 0;
+    check(cudaDeviceGetStreamPriorityRange(&least, &greatest), "cudaDeviceGetStreamPriorityRange");
+    check(cudaStreamCreateWithPriority(&transfers, cudaStreamNonBlocking, greatest),
+          "cudaStreamCreateWithPriority");
+  }
+  wait_for(mark(the_stream()), transfers);
+  return transfers;
+}
+
+std::function<void()> cuda::end_transfer() {
+  return [done = mark(transfers)] { wait_for(done, the_stream()); };
+}
 
 std::string cuda::gpu_address() {
   int gpu = 0;
@@ -96,6 +127,12 @@ void Device::copy_from_host(const void* from, const Tensor& to) const {
   check(cudaMemcpyAsync(to.device_address(), from, bytes, cudaMemcpyHostToDevice, the_stream()),
         "a copy to the GPU");
   if (!staged) synchronize();
+}
+
+Index Runtime::total_memory() {
+  std::size_t free = 0, total = 0;
+  check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+  return static_cast<Index>(total);
 }
 
 bool Runtime::uses_gpu() { return true; }

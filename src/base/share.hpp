@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 namespace proa {
@@ -12,6 +13,13 @@ struct Range {
   std::int64_t end() const { return first + count; }
   bool holds(std::int64_t item) const { return item >= first && item < end(); }
 };
+
+/// Its count is zero if they have nothing in common.
+constexpr Range overlap(Range one, Range other) {
+  const std::int64_t first = std::max(one.first, other.first);
+  return {first, std::max<std::int64_t>(
+                     std::min(one.first + one.count, other.first + other.count) - first, 0)};
+}
 
 /// Part `index` of `total` items cut into `parts`, whose sizes differ by at most one.
 constexpr Range even_share(std::int64_t total, std::int64_t parts, std::int64_t index) {

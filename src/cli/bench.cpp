@@ -48,19 +48,22 @@ void report_decoding(const Config& config, const Benchmark& result, bool json) {
 
 int run(const Arguments& arguments, const Communicator& world) {
   const RunDeck deck = DeckArguments(arguments).read(world, Reading::afresh);
+  if (arguments.has("trace") && (arguments.has("loader") || arguments.has("decode")))
+    throw InputError("--trace shows training steps, and does not go with --loader or --decode");
   if (arguments.has("loader")) {
     world.on_first_rank([&] { report_loader(deck, arguments.has("json")); });
     return exit_status::done;
   }
   const Machine machine(world, deck.config.compute);
   note_deck_remarks(deck);
-  for (const std::string& message : deck.unsupported) note("Left out of the timing: {}", message);
+
   if (arguments.has("decode")) {
     report_decoding(deck.config, time_decoding(deck.config, machine, arguments.has("profile")),
                     arguments.has("json"));
     return exit_status::done;
   }
-  const Benchmark result = run_benchmark(deck.config, machine, arguments.has("profile"));
+  const Benchmark result =
+      run_benchmark(deck.config, machine, {arguments.has("profile"), arguments.text("trace", "")});
   const double seconds = result.median_seconds(), rate = result.flops_per_step / seconds;
   if (arguments.has("json")) {
     print_json({{"step_s", seconds},
@@ -105,6 +108,7 @@ lengths. The roof is the rate of a 2048 x 2048 x 2048 matrix product on the same
           with_deck_options(
               {{"json", "", "print JSON"},
                {"profile", "", "show the time by kernel, in communication and in waiting"},
+               {"trace", "FILE", "write the timed steps of every rank as a timeline for Perfetto"},
                {"decode", "", "time the decoding of a global batch instead, with model.beam_size"},
                {"loader", "", "time the making of batches from the real data instead"}}),
           run};

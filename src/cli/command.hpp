@@ -66,6 +66,7 @@ Command average_command();
 Command inspect_command();
 Command compare_command();
 Command bench_command();
+Command machine_command();
 Command selftest_command();
 
 }  // namespace proa

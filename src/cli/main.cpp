@@ -16,7 +16,7 @@ std::vector<Command> all_commands() {
   return {train_command(),   plan_command(),      keys_command(),     tokenizer_command(),
           prepare_command(), translate_command(), evaluate_command(), score_command(),
           import_command(),  export_command(),    average_command(),  inspect_command(),
-          compare_command(), bench_command(),     selftest_command()};
+          compare_command(), bench_command(),     machine_command(),  selftest_command()};
 }
 
 std::string overview(const std::vector<Command>& commands) {

@@ -1,12 +1,8 @@
-#include "train/plan.hpp"
-
-#include <algorithm>
-
 #include "base/errors.hpp"
 #include "base/words.hpp"
 #include "cli/deck_arguments.hpp"
 #include "cli/json_output.hpp"
-#include "convert/hub_export.hpp"
+#include "cli/plan_report.hpp"
 #include "deck/compose.hpp"
 #include "deck/yaml.hpp"
 #include "train/data_report.hpp"
@@ -32,10 +28,6 @@ EmbeddingRows rows_to_plan(const Arguments& arguments, const RunDeck& deck) {
   return config.bench.vocabulary;
 }
 
-Index peak_bytes(const Plan& plan) {
-  return std::ranges::max(plan.stages, {}, &StagePlan::peak_bytes).peak_bytes();
-}
-
 Json as_json(const Node& node) {
   using Kind = Node::Kind;
   if (node.is(Kind::null)) return nullptr;
@@ -46,55 +38,6 @@ Json as_json(const Node& node) {
   for (std::size_t i = 0; i < node.items.size(); ++i)
     (node.is(Kind::map) ? items[node.keys[i]] : items[i]) = as_json(node.items[i]);
   return items;
-}
-
-void print_as_json(const Plan& plan, const Model& model, const Deck& deck, Index ranks) {
-  const ExportPlan exported = plan_export(deck.config);
-  Json stages = Json::array(), parts;
-  for (const auto& [name, size] : plan.parts) parts[name] = size;
-  for (const StagePlan& stage : plan.stages)
-    stages.push_back({{"first_block", stage.blocks.first},
-                      {"blocks", stage.blocks.count},
-                      {"parameters_per_rank", stage.parameters},
-                      {"share_of_flops", stage.work},
-                      {"state_bytes", stage.state_bytes},
-                      {"activation_bytes", stage.activation_bytes},
-                      {"peak_bytes", stage.peak_bytes()}});
-  print_json({{"parameters", model.parameters().whole_size()},
-              {"parameters_by_part", parts},
-              {"embedding_rows", model.vocabulary().encoder},
-              {"decoder_embedding_rows", model.vocabulary().decoder()},
-              {"ranks", ranks},
-              {"global_batch_size", deck.config.trainer.global_batch},
-              {"flops_per_step", plan.flops_per_step},
-              {"stages", stages},
-              {"peak_bytes_per_rank", peak_bytes(plan)},
-              {"exports_as", exported.obstacle.empty() ? Json(exported.model_type) : Json()},
-              {"export_obstacle", exported.obstacle.empty() ? Json() : Json(exported.obstacle)},
-              {"unsupported", deck.unsupported},
-              {"without_effect", deck.without_effect}});
-}
-
-void print_as_text(const Plan& plan, const Model& model, const Config& config, Index ranks) {
-  const auto row = [](std::string_view label, const std::string& text) {
-    print_result("{}", summary_row(label, text));
-  };
-  print_result("Plan for {}\n{}", config.run.name, join(describe_model(model), "\n"));
-  for (const auto& [name, size] : plan.parts)
-    row("", fmt::format("{:>15}  {}", with_commas(size), name));
-  print_result("{}", join(describe_layout(config, ranks), "\n"));
-  row("work", fmt::format("{:.3g} FLOP a step, at {} source and {} target tokens",
-                          plan.flops_per_step, config.source_length(), config.target_length()));
-  for (const StagePlan& stage : plan.stages) {
-    row(fmt::format("stage {}", &stage - plan.stages.data()), describe_stage(model, stage.blocks));
-    row("", fmt::format("{:.0f}% of the work; a rank holds {} of state and {} of activations",
-                        100 * stage.work, readable_bytes(stage.state_bytes),
-                        readable_bytes(stage.activation_bytes)));
-  }
-  row("memory", fmt::format("about {} on the largest rank", readable_bytes(peak_bytes(plan))));
-  const ExportPlan exported = plan_export(config);
-  row("export", exported.obstacle.empty() ? "to transformers, as " + exported.model_type
-                                          : "not possible: " + exported.obstacle);
 }
 
 int run(const Arguments& arguments, const Communicator& /*world*/) {
@@ -109,24 +52,32 @@ int run(const Arguments& arguments, const Communicator& /*world*/) {
     return exit_status::done;
   }
   const RunDeck deck =
-      read_run_deck(source.path, source.overrides, arguments.count("ranks", 0), Reading::afresh);
+      read_run_deck(source.path, source.overrides,
+                    arguments.has("search") ? 0 : arguments.count("ranks", 0), Reading::afresh);
   const Config& config = deck.config;
   const Index ranks = arguments.count("ranks", config.layout.tensor * config.layout.pipeline);
+  if (!arguments.has("machine") && (arguments.has("search") || arguments.has("trace")))
+    throw InputError(
+        "--search and --trace need --machine FILE, such as machines/h100.yaml or what `proa "
+        "machine` writes");
   const Model model(config.model, rows_to_plan(arguments, deck),
                     {0, static_cast<int>(config.layout.tensor)});
-  const Plan plan = make_plan(model, config, ranks);
+  const PlanReport report{deck,
+                          model,
+                          ranks,
+                          arguments.has("machine")
+                              ? std::optional(read_hardware(arguments.text("machine")))
+                              : std::nullopt,
+                          arguments.has("json"),
+                          arguments.text("trace", "")};
 
   note_deck_remarks(deck);
-  for (const std::string& message : deck.unsupported) note("`train` would refuse: {}", message);
   try {
     require_trainable(config);
   } catch (const InputError& error) {
     note("`train` would refuse: {}", error.what());
   }
-  if (arguments.has("json"))
-    print_as_json(plan, model, deck, ranks);
-  else
-    print_as_text(plan, model, config, ranks);
+  arguments.has("search") ? report.print_search() : report.print_layout();
   for (Index block = 0; arguments.has("blocks") && block < model.size(); ++block)
     print_result("{:>5}  {}", block, model.block(block).name());
   if (arguments.has("samples"))
@@ -142,12 +93,16 @@ Command plan_command() {
       "DECK [key=value ...] [--ranks N] [--vocab-size V] [--json]",
       "Checks a deck and shows its parameters, work, stages and memory",
       R"(
-It allocates no model. Work and memory are those of the deck's longest samples.
+It allocates no model. Work and memory are those of the deck's longest samples. Given a machine,
+it simulates a step, and --search ranks the layouts that fit.
 
-  proa plan inputs/mt5-3b.yaml --ranks 160 --vocab-size 250112)",
+  proa plan inputs/mt5-3b.yaml --ranks 160 --vocab-size 250112 --machine machines/h100.yaml --search)",
       with_deck_options(
           {{"ranks", "N", "ranks of the job; by default, those of one replica"},
            {"vocab-size", "V", "the embedding's rows, so that no tokenizer is needed"},
+           {"machine", "FILE", "a description of the hardware, as `proa machine` writes it"},
+           {"search", "", "find the fastest layouts for --ranks, and print their overrides"},
+           {"trace", "FILE", "write the simulated step as a timeline for Perfetto"},
            {"json", "", "print JSON"},
            {"samples", "N", "also read the data: show each corpus's epochs, and N samples"},
            {"blocks", "", "also list the blocks, as model.pipeline_cuts numbers them"},

@@ -30,11 +30,11 @@ class BatchQueue {
 
  private:
   void make_next() {
-    next_ = std::async(std::launch::async,
-                       [ahead = stream_, draws = draws_, replica = replica_]() mutable {
-                         std::vector<Sample> samples = ahead.take(draws, replica);
-                         return std::pair(std::move(samples), std::move(ahead));
-                       });
+    next_ = std::async(
+        std::launch::async, [ahead = stream_, draws = draws_, replica = replica_]() mutable {
+          std::vector<Sample> samples = ahead.take(draws, replica, SampleStream::Shares::by_tokens);
+          return std::pair(std::move(samples), std::move(ahead));
+        });
   }
 
   SampleStream stream_;

@@ -29,6 +29,8 @@ class Corpus {
   virtual Index count_samples(Index enough) const { return std::min(slots(), enough); }
   /// The numbers of a slot's samples. Only a slot that is a whole batch has several.
   virtual Range numbers(Index slot) const { return {slot, 1}; }
+  /// In any unit that goes with a sample's tokens, and far cheaper to learn than the sample.
+  virtual Index rough_size(Index /*number*/) const { return 1; }
   /// `noise` is the key of whatever is random in the sample.
   virtual Sample sample(Index number, std::uint64_t noise) const = 0;
 };

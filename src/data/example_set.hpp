@@ -15,6 +15,9 @@ class ExampleSet : public Corpus {
   std::string name() const override { return name_; }
   std::uint64_t fingerprint() const override;
   Index slots() const override { return std::ssize(examples_); }
+  Index rough_size(Index number) const override {
+    return std::ssize(wording_.prompt(examples_[number]));
+  }
   Sample sample(Index number, std::uint64_t noise) const override;
 
   /// Returns how many it dropped, of those that would have to be cut.

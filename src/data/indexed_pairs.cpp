@@ -42,6 +42,10 @@ class IndexedPairs : public Corpus {
     return fingerprint_pairs(slots(), slots(), [this](Index number) { return pair(number); });
   }
 
+  Index rough_size(Index number) const override {
+    return source_->first_token(number + 1) - source_->first_token(number);
+  }
+
   Sample sample(Index number, std::uint64_t /*noise*/) const override {
     return format_.sample(pair(number));
   }

@@ -31,6 +31,9 @@ class ParallelText : public Corpus {
   std::uint64_t fingerprint() const override;
   Index slots() const override { return batched_ ? std::ssize(kept_.starts) - 1 : pairs(); }
   Range numbers(Index slot) const override;
+  Index rough_size(Index number) const override {
+    return batched_ ? 1 : std::ssize(text_.source->line(line_of(number)));
+  }
   Sample sample(Index number, std::uint64_t noise) const override;
 
   /// Those that cleaning has left.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/balance.hpp"
 #include "data/random.hpp"
 
 namespace proa {
@@ -46,7 +47,7 @@ Index SampleStream::next_slot(std::size_t corpus) {
   }
 }
 
-std::vector<Sample> SampleStream::take(Index count, Position taker) {
+std::vector<Sample> SampleStream::take(Index count, Position taker, Shares shares) {
   std::vector<std::pair<const Corpus*, Index>> drawn;
   for (Index i = 0; i < count; ++i) {
     const std::size_t corpus = next_corpus();
@@ -56,8 +57,13 @@ std::vector<Sample> SampleStream::take(Index count, Position taker) {
       drawn.emplace_back(corpora_[corpus].get(), number);
   }
   const Range wanted = even_share(std::ssize(drawn), taker.size, taker.rank);
+  const Index parts = shares == Shares::by_tokens ? taker.size : 1;
+  std::vector<Index> sizes;
+  for (const auto& [corpus, number] : drawn)
+    sizes.push_back(parts > 1 ? corpus->rough_size(number) : 1);
+  const std::vector<Index> order = balanced_order(sizes, parts);
   std::vector<Sample> samples;
-  for (Index i = wanted.first; i < wanted.end(); ++i) {
+  for (const Index i : std::span(order).subspan(wanted.first, wanted.count)) {
     const std::uint64_t key = derive(key_, state_.place + i);
     samples.push_back(drawn[i].first->sample(drawn[i].second, derive(key, "noise")));
     samples.back().key = key;

@@ -37,12 +37,13 @@ struct StreamState {
 class SampleStream {
  public:
   enum class Order { shuffled, as_stored };
+  enum class Shares { in_order, by_tokens };
 
   /// Each corpus has a sample, and a weight above zero.
   SampleStream(const std::vector<WeightedCorpus>& blend, std::uint64_t key, Order order);
 
   /// Moves on by `count` slots, and makes the even share of their samples that falls to `taker`.
-  std::vector<Sample> take(Index count, Position taker = {});
+  std::vector<Sample> take(Index count, Position taker = {}, Shares shares = Shares::in_order);
 
   const std::vector<std::shared_ptr<const Corpus>>& corpora() const { return corpora_; }
   /// The first cursors are those of the blend, in order. The rest are kept for corpora that left

@@ -26,6 +26,7 @@ class WindowedCorpus : public Corpus {
   Index slots() const override { return slots_; }
   bool filled(Index slot) const override { return window_at(slot).count > 0; }
   Index count_samples(Index enough) const override;
+  Index rough_size(Index slot) const override { return window_at(slot).count; }
   Sample sample(Index slot, std::uint64_t noise) const override;
 
   Index tokens() const { return tokens_.count; }

@@ -78,6 +78,11 @@ void check_layout(const Config& config, Index ranks) {
         "model.pipeline_model_parallel_split_rank = {} must be below "
         "pipeline_model_parallel_size = {}",
         layout.split_rank, layout.pipeline);
+  if (!layout.mean_lengths.empty() && layout.mean_lengths.size() != 2)
+    throw InputError("model.mean_lengths must be two numbers, as in [30, 28]");
+  if (model.sequence_parallel && layout.tensor > 1 && model.layer_drop.on)
+    throw InputError(
+        "model.sequence_parallel does not go with progressive_layer_drop; turn one off");
   if (layout.cuts.empty()) return;
   if (std::ssize(layout.cuts) != layout.pipeline - 1 ||
       std::ranges::adjacent_find(layout.cuts, std::greater_equal()) != layout.cuts.end())

@@ -19,6 +19,22 @@ enum class Normalization { layernorm, rmsnorm, layernorm1p };
 enum class Positions { learned, relative, alibi, kerple, sinusoidal, rotary };
 enum class ActivationName { gelu, geglu, relu, reglu, swiglu, squared_relu, approx_gelu };
 
+/// What backward computes again, so that forward need not keep it.
+struct RecomputeConfig {
+  enum class Granularity { none, selective, full };
+  enum class Method { none, uniform, block };
+
+  Granularity granularity = Granularity::none;
+  Method method = Method::none;
+  Index layers = 1;
+
+  bool selective() const { return granularity == Granularity::selective; }
+  /// Before NeMo had a granularity, a method alone asked for it.
+  bool whole_layers() const {
+    return !selective() && (granularity == Granularity::full || method != Method::none);
+  }
+};
+
 struct StackConfig {
   std::string name;
   Architecture architecture = Architecture::transformer;
@@ -55,6 +71,7 @@ struct StackConfig {
   double hidden_dropout = 0.1;
   double attention_dropout = 0.1;
   double activation_dropout = 0;
+  RecomputeConfig recompute;
 
   Activation activation() const;
   bool has_position_bias() const {
@@ -115,6 +132,9 @@ struct ModelConfig {
   double label_smoothing = 0;
   Element precision = Element::f32;
   Index seed = 1234;
+  bool sequence_parallel = false;
+  /// In tokens; 0 leaves it to the vocabulary.
+  Index loss_chunk = 0;
 
   /// What a stack's embedding adds to its tokens. With shared embeddings NeMo lets the encoder's
   /// type decide whether there is a learned table, and trained weights depend on that.
@@ -133,6 +153,12 @@ struct LayoutConfig {
   Index split_rank = 0;
   std::vector<Index> cuts;
   Index micro_batch = 32;
+  bool zero_bubble = false;
+  bool shards_optimizer = true;
+  /// In GiB a rank; 0 for none.
+  double memory_limit = 0;
+  /// Of a source and a target; empty if they are not known.
+  std::vector<Index> mean_lengths;
 };
 
 enum class ScheduleName {

@@ -124,10 +124,6 @@ std::vector<Difference> differences(Config before, Config after) {
 
 }  // namespace
 
-void Deck::require_supported() const {
-  if (!unsupported.empty()) throw InputError("{}", join(unsupported, "\n             "));
-}
-
 Node compose_deck(Node file, const std::vector<std::string>& overrides) {
   Node deck = with_model_section(std::move(file));
   Node as_written = deck;

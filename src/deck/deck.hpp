@@ -14,15 +14,10 @@ struct Deck {
   Config config;
   /// The keys that it gives and that change nothing here.
   std::vector<std::string> without_effect;
-  /// A message for each thing that it asks for and that is not built yet.
-  std::vector<std::string> unsupported;
   /// Behaviours of NeMo's that it gets, and that its author may not expect.
   std::vector<std::string> notes;
   /// Whether the global batch comes from trainer.accumulate_grad_batches, and so from the ranks.
   bool global_batch_derived = false;
-
-  /// Throws if `unsupported` is not empty.
-  void require_supported() const;
 };
 
 /// Applies the overrides to a parsed deck, and resolves its interpolations.

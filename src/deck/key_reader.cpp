@@ -122,19 +122,14 @@ void read_given(const Key& key, const Given& given) {
   }
 }
 
-void check_supported(const Key& key, const Given& given, Deck& deck) {
+void check_supported(const Key& key, const Given& given) {
   const Node& value = *given.value;
   const auto equals = [&](const std::string& word) { return yaml_scalar(word).same_value(value); };
   if (value.is(Kind::null) || value.is(Kind::missing) || std::ranges::any_of(key.neutral, equals))
     return;
   if (value.is(Kind::broken)) throw InputError("{}: {}: {}", value.origin, given.path, value.text);
-  const bool planned = key.support == Key::Support::planned;
-  const std::string message =
-      fmt::format("{} asks for what proa {} ({}); set it to {}", given.stated(),
-                  planned ? "cannot do yet" : "does not do", key.help,
-                  key.neutral.empty() ? "null" : key.neutral.front());
-  if (!planned) throw InputError("{}", message);
-  if (std::ranges::count(deck.unsupported, message) == 0) deck.unsupported.push_back(message);
+  throw InputError("{} asks for what proa does not do ({}); set it to {}", given.stated(), key.help,
+                   key.neutral.empty() ? "null" : key.neutral.front());
 }
 
 }  // namespace
@@ -176,7 +171,7 @@ void read_keys(const Node& tree, const std::deque<Key>& keys, Deck& deck) {
     const Given given = look_up(tree, key);
     if (!given.value || !key.applies()) continue;
     if (faults.contains(&key)) throw InputError("{}", faults[&key]);
-    if (!key.read) check_supported(key, given, deck);
+    if (!key.read) check_supported(key, given);
     for (const std::string& name : names_of(key))
       if (const Node* value = tree.find(name); value && value->same_value(*given.value))
         used.insert(name);

@@ -112,6 +112,23 @@ void declare_attention(const Section& keys, StackConfig& stack) {
       .applies_if([&] { return stack.has_position_bias() || !stack.normalize_scores; });
 }
 
+void declare_recomputation(const Section& keys, RecomputeConfig& recompute) {
+  using Granularity = RecomputeConfig::Granularity;
+  using Method = RecomputeConfig::Method;
+  keys.choice("activations_checkpoint_granularity", recompute.granularity,
+              {{"selective", Granularity::selective}, {"full", Granularity::full}},
+              "What backward computes again: norms and activations, or whole layers");
+  keys.choice("activations_checkpoint_method", recompute.method,
+              {{"uniform", Method::uniform}, {"block", Method::block}},
+              "Whole layers: all of them in runs, or only the first of each stage")
+      .applies_if([&] { return !recompute.selective(); });
+  keys.key("activations_checkpoint_num_layers", recompute.layers,
+           "uniform: layers in a run. block: layers that are recomputed")
+      .at_least(0)
+      .at_most(2000)
+      .applies_if([&] { return recompute.whole_layers(); });
+}
+
 void declare_stack(const Section& model, StackConfig& stack, const Config& config) {
   // Before NeMo 1.11 these keys stood directly under `model`, and served both stacks.
   const Section keys =
@@ -136,9 +153,7 @@ void declare_stack(const Section& model, StackConfig& stack, const Config& confi
 
   keys.lacking("num_moe_experts", {"1"}, "mixtures of experts");
   keys.without_effect({"moe_frequency", "moe_dropout"}, "Belongs to mixtures of experts");
-  keys.planned("activations_checkpoint_method", {}, "recomputing activations");
-  keys.planned("activations_checkpoint_granularity", {}, "recomputing activations");
-  keys.without_effect({"activations_checkpoint_num_layers"}, "Belongs to recomputation");
+  declare_recomputation(keys.with([](Key& key) { key.layout(); }), stack.recompute);
   keys.without_effect({"masked_softmax_fusion", "bias_dropout_add_fusion", "persist_layer_norm",
                        "use_flash_attention", "onnx_safe", "grad_div_ar_fusion"},
                       "A choice of kernel in NeMo");
@@ -247,7 +262,6 @@ void declare_model_keys(const Section& top, Config& config) {
       .at_most(1 << 24)
       .applies_if([&] { return config.translates(); });
 
-  keys.planned("sequence_parallel", {"false"}, "sequence parallelism");
   keys.lacking("hiddens", {}, "latent-variable transforms");
   keys.without_effect({"megatron_amp_O2", "fp16_lm_cross_entropy"},
                       "Master weights, gradients and the loss are always fp32");

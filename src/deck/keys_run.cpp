@@ -173,6 +173,33 @@ void declare_layout(const Section& keys, Config& config) {
            "The first block of each stage after the first; by default the cut balances the work")
       .at_least(1)
       .layout();
+  const Section staged =
+      keys.only_if([&] { return layout.pipeline > 1; }).with([](Key& key) { key.layout(); });
+  staged.choice("pipeline_schedule", layout.zero_bubble, {{"1f1b", false}, {"zero_bubble", true}},
+                "zero_bubble leaves weight gradients for the time that a stage would be idle");
+  staged
+      .key("memory_limit_gib", layout.memory_limit,
+           "The tensors of a rank, which the cut and zero_bubble keep within; 0 for no limit")
+      .at_least(0)
+      .at_most(1e6);
+  keys.key("mean_lengths", layout.mean_lengths,
+           "[source, target] tokens, by which the cut and the planner reckon time. Training "
+           "measures them; "
+           "`plan` assumes the longest")
+      .size()
+      .layout();
+  keys.key("optim.sharded", layout.shards_optimizer,
+           "Each data-parallel rank updates, and keeps moments for, its own rows")
+      .layout();
+  keys.key("sequence_parallel", config.model.sequence_parallel,
+           "Tensor ranks share the tokens between sublayers too")
+      .layout()
+      .applies_if([&] { return layout.tensor > 1; });
+  keys.key("loss_chunk_tokens", config.model.loss_chunk,
+           "The most tokens whose logits exist at once; 0 allows a rank 1 GiB of them")
+      .at_least(0)
+      .at_most(1 << 24)
+      .layout();
 }
 
 void declare_compute(const Section& keys, ComputeConfig& compute) {

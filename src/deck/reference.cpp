@@ -50,12 +50,12 @@ std::string limited_row(const Key& key) {
 
 std::string key_reference() {
   Config defaults;
-  std::string honoured, planned, lacking;
+  std::string honoured, lacking;
   std::vector<std::pair<std::string, std::vector<std::string>>> by_reason;
   for (const Key& key : declare_keys(defaults)) {
     if (key.path.starts_with(decoder)) continue;
     if (key.support == Key::Support::honoured) honoured += honoured_row(key);
-    if (key.support == Key::Support::planned) planned += limited_row(key);
+
     if (key.support == Key::Support::lacking) lacking += limited_row(key);
     if (key.support != Key::Support::without_effect) continue;
     auto group =
@@ -67,14 +67,11 @@ std::string key_reference() {
   for (const auto& [reason, names] : by_reason)
     without_effect += fmt::format("| {} | {} |\n", join(names), reason);
 
-  constexpr std::string_view limits = "| Key | Accepted | Other values ask for |\n|-|-|-|\n";
   return fmt::format(
       "{}\n## Honoured\n\n| Key | Default | Meaning |\n|-|-|-|\n{}"
-      "\n## Not supported yet\n\n`proa plan` takes any value; `proa train` refuses the others by "
-      "name.\n\n{}{}"
-      "\n## Not supported\n\n{}{}"
+      "\n## Not supported\n\n| Key | Accepted | Other values ask for |\n|-|-|-|\n{}"
       "\n## Without effect\n\n| Keys | Why |\n|-|-|\n{}",
-      introduction, honoured, limits, planned, limits, lacking, without_effect);
+      introduction, honoured, lacking, without_effect);
 }
 
 }  // namespace proa

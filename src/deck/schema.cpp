@@ -96,18 +96,11 @@ void Section::without_effect(std::initializer_list<const char*> names,
   for (const char* name : names) add(name, why).support = Key::Support::without_effect;
 }
 
-Key& Section::planned(const std::string& name, std::vector<std::string> neutral,
-                      const std::string& feature) const {
-  Key& added = add(name, feature).when_needed();
-  added.support = Key::Support::planned;
-  added.neutral = std::move(neutral);
-  return added;
-}
-
 Key& Section::lacking(const std::string& name, std::vector<std::string> neutral,
                       const std::string& feature) const {
-  Key& added = planned(name, std::move(neutral), feature);
+  Key& added = add(name, feature).when_needed();
   added.support = Key::Support::lacking;
+  added.neutral = std::move(neutral);
   return added;
 }
 

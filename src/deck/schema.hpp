@@ -19,8 +19,7 @@ struct Key {
   enum class Support {
     honoured,
     without_effect,
-    planned,  // outside `neutral`, `plan` accepts it and `train` refuses it
-    lacking,  // outside `neutral`, everything refuses it
+    lacking,  // outside `neutral`, it is refused
   };
   enum class Role {
     ordinary,
@@ -123,9 +122,6 @@ class Section {
   }
 
   void without_effect(std::initializer_list<const char*> names, const std::string& why) const;
-  /// A key that must be null or `neutral`, until `feature` is built.
-  Key& planned(const std::string& name, std::vector<std::string> neutral,
-               const std::string& feature) const;
   /// A key that must be null or `neutral`, since `feature` is outside proa's scope.
   Key& lacking(const std::string& name, std::vector<std::string> neutral,
                const std::string& feature) const;

@@ -25,6 +25,12 @@ std::vector<std::string> input_names(const std::string& name, Attends attends) {
 
 }  // namespace
 
+double attention_work(double queries, double keys, double width, bool causal) {
+  // Starting a query costs about as much as this many keys, and a mask skips only whole tiles.
+  constexpr double overhead = 48, tile = 64;
+  return 2 * queries * width * (overhead + (causal ? std::min(keys, (keys + tile) / 2) : keys));
+}
+
 AttentionLayer::AttentionLayer(ParameterSet& parameters, const LayerSite& site, Attends attends,
                                StreamShape memory)
     : side_(site.side),
@@ -42,7 +48,8 @@ AttentionLayer::AttentionLayer(ParameterSet& parameters, const LayerSite& site, 
       bias_(make_position_bias(parameters, site, attends, layer_factor(site))) {
   if (attends == Attends::memory)
     from_memory_.emplace(parameters, std::vector{site.name + "/key", site.name + "/value"},
-                         site.reader(memory.width, all_heads_ * head_size_));
+                         LinearSpec{memory.width, all_heads_ * head_size_,
+                                    site.stack.init_deviation, site.stack.bias});
   if (site.stack.head_scale)
     head_scale_ = &parameters.declare(
         {site.name + "/head_scale", {all_heads_}, Split::columns, {.constant = 1}});
@@ -52,11 +59,17 @@ Cost AttentionLayer::cost(const Lengths& lengths) const {
   const auto queries = static_cast<double>(lengths[side_]);
   const auto keys = static_cast<double>(lengths[key_side_]);
   const auto own_width = static_cast<double>(heads_.count * head_size_);
-  return {queries * (from_input_.multiply_adds() + output_.multiply_adds()) +
-              (from_memory_ ? keys * from_memory_->multiply_adds() : 0) +
-              2 * queries * keys * static_cast<double>(all_heads_ * head_size_),
-          ((head_scale_ ? 3 : 2) * queries + 2 * keys) * own_width,
-          queries * static_cast<double>(heads_.count)};
+  const auto width = static_cast<double>(all_heads_ * head_size_);
+  const double of_memory = from_memory_ ? keys * from_memory_->multiply_adds() : 0;
+  const double products =
+      queries * (from_input_.multiply_adds() + output_.multiply_adds()) + of_memory;
+  return {.multiply_adds = products + 2 * queries * keys * width,
+          .products = products,
+          .attention = attention_work(queries, keys, width, attends_ == Attends::earlier),
+          .summed = of_memory / (4 * width),
+          .kept_values = ((head_scale_ ? 3 : 2) * queries + 2 * keys) * own_width,
+          .kept_floats = queries * static_cast<double>(heads_.count),
+          .deferred = 2 * (queries + keys) * own_width};
 }
 
 AttentionLayer::Projections AttentionLayer::parts_of(const Tensor& whole,

@@ -10,6 +10,9 @@
 
 namespace proa {
 
+/// The forward multiply-adds of one sequence, adjusted so that they go with its time.
+double attention_work(double queries, double keys, double width, bool causal);
+
 /// The attention branch, over this rank's heads: to its own sequence, or to the memory.
 class AttentionLayer {
  public:

@@ -61,7 +61,7 @@ Sequences key_sequences(const Device& device, const std::vector<Range>& spans) {
 }
 
 Packed pack_sequences(const Device& device, const std::vector<const Tokens*>& sequences,
-                      const std::vector<std::uint64_t>& keys, Index first_position) {
+                      const std::vector<std::uint64_t>& keys, Index first_position, Index filler) {
   Integers words, positions, owners, key_halves;
   std::vector<Range> spans;
   for (std::size_t owner = 0; owner < sequences.size(); ++owner) {
@@ -76,6 +76,7 @@ Packed pack_sequences(const Device& device, const std::vector<const Tokens*>& se
       owners.push_back(static_cast<std::int32_t>(owner));
     }
   }
+  key_halves.resize(key_halves.size() + 2 * filler);
   Packed packed{.tokens = std::ssize(words),
                 .sequences = key_sequences(device, spans),
                 .words = lookup_of(device, words),
@@ -87,7 +88,8 @@ Packed pack_sequences(const Device& device, const std::vector<const Tokens*>& se
   return packed;
 }
 
-Batch pack_batch(const Device& device, const ModelConfig& model, std::span<const Sample> samples) {
+Batch pack_batch(const Device& device, const ModelConfig& model, std::span<const Sample> samples,
+                 Index filler) {
   std::vector<const Tokens*> sources, targets;
   std::vector<std::uint64_t> keys;
   Integers labels;
@@ -98,14 +100,14 @@ Batch pack_batch(const Device& device, const ModelConfig& model, std::span<const
     labels.insert(labels.end(), sample.labels.begin(), sample.labels.end());
   }
   Batch batch;
-  batch.source = pack_sequences(device, sources, keys);
+  batch.source = pack_sequences(device, sources, keys, 0, filler);
   if (model.encoder.architecture == Architecture::perceiver) {
     const Tokens latents(model.encoder.latents);
-    batch.latent = pack_sequences(device, std::vector(samples.size(), &latents), keys);
+    batch.latent = pack_sequences(device, std::vector(samples.size(), &latents), keys, 0, filler);
   }
   if (model.encoder_only) pack_for_heads(device, model, samples, batch);
   if (labels.empty()) return batch;
-  if (!model.encoder_only) batch.target = pack_sequences(device, targets, keys);
+  if (!model.encoder_only) batch.target = pack_sequences(device, targets, keys, 0, filler);
   batch.labels = device.upload(labels, 1);
   return batch;
 }

@@ -61,13 +61,16 @@ struct Batch : BySide<Packed> {
   std::vector<std::uint64_t> keys;
 };
 
-/// Packs the sources, and the targets if the samples have any.
-Batch pack_batch(const Device& device, const ModelConfig& model, std::span<const Sample> samples);
+/// Packs the sources, and the targets if the samples have any. The dropout keys get `filler` more
+/// rows.
+Batch pack_batch(const Device& device, const ModelConfig& model, std::span<const Sample> samples,
+                 Index filler = 0);
 
 /// Packs sequences that all start at position `first_position`. `keys` gives each one's dropout
 /// key.
 Packed pack_sequences(const Device& device, const std::vector<const Tokens*>& sequences,
-                      const std::vector<std::uint64_t>& keys, Index first_position = 0);
+                      const std::vector<std::uint64_t>& keys, Index first_position = 0,
+                      Index filler = 0);
 
 /// Sequences that are only attended to, and so need no more than their spans.
 Sequences key_sequences(const Device& device, const std::vector<Range>& spans);

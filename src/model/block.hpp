@@ -34,15 +34,34 @@ using Lengths = BySide<Index>;
 
 /// What a block does for one sample.
 struct Cost {
-  /// Of the forward matrix products, attention in full, on all tensor ranks together.
+  // Forward, on all tensor ranks together.
+  /// Of the matrix products, attention in full.
   double multiply_adds = 0;
-  /// What this tensor rank keeps for backward: values in the model's precision, and fp32 ones.
-  double kept_values = 0;
-  double kept_floats = 0;
+  /// Those of them that have a weight, and the rest as by `attention_work`.
+  double products = 0, attention = 0;
+
+  // Values, on this tensor rank.
+  /// Read or written by the other kernels, forward and backward.
+  double moved = 0;
+  /// Summed over the tensor ranks, in each direction.
+  double summed = 0;
+  /// Kept for backward: in the model's precision, and in fp32.
+  double kept_values = 0, kept_floats = 0;
+  /// Kept after it, while the weight gradients are deferred.
+  double deferred = 0;
+  /// Apart from the above, since the loss may take them in chunks.
+  double logits = 0;
 
   Cost operator+(const Cost& other) const {
-    return {multiply_adds + other.multiply_adds, kept_values + other.kept_values,
-            kept_floats + other.kept_floats};
+    return {multiply_adds + other.multiply_adds,
+            products + other.products,
+            attention + other.attention,
+            moved + other.moved,
+            summed + other.summed,
+            kept_values + other.kept_values,
+            kept_floats + other.kept_floats,
+            deferred + other.deferred,
+            logits + other.logits};
   }
 };
 
@@ -57,6 +76,9 @@ class Block {
 
   const std::string& name() const { return name_; }
   virtual Cost cost(const Lengths& lengths) const = 0;
+
+  /// Whether it can work on this rank's own rows of the residual stream.
+  virtual bool takes_own_rows() const { return false; }
 
   virtual void forward(Pass& pass, Activations& x, std::any& saved) const = 0;
   /// Replaces the gradients in `d`, and writes into none of them.

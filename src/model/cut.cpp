@@ -1,59 +1,93 @@
 #include "model/cut.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <cmath>
+#include <map>
 
 #include "base/errors.hpp"
 
 namespace proa {
 namespace {
 
-/// Fills each run up to `limit`, leaving an item for every later run. The last takes the rest.
-std::vector<Range> fill_runs(const std::vector<double>& costs, Index parts, double limit) {
-  std::vector<Range> runs;
-  Index next = 0;
-  for (Index later = parts - 1; later > 0; --later) {
-    const Index first = next;
-    double load = costs[next++];
-    while (next + later < std::ssize(costs) && load + costs[next] <= limit) load += costs[next++];
-    runs.push_back({first, next - first});
+/// Dynamic programming over the runs that cost no more than `bound`.
+std::vector<Range> best_within(double bound, Range items, Index parts,
+                               const std::function<double(Range)>& cost,
+                               const std::function<bool(Range, Index)>& fits) {
+  // The earliest item from which each number of runs can reach the end.
+  std::vector<Index> earliest{items.end()};
+  while (std::ssize(earliest) < parts) {
+    Index first = earliest.back();
+    while (first > items.first && cost({first - 1, earliest.back() - first + 1}) <= bound) --first;
+    earliest.push_back(first);
   }
-  runs.push_back({next, std::ssize(costs) - next});
+  struct Best {
+    double cost;
+    Index first;
+  };
+  // For each part, by where it ends.
+  std::vector<std::map<Index, Best>> ends{{{items.first, {0, 0}}}};
+  for (Index part = 0; part < parts; ++part) {
+    const Index later = parts - 1 - part;
+    std::map<Index, Best> reached;
+    for (const auto& [first, before] : ends.back()) {
+      for (Index end = std::max(first + 1, earliest[later]); end + later <= items.end(); ++end) {
+        const double worst = std::max(before.cost, cost({first, end - first}));
+        if (worst > bound || (fits && !fits({first, end - first}, part))) break;
+        if (const auto known = reached.find(end);
+            known == reached.end() || worst < known->second.cost)
+          reached[end] = {worst, first};
+      }
+    }
+    if (reached.empty()) return {};
+    ends.push_back(std::move(reached));
+  }
+  std::vector<Range> runs(parts);
+  for (Index part = parts, end = items.end(); part > 0; --part) {
+    const Index first = ends[part].at(end).first;
+    runs[part - 1] = {first, std::exchange(end, first) - first};
+  }
   return runs;
 }
 
-void add_stages(const Model& model, const Config& config, Range blocks, Index count,
-                std::string_view what, std::vector<Range>& stages) {
+void add_stages(const Estimate& estimate, Range blocks, Index count, std::string_view what,
+                std::vector<Range>& stages) {
   if (count > blocks.count)
     throw InputError(
         "the {} has {} blocks, too few for {} stages; lower "
         "model.pipeline_model_parallel_size{}",
         what, blocks.count, count,
-        config.layout.split_rank > 0 ? ", or set the split rank to 0" : "");
-  const Lengths lengths = model.lengths(config.source_length(), config.target_length());
-  std::vector<double> costs;
-  for (Index block = blocks.first; block < blocks.end(); ++block)
-    costs.push_back(model.block(block).cost(lengths).multiply_adds);
-  for (const Range& run : balanced_cut(costs, count))
-    stages.push_back({blocks.first + run.first, run.count});
+        estimate.layout().split_rank > 0 ? ", or set the split rank to 0" : "");
+  const auto seconds = [&](Range run) { return estimate.times(run).total(); };
+  const auto fits = [&](Range run, Index part) {
+    return estimate.memory(run, std::ssize(stages) + part, 0).total() <= estimate.memory_limit();
+  };
+  std::vector<Range> runs = balanced_cut(blocks, count, seconds);
+  for (Index part = 0; part < count; ++part) {
+    if (fits(runs[part], part)) continue;
+    if (std::vector<Range> fitting = balanced_cut(blocks, count, seconds, fits); !fitting.empty())
+      runs = std::move(fitting);
+    break;
+  }
+  stages.insert(stages.end(), runs.begin(), runs.end());
 }
 
 }  // namespace
 
-std::vector<Range> balanced_cut(const std::vector<double>& costs, Index parts) {
-  double too_low = 0, enough = std::accumulate(costs.begin(), costs.end(), 0.0);
-  const double costliest = *std::ranges::max_element(costs);
-  for (int round = 0; round < 64; ++round) {
-    const double limit = (too_low + enough) / 2;
-    const Index last = fill_runs(costs, parts, limit).back().first;
-    const double rest = std::accumulate(costs.begin() + last, costs.end(), 0.0);
-    (std::max(rest, costliest) <= limit ? enough : too_low) = limit;
+// A low bound leaves few runs to try, and any cut that is found under one is the best of all.
+std::vector<Range> balanced_cut(Range items, Index parts, const std::function<double(Range)>& cost,
+                                const std::function<bool(Range, Index)>& fits) {
+  const double whole = cost(items), even = whole / static_cast<double>(parts);
+  for (double slack = 1.0 / 64;; slack *= 2) {
+    const double bound = even * (1 + slack) >= whole ? HUGE_VAL : even * (1 + slack);
+    if (std::vector<Range> runs = best_within(bound, items, parts, cost, fits);
+        !runs.empty() || bound == HUGE_VAL)
+      return runs;
   }
-  return fill_runs(costs, parts, enough);
 }
 
-std::vector<Range> cut_into_stages(const Model& model, const Config& config) {
-  const LayoutConfig& layout = config.layout;
+std::vector<Range> cut_into_stages(const Estimate& estimate) {
+  const Model& model = estimate.model();
+  const LayoutConfig& layout = estimate.layout();
   std::vector<Range> stages;
   if (!layout.cuts.empty()) {
     if (layout.cuts.back() >= model.size())
@@ -66,11 +100,11 @@ std::vector<Range> cut_into_stages(const Model& model, const Config& config) {
     stages.push_back({first, model.size() - first});
   } else if (layout.pipeline > 1 && layout.split_rank > 0) {
     const Index split = model.decoder_start();
-    add_stages(model, config, {0, split}, layout.split_rank, "encoder", stages);
-    add_stages(model, config, {split, model.size() - split}, layout.pipeline - layout.split_rank,
+    add_stages(estimate, {0, split}, layout.split_rank, "encoder", stages);
+    add_stages(estimate, {split, model.size() - split}, layout.pipeline - layout.split_rank,
                "decoder", stages);
   } else {
-    add_stages(model, config, {0, model.size()}, layout.pipeline, "model", stages);
+    add_stages(estimate, {0, model.size()}, layout.pipeline, "model", stages);
   }
   return stages;
 }

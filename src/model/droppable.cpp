@@ -74,6 +74,7 @@ void Droppable::backward(Pass& pass, Activations& d, const std::any& saved) cons
   const auto* survivors = std::any_cast<std::shared_ptr<Survivors>>(&saved);
   if (!survivors) return sublayer_->backward(pass, d, saved);
   Survivors& kept = **survivors;
+  kept.pass.deferred = pass.deferred;
   d.hidden = with_rows_changed(pass.device, d.hidden, kept.rows, [&](Activations& part) {
     sublayer_->backward(kept.pass, part, kept.saved);
   });

@@ -22,8 +22,8 @@ MaskedWordHead::MaskedWordHead(ParameterSet& parameters, const ModelConfig& mode
       words_(parameters, model, rows) {}
 
 Cost MaskedWordHead::cost(const Lengths& lengths) const {
-  return words_.cost(lengths) +
-         Cost{static_cast<double>(lengths.target) * transform_.multiply_adds()};
+  const double products = static_cast<double>(lengths.target) * transform_.multiply_adds();
+  return words_.cost(lengths) + Cost{products, products};
 }
 
 void MaskedWordHead::forward(Pass& pass, const Tensor& x, Saved& saved) const {

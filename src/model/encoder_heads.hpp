@@ -42,7 +42,7 @@ class PooledHead {
 
   PooledHead(ParameterSet& parameters, const ModelConfig& model);
 
-  Cost cost() const { return {pooler_.multiply_adds()}; }
+  Cost cost() const { return {pooler_.multiply_adds(), pooler_.multiply_adds()}; }
   void forward(Pass& pass, const Tensor& x, Saved& saved) const;
   Tensor backward(Pass& pass, const Saved& saved) const;
 

@@ -19,9 +19,9 @@ struct LayerSite {
   Index number = 1;
   Side side = Side::source;
 
-  /// A linear layer that reads the residual stream, or the memory.
+  /// A linear layer that reads the residual stream.
   LinearSpec reader(Index inputs, Index outputs) const {
-    return {inputs, outputs, stack.init_deviation, stack.bias};
+    return {inputs, outputs, stack.init_deviation, stack.bias, true};
   }
   /// A linear layer that feeds the residual stream, and so starts smaller in a deeper stack.
   /// The first BERT's do not.
@@ -29,7 +29,8 @@ struct LayerSite {
     if (model.encoder_only && stack.block_type == BlockType::post_ln)
       return reader(inputs, stack.hidden);
     return {inputs, stack.hidden,
-            stack.init_deviation / std::sqrt(2 * static_cast<double>(stack.layers)), stack.bias};
+            stack.init_deviation / std::sqrt(2 * static_cast<double>(stack.layers)), stack.bias,
+            true};
   }
 };
 

@@ -33,15 +33,26 @@ const ParameterBuffer* declare_biases(ParameterSet& parameters,
 
 Tensor value_of(const ParameterBuffer* bias) { return bias ? bias->value : Tensor(); }
 
-/// x w + bias, summed over the tensor ranks in fp32.
+/// x w + bias, summed over the tensor ranks in fp32. Of the stream, each may get only its own rows.
 Tensor summed_product(const Pass& pass, const Tensor& x, const Factor& w, Element type,
-                      const Tensor& bias = {}) {
-  const bool alone = pass.tensor_ranks.size() == 1;
-  const Tensor y = pass.device.empty(x.rows(), w.columns(), alone ? type : Element::f32);
-  matmul(pass.device,
-         {as_stored(x), w, y, Write::replace, pass.tensor_ranks.rank() == 0 ? bias : Tensor()});
-  if (!alone) pass.tensor_ranks.sum(y).wait();
-  return converted(pass.device, y, type);
+                      bool on_stream, const Tensor& bias = {}) {
+  const Device& device = pass.device;
+  const Communicator& ranks = pass.tensor_ranks;
+  const Index parts = on_stream && pass.splits_tokens ? ranks.size() : 1,
+              rows = divide_up(x.rows(), parts);
+  const Tensor y = device.empty(rows * parts, w.columns(), ranks.size() == 1 ? type : Element::f32);
+  matmul(device, {as_stored(x), w, y.row_range(0, x.rows()), Write::replace,
+                  ranks.rank() == 0 ? bias : Tensor()});
+  if (parts == 1) {
+    if (ranks.size() > 1) ranks.sum(y).wait();
+    return converted(device, y, type);
+  }
+  if (y.rows() > x.rows()) fill(device, 0, y.row_range(x.rows(), y.rows() - x.rows()));
+  ranks.sum_parts(y).wait();
+  // A copy, since a view would keep all the rows alive.
+  Tensor own = device.empty(rows, y.columns(), type);
+  copy(device, y.row_range(ranks.rank() * rows, rows), own);
+  return own;
 }
 
 void add_gradients(const Pass& pass, const Tensor& dy, const Tensor& x,
@@ -55,7 +66,8 @@ void add_gradients(const Pass& pass, const Tensor& dy, const Tensor& x,
 ColumnLinear::ColumnLinear(ParameterSet& parameters, const std::vector<std::string>& names,
                            const LinearSpec& spec)
     : weight_(declare_weights(parameters, names, spec, Split::rows)),
-      bias_(declare_biases(parameters, names, spec, Split::columns)) {}
+      bias_(declare_biases(parameters, names, spec, Split::columns)),
+      on_stream_(spec.on_stream) {}
 
 ColumnLinear::ColumnLinear(ParameterBuffer& weight, const ParameterBuffer* bias)
     : weight_(for_products(weight)), bias_(bias) {}
@@ -69,7 +81,7 @@ Tensor ColumnLinear::forward(const Pass& pass, const Tensor& x, Element result_t
 
 Tensor ColumnLinear::backward(const Pass& pass, const Tensor& dy, const Tensor& x) const {
   add_gradients(pass, dy, x, *weight_, bias_);
-  return summed_product(pass, dy, as_stored(weight_->working), dy.type());
+  return summed_product(pass, dy, as_stored(weight_->working), dy.type(), on_stream_);
 }
 
 void ColumnLinear::discard_bias_gradient(const Pass& pass, std::size_t part) const {
@@ -78,10 +90,12 @@ void ColumnLinear::discard_bias_gradient(const Pass& pass, std::size_t part) con
 
 RowLinear::RowLinear(ParameterSet& parameters, const std::string& name, const LinearSpec& spec)
     : weight_(declare_weights(parameters, {name}, spec, Split::columns)),
-      bias_(declare_biases(parameters, {name}, spec, Split::none)) {}
+      bias_(declare_biases(parameters, {name}, spec, Split::none)),
+      on_stream_(spec.on_stream) {}
 
 Tensor RowLinear::forward(const Pass& pass, const Tensor& x, Element result_type) const {
-  return summed_product(pass, x, transposed(weight_->working), result_type, value_of(bias_));
+  return summed_product(pass, x, transposed(weight_->working), result_type, on_stream_,
+                        value_of(bias_));
 }
 
 Tensor RowLinear::backward(const Pass& pass, const Tensor& dy, const Tensor& x) const {

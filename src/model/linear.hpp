@@ -15,6 +15,8 @@ struct LinearSpec {
   Index outputs = 0;
   double deviation = 0;
   bool bias = true;
+  /// Whether its summed side is the residual stream, whose rows the tensor ranks may share.
+  bool on_stream = false;
 };
 
 /// Takes a whole input, and gives this rank's share of the outputs.
@@ -40,6 +42,7 @@ class ColumnLinear {
  private:
   const ParameterBuffer* weight_;
   const ParameterBuffer* bias_ = nullptr;
+  bool on_stream_ = false;
 };
 
 /// Takes this rank's share of the inputs, and gives the whole output.
@@ -56,6 +59,7 @@ class RowLinear {
  private:
   const ParameterBuffer* weight_;
   const ParameterBuffer* bias_ = nullptr;
+  bool on_stream_ = false;
 };
 
 }  // namespace proa

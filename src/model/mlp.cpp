@@ -14,7 +14,9 @@ Mlp::Mlp(ParameterSet& parameters, const LayerSite& site)
     : activation_(site.stack.activation()),
       dropout_(site.name + "/activation", site.stack.activation_dropout, site.side),
       up_(parameters, up_names(site), site.reader(site.stack.hidden, site.stack.feed_forward)),
-      down_(parameters, site.name + "/down", site.writer(site.stack.feed_forward)) {
+      down_(parameters, site.name + "/down", site.writer(site.stack.feed_forward)),
+      activates_again_(site.stack.recompute.selective() && !activation_.needs_only_result() &&
+                       site.stack.block_type != BlockType::normformer) {
   if (site.stack.block_type == BlockType::normformer)
     norm_.emplace(parameters, site.name + "/inner_norm", site.stack, site.stack.feed_forward,
                   Split::columns);
@@ -22,27 +24,40 @@ Mlp::Mlp(ParameterSet& parameters, const LayerSite& site)
 
 Cost Mlp::cost(const Lengths& lengths) const {
   const auto tokens = static_cast<double>(lengths[dropout_.side]);
-  const Index kept_widths =
-      (activation_.gated ? 2 : 1) + (activation_.needs_only_result() ? 0 : 1) + (norm_ ? 1 : 0);
-  return {tokens * (up_.multiply_adds() + down_.multiply_adds()),
-          tokens * static_cast<double>(kept_widths * up_.outputs().count)};
+  const double inner = tokens * static_cast<double>(up_.outputs().count),
+               inputs = activation_.gated ? 2 : 1;
+  const double results =
+      (activation_.needs_only_result() || activates_again_ ? 0 : 1) + (norm_ ? 1 : 0);
+  const double products = tokens * (up_.multiply_adds() + down_.multiply_adds());
+  return {.multiply_adds = products,
+          .products = products,
+          .moved = inner * (3 * inputs + 2 + (activates_again_ ? inputs + 1 : 0) + (norm_ ? 8 : 0)),
+          .kept_values = inner * (inputs + results),
+          .deferred = inner * (inputs + 1)};
+}
+
+Tensor Mlp::activated(const Pass& pass, const Tensor& before) const {
+  Tensor after = activation_.needs_only_result()
+                     ? before
+                     : pass.device.empty(before.rows(), up_.outputs().count, before.type());
+  activate(pass.device, activation_, before, dropout(pass), after);
+  return after;
 }
 
 Tensor Mlp::forward(const Pass& pass, const Tensor& x, const Tensor& /*memory*/,
                     Saved& saved) const {
   saved.x = x;
   saved.before_activation = up_.forward(pass, x);
-  saved.before_down = activation_.needs_only_result()
-                          ? saved.before_activation
-                          : pass.device.empty(x.rows(), up_.outputs().count, x.type());
-  activate(pass.device, activation_, saved.before_activation, dropout(pass), saved.before_down);
-  if (norm_) saved.before_down = norm_->forward(pass, saved.before_down, saved.norm);
-  return down_.forward(pass, saved.before_down);
+  Tensor before_down = activated(pass, saved.before_activation);
+  if (norm_) before_down = norm_->forward(pass, before_down, saved.norm);
+  if (!activates_again_) saved.before_down = before_down;
+  return down_.forward(pass, before_down);
 }
 
 Tensor Mlp::backward(const Pass& pass, const Tensor& dy, Tensor& /*d_memory*/,
                      const Saved& saved) const {
-  Tensor d = down_.backward(pass, dy, saved.before_down);
+  Tensor d = down_.backward(
+      pass, dy, activates_again_ ? activated(pass, saved.before_activation) : saved.before_down);
   if (norm_) d = norm_->backward(pass, d, saved.norm);
   const Tensor d_up = activation_.gated ? pass.device.empty_like(saved.before_activation) : d;
   activate_backward(pass.device, activation_, saved.before_activation, dropout(pass), d, d_up);

@@ -23,12 +23,14 @@ class Mlp {
   Tensor step(const Pass& pass, const Tensor& x, const Tensor& memory, Tensor& cache) const;
 
  private:
+  Tensor activated(const Pass& pass, const Tensor& before) const;
   Dropout dropout(const Pass& pass) const { return pass.dropout(dropout_, up_.outputs().first); }
 
   Activation activation_;
   DropoutSite dropout_;
   ColumnLinear up_;
   RowLinear down_;
+  bool activates_again_;
   std::optional<NormLayer> norm_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/errors.hpp"
 #include "model/attention_layer.hpp"
 #include "model/droppable.hpp"
@@ -16,6 +18,7 @@ template <class Kind, class... Arguments>
 void Model::add(Arguments&&... arguments) {
   parameters_.enter_block(size());
   boundaries_.push_back(crossing_);
+  layers_.push_back(-1);
   blocks_.push_back(std::make_unique<Kind>(std::forward<Arguments>(arguments)...));
 }
 
@@ -61,6 +64,7 @@ void Model::add_layer(const LayerSite& layer, bool reads_memory, bool last_reade
                                   crossing_.memory.value());
   if (last_reader) crossing_.memory.reset();
   add<Sublayer<Mlp>>(parameters_, site("/mlp"));
+  std::ranges::fill(std::span(layers_).last(reads_memory ? 3 : 2), layer_count_++);
   if (!config_.layer_drop.on) return;
   for (std::unique_ptr<Block>& sublayer : std::span(blocks_).last(2))
     sublayer =
@@ -71,7 +75,7 @@ void Model::add_transformer(const StackConfig& stack, Side side) {
   for (Index layer = 0; layer < stack.layers; ++layer)
     add_layer({config_, stack, fmt::format("{}/layers/{}", stack.name, layer), layer + 1, side},
               side == Side::target, layer + 1 == stack.layers);
-  if (stack.block_type != BlockType::post_ln) add<FinalNorm>(parameters_, stack, side);
+  if (stack.block_type != BlockType::post_ln) add<FinalNorm>(parameters_, config_, stack, side);
 }
 
 void Model::add_perceiver(const StackConfig& stack) {
@@ -88,7 +92,27 @@ void Model::add_perceiver(const StackConfig& stack) {
     add<Shortcut>(name + "/shortcut");
   }
   crossing_.shortcut.reset();
-  add<FinalNorm>(parameters_, stack, Side::latent);
+  add<FinalNorm>(parameters_, config_, stack, Side::latent);
+}
+
+std::vector<Model::Run> Model::runs(Range stage) const {
+  std::vector<Run> found;
+  Index first_layer = -1, last_group = -1;
+  for (Index block = stage.first; block < stage.end(); ++block) {
+    const RecomputeConfig& recompute =
+        (block < decoder_start_ ? config_.encoder : config_.decoder).recompute;
+    if (first_layer < 0 || block == decoder_start_) first_layer = layers_[block];
+    Index group = -1;
+    if (const Index layer = layers_[block] - first_layer;
+        layers_[block] >= 0 && recompute.whole_layers() && recompute.layers > 0)
+      group = recompute.method != RecomputeConfig::Method::block
+                  ? layer / recompute.layers
+                  : (layer < recompute.layers ? layer : -1);
+    if (group < 0 || group != last_group) found.push_back({{block, 0}, group >= 0});
+    ++found.back().blocks.count;
+    last_group = group;
+  }
+  return found;
 }
 
 Cost Model::cost(Range blocks, const Lengths& lengths) const {

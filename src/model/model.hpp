@@ -27,6 +27,13 @@ class Model {
   /// The decoder's first block.
   Index decoder_start() const { return decoder_start_; }
 
+  /// Cuts a stage's blocks into those that backward computes again together, and single others.
+  struct Run {
+    Range blocks;
+    bool recomputed = false;
+  };
+  std::vector<Run> runs(Range stage) const;
+
   Lengths lengths(Index source, Index target) const {
     return {source, config_.encoder.latents, target};
   }
@@ -48,6 +55,9 @@ class Model {
   ParameterSet parameters_;
   std::vector<std::unique_ptr<Block>> blocks_;
   std::vector<Boundary> boundaries_;
+  /// For each block, the number of its layer in the whole model; -1 if it is in none.
+  std::vector<Index> layers_;
+  Index layer_count_ = 0;
   /// While building: what leaves the blocks so far.
   Boundary crossing_;
   Index decoder_start_ = 0;

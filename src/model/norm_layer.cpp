@@ -17,6 +17,11 @@ NormLayer::NormLayer(ParameterSet& parameters, const std::string& name, const St
     shift_ = &parameters.declare({name + "/bias", {width}, split, {}, false});
 }
 
+void NormLayer::see_some_tokens() {
+  gain_->sees_some_tokens = true;
+  if (shift_) shift_->sees_some_tokens = true;
+}
+
 Tensor NormLayer::group_of(const Tensor& whole, Index group) const {
   if (!whole || groups_ == 0) return whole;
   const Index width = whole.columns() / groups_;

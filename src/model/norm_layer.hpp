@@ -21,6 +21,9 @@ class NormLayer {
   NormLayer(ParameterSet& parameters, const std::string& name, const StackConfig& stack,
             Index width, Split split = Split::none);
 
+  /// Says that it runs on the rows that the tensor ranks share between them.
+  void see_some_tokens();
+
   Tensor forward(const Pass& pass, const Tensor& x, Saved& saved) const;
   /// `d_bypass`, if present, is added to the result: the gradient that went round the norm.
   Tensor backward(const Pass& pass, const Tensor& dy, const Saved& saved,
@@ -34,8 +37,8 @@ class NormLayer {
   float gain_offset_;
   /// Those that lie wholly on this rank; 0 if the row is not in groups.
   Index groups_;
-  const ParameterBuffer* gain_;
-  const ParameterBuffer* shift_ = nullptr;
+  ParameterBuffer* gain_;
+  ParameterBuffer* shift_ = nullptr;
 };
 
 }  // namespace proa

@@ -1,5 +1,6 @@
 #include "model/pass.hpp"
 
+#include "kernels/elementwise.hpp"
 #include "kernels/matmul.hpp"
 
 namespace proa {
@@ -9,6 +10,35 @@ Dropout Pass::dropout(const DropoutSite& site, Index first_channel) const {
   return {site.rate, site.key, batch[site.side].dropout_keys, first_channel};
 }
 
+Dropout Pass::stream_dropout(const DropoutSite& site) const {
+  Dropout mask = dropout(site);
+  const Index rows = stream_rows(site.side);
+  if (splits_tokens && mask.token_keys)
+    mask.token_keys = mask.token_keys.row_range(tensor_ranks.rank() * rows, rows);
+  return mask;
+}
+
+Index Pass::stream_rows(Side side) const {
+  return divide_up(batch[side].tokens, splits_tokens ? tensor_ranks.size() : 1);
+}
+
+Tensor Pass::all_rows(const Tensor& own, Side side) const {
+  if (!splits_tokens) return own;
+  const Tensor all = device.empty(own.rows() * tensor_ranks.size(), own.columns(), own.type());
+  copy(device, own, all.row_range(tensor_ranks.rank() * own.rows(), own.rows()));
+  tensor_ranks.gather_parts(all).wait();
+  return all.row_range(0, batch[side].tokens);
+}
+
+Tensor Pass::own_rows(const Tensor& all, Side side) const {
+  if (!splits_tokens) return all;
+  Tensor own = device.zeros(stream_rows(side), all.columns(), all.type());
+  if (const Range real = overlap({tensor_ranks.rank() * own.rows(), own.rows()}, {0, all.rows()});
+      real.count > 0)
+    copy(device, all.row_range(real.first, real.count), own.row_range(0, real.count));
+  return own;
+}
+
 Shards Pass::shards(Range own, Index whole) const {
   return {tensor_ranks.rank(), tensor_ranks.size(), own.first, whole,
           [this](const Tensor& partial) { tensor_ranks.sum(partial).wait(); }};
@@ -16,7 +46,12 @@ Shards Pass::shards(Range own, Index whole) const {
 
 void Pass::add_weight_gradient(const Tensor& dy, const Tensor& x,
                                const ParameterBuffer& weight) const {
-  matmul(device, {transposed(dy), as_stored(x), weight.gradient, weight.next_write()});
+  const WeightGradient product{dy, x, &weight};
+  deferred ? deferred->push_back(product) : product.add(device);
+}
+
+void WeightGradient::add(const Device& device) const {
+  matmul(device, {transposed(dy), as_stored(x), weight->gradient, weight->next_write()});
 }
 
 }  // namespace proa

@@ -22,6 +22,14 @@ struct DropoutSite {
   Side side;
 };
 
+/// transpose(dy) x, which is to be added to a weight's gradient.
+struct WeightGradient {
+  Tensor dy, x;
+  const ParameterBuffer* weight;
+
+  void add(const Device& device) const;
+};
+
 /// One micro-batch on its way through this rank's layers, and what they need to know of it.
 struct Pass {
   Device device;
@@ -36,6 +44,11 @@ struct Pass {
   float layer_drop = 0;
   /// The factor of each residual branch, which makes up for that.
   float branch_gain = 1;
+  /// Sequence parallelism: between sublayers each tensor rank has an equal run of the rows. Filler
+  /// rows end the last runs, and their gradients are zero.
+  bool splits_tokens = false;
+  /// If set, weight gradients are left there to be added later.
+  std::vector<WeightGradient>* deferred = nullptr;
   /// If set, is shown "encoder_output" and "logits" as they are computed.
   std::function<void(std::string_view, const Tensor&)> observer;
 
@@ -46,6 +59,13 @@ struct Pass {
   Tensor answer_scores, answer_losses;
 
   Dropout dropout(const DropoutSite& site, Index first_channel = 0) const;
+  /// The same for this rank's rows of the residual stream.
+  Dropout stream_dropout(const DropoutSite& site) const;
+
+  Index stream_rows(Side side) const;
+  /// These change nothing unless `splits_tokens`.
+  Tensor all_rows(const Tensor& own, Side side) const;
+  Tensor own_rows(const Tensor& all, Side side) const;
   /// Describes rows of `whole` columns, of which this rank has `own`.
   Shards shards(Range own, Index whole) const;
 

@@ -24,6 +24,7 @@ class Shortcut : public Block {
  public:
   using Block::Block;
 
+  bool takes_own_rows() const override { return true; }
   Cost cost(const Lengths& /*lengths*/) const override { return {}; }
   void forward(Pass& pass, Activations& x, std::any& saved) const override;
   void backward(Pass& pass, Activations& d, const std::any& saved) const override;

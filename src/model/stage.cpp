@@ -15,45 +15,88 @@ void keep_only(const Boundary& boundary, Activations& x) {
   if (!boundary.shortcut) x.shortcut = {};
 }
 
+/// Applies `Pass::all_rows` or `own_rows` to the streams whose rows the tensor ranks share.
+void regroup(const Pass& pass, Tensor (Pass::*change)(const Tensor&, Side) const,
+             const Boundary& boundary, Activations& x) {
+  if (boundary.hidden && x.hidden) x.hidden = (pass.*change)(x.hidden, boundary.hidden->side);
+  if (boundary.shortcut && x.shortcut)
+    x.shortcut = (pass.*change)(x.shortcut, boundary.shortcut->side);
+}
+
 }  // namespace
 
 Stage::Stage(const Config& config, EmbeddingRows vocabulary, Grid grid)
-    : grid_(std::move(grid)),
-      model_(config.model, vocabulary, grid_.tensor.position()),
-      stages_(cut_into_stages(model_, config)) {
-  parameters().allocate(grid_, stages_, config.model.precision);
+    : grid_(std::move(grid)), model_(config.model, vocabulary, grid_.tensor.position()) {
+  // Every rank must reach the same cut, so all reckon with the first tensor rank's shards.
+  const Model first(config.model, vocabulary, {0, grid_.tensor.size()});
+  const Estimate estimate(first, config, nominal_hardware(), grid_.data.size());
+  stages_ = cut_into_stages(estimate);
+  runs_ = model_.runs(blocks());
+  most_deferred_ = estimate.most_deferred(blocks(), grid_.pipeline.rank());
+  parameters().allocate(grid_, stages_, config.model.precision, config.layout.shards_optimizer);
 }
 
-Pass Stage::new_pass(std::span<const Sample> samples) const {
-  return {grid_.device, grid_.tensor, model_.config().precision,
-          pack_batch(grid_.device, model_.config(), samples)};
+Pass Stage::new_pass(std::span<const Sample> samples, bool training) const {
+  const ModelConfig& config = model_.config();
+  const bool splits = training && config.sequence_parallel && grid_.tensor.size() > 1;
+  return {.device = grid_.device,
+          .tensor_ranks = grid_.tensor,
+          .precision = config.precision,
+          .batch = pack_batch(grid_.device, config, samples, splits ? grid_.tensor.size() : 0),
+          .training = training,
+          .splits_tokens = splits};
 }
 
-Range Stage::held(Range blocks) const {
-  const Range own = this->blocks();
-  const Index first = std::max(blocks.first, own.first);
-  return {first, std::max<Index>(std::min(blocks.end(), own.end()) - first, 0)};
+void Stage::forward_block(Pass& pass, Index block, Activations& x, std::any& saved) const {
+  const bool needs_all = !model_.block(block).takes_own_rows();
+  if (needs_all) regroup(pass, &Pass::all_rows, model_.boundary(block), x);
+  model_.block(block).forward(pass, x, saved);
+  keep_only(model_.boundary(block + 1), x);
+  if (needs_all) regroup(pass, &Pass::own_rows, model_.boundary(block + 1), x);
 }
 
-void Stage::forward(Pass& pass, Range blocks, Activations& x, Tape* tape) const {
-  const Phase phase("forward");
-  const Range run = held(blocks);
-  for (Index block = run.first; block < run.end(); ++block) {
-    std::any unkept;
-    model_.block(block).forward(pass, x, tape ? tape->emplace_back() : unkept);
-    keep_only(model_.boundary(block + 1), x);
+void Stage::backward_block(Pass& pass, Index block, Activations& d, const std::any& saved) const {
+  const bool needs_all = !model_.block(block).takes_own_rows();
+  if (needs_all) regroup(pass, &Pass::all_rows, model_.boundary(block + 1), d);
+  model_.block(block).backward(pass, d, saved);
+  if (needs_all) regroup(pass, &Pass::own_rows, model_.boundary(block), d);
+}
+
+// The tape has an entry for each run: what its block saved, or the inputs to compute it from.
+void Stage::forward(Pass& pass, Range blocks, Activations& x, Tape* tape,
+                    const Progress& done) const {
+  for (const auto& [all, recomputed] : runs_) {
+    if (tape && recomputed) tape->emplace_back(x);
+    const Range run = overlap(all, blocks);
+    for (Index block = run.first; block < run.end(); ++block) {
+      std::any unkept;
+      forward_block(pass, block, x, tape && !recomputed ? tape->emplace_back() : unkept);
+      if (done) done(block);
+    }
   }
 }
 
-void Stage::backward(Pass& pass, Activations& d, Tape& tape) const {
-  const Phase phase("backward");
-  for (; !tape.empty(); tape.pop_back())
-    model_.block(blocks().first + std::ssize(tape) - 1).backward(pass, d, tape.back());
+void Stage::backward(Pass& pass, Activations& d, Tape& tape, const Progress& done) const {
+  while (!tape.empty()) {
+    const auto& [run, recomputed] = runs_[tape.size() - 1];
+    if (recomputed) {
+      const Phase phase("recomputing");
+      auto x = std::any_cast<Activations>(std::move(tape.back()));
+      tape.pop_back();
+      for (Index block = run.first; block < run.end(); ++block)
+        forward_block(pass, block, x, tape.emplace_back());
+    }
+    for (Index block = run.end() - 1; block >= run.first; --block) {
+      backward_block(pass, block, d, tape.back());
+      tape.pop_back();
+      done(block);
+    }
+  }
 }
 
 void Stage::step(Pass& pass, Activations& x, Tape& caches) const {
   const Phase phase("decoding");
-  const Range run = held({model_.decoder_start(), model_.size()});
+  const Range run = overlap(blocks(), {model_.decoder_start(), model_.size()});
   caches.resize(run.count);
   for (Index block = run.first; block < run.end(); ++block) {
     model_.block(block).step(pass, x, caches[block - run.first]);
@@ -62,11 +105,14 @@ void Stage::step(Pass& pass, Activations& x, Tape& caches) const {
 }
 
 Activations Stage::allocate(const Pass& pass, const Boundary& boundary) const {
-  const auto fresh = [&](const std::optional<StreamShape>& shape) {
-    return shape ? grid_.device.empty(pass.batch[shape->side].tokens, shape->width, pass.precision)
-                 : Tensor();
+  const auto fresh = [&](const std::optional<StreamShape>& shape, bool shared) {
+    if (!shape) return Tensor();
+    return grid_.device.empty(
+        shared ? pass.stream_rows(shape->side) : pass.batch[shape->side].tokens, shape->width,
+        pass.precision);
   };
-  return {fresh(boundary.hidden), fresh(boundary.memory), fresh(boundary.shortcut)};
+  return {fresh(boundary.hidden, true), fresh(boundary.memory, false),
+          fresh(boundary.shortcut, true)};
 }
 
 void add_messages(const Activations& streams, int peer, std::vector<Message>& messages) {

@@ -25,13 +25,20 @@ class Stage {
   const std::vector<Range>& all_stages() const { return stages_; }
   Range blocks() const { return stages_[grid_.pipeline.rank()]; }
 
-  /// With dropout off.
-  Pass new_pass(std::span<const Sample> samples) const;
+  /// How many micro-batches' weight gradients may wait; with 0 they are computed in backward.
+  Index most_deferred() const { return most_deferred_; }
 
-  /// Runs those of `blocks` that this stage holds. With no tape, nothing is kept.
-  void forward(Pass& pass, Range blocks, Activations& x, Tape* tape) const;
+  Pass new_pass(std::span<const Sample> samples, bool training = false) const;
+
+  /// Is told of each block that is done.
+  using Progress = std::function<void(Index block)>;
+
+  /// Runs those of `blocks` that this stage holds. With no tape, nothing is kept. With one, they
+  /// must be all of them.
+  void forward(Pass& pass, Range blocks, Activations& x, Tape* tape,
+               const Progress& done = {}) const;
   /// Empties the tape as it goes.
-  void backward(Pass& pass, Activations& d, Tape& tape) const;
+  void backward(Pass& pass, Activations& d, Tape& tape, const Progress& done) const;
   /// One decoding step through the decoder's blocks on this stage.
   void step(Pass& pass, Activations& x, Tape& caches) const;
 
@@ -39,11 +46,14 @@ class Stage {
   Activations allocate(const Pass& pass, const Boundary& boundary) const;
 
  private:
-  Range held(Range blocks) const;
+  void forward_block(Pass& pass, Index block, Activations& x, std::any& saved) const;
+  void backward_block(Pass& pass, Index block, Activations& d, const std::any& saved) const;
 
   Grid grid_;
   Model model_;
   std::vector<Range> stages_;
+  std::vector<Model::Run> runs_;
+  Index most_deferred_ = 0;
 };
 
 /// Adds a message for each stream that is present.

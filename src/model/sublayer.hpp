@@ -9,6 +9,11 @@
 
 namespace proa {
 
+/// Among how many ranks the rows of the residual stream are shared in training.
+inline Index stream_parts(const ModelConfig& model, const ParameterSet& parameters) {
+  return model.sequence_parallel ? parameters.tensor_ranks() : 1;
+}
+
 /// A residual branch, attention or MLP, with its norms:
 ///
 ///     pre_ln      x + dropout(branch(norm(x)))
@@ -21,32 +26,48 @@ class Sublayer : public Block {
   Sublayer(ParameterSet& parameters, const LayerSite& site, const Arguments&... arguments)
       : Block(site.name),
         width_(site.stack.hidden),
+        parts_(stream_parts(site.model, parameters)),
         norm_first_(site.stack.block_type != BlockType::post_ln),
+        remakes_input_(parts_ > 1 || (norm_first_ && site.stack.recompute.selective())),
         dropout_(site.name, site.stack.hidden_dropout, site.side),
         norm_(parameters, site.name + "/norm", site.stack, width_),
         branch_(parameters, site, arguments...) {
     if (site.stack.block_type == BlockType::normformer && !std::is_same_v<Branch, Mlp>)
       output_norm_.emplace(parameters, site.name + "/output_norm", site.stack, width_);
+    if (parts_ > 1) norm_.see_some_tokens();
+    if (parts_ > 1 && output_norm_) output_norm_->see_some_tokens();
   }
 
+  bool takes_own_rows() const override { return true; }
+
   Cost cost(const Lengths& lengths) const override {
-    const Index kept = lengths[dropout_.side] * width_ * (output_norm_ ? 3 : 2);
-    return branch_.cost(lengths) + Cost{.kept_values = static_cast<double>(kept)};
+    const auto all = static_cast<double>(lengths[dropout_.side] * width_);
+    const double own = all / static_cast<double>(parts_), norms = output_norm_ ? 2 : 1;
+    const double input = remakes_input_ ? (norm_first_ ? 0 : own) : all;
+    return branch_.cost(lengths) + Cost{.moved = (5 + 8 * norms + (remakes_input_ ? 2 : 0)) * own,
+                                        // Gathering the input again adds a quarter to the traffic.
+                                        .summed = parts_ > 1 ? 1.25 * all : all,
+                                        .kept_values = norms * own + input,
+                                        .deferred = 2 * all};
   }
 
   void forward(Pass& pass, Activations& x, std::any& storage) const override {
     Saved& saved = storage.emplace<Saved>();
+    if (remakes_input_) saved.x = x.hidden;
     x.hidden = around(pass, x.hidden, saved, [&](const Tensor& input) {
       return branch_.forward(pass, input, x.memory, saved.branch);
     });
+    if (remakes_input_) saved.branch.x = {};
   }
 
   void backward(Pass& pass, Activations& d, const std::any& storage) const override {
-    const auto& saved = std::any_cast<const Saved&>(storage);
+    Saved saved = std::any_cast<Saved>(storage);
+    if (remakes_input_) saved.branch.x = input_of(pass, saved.x, saved);
     const Tensor d_sum = norm_first_ ? d.hidden : norm_.backward(pass, d.hidden, saved.norm);
     Tensor d_branch = dropped(pass.device, d_sum, dropout(pass));
     if (output_norm_) d_branch = output_norm_->backward(pass, d_branch, saved.output_norm);
-    const Tensor d_input = branch_.backward(pass, d_branch, d.memory, saved.branch);
+    const Tensor d_input =
+        branch_.backward(pass, pass.all_rows(d_branch, dropout_.side), d.memory, saved.branch);
     d.hidden = norm_first_ ? norm_.backward(pass, d_input, saved.norm, d_sum)
                            : added(pass.device, d_input, d_sum);
   }
@@ -61,26 +82,33 @@ class Sublayer : public Block {
 
  private:
   struct Saved {
+    Tensor x;
     NormLayer::Saved norm, output_norm;
     typename Branch::Saved branch;
   };
 
   Dropout dropout(const Pass& pass) const {
-    Dropout mask = pass.dropout(dropout_);
+    Dropout mask = pass.stream_dropout(dropout_);
     mask.gain = pass.branch_gain;
     return mask;
   }
 
+  Tensor input_of(const Pass& pass, const Tensor& x, Saved& saved) const {
+    return pass.all_rows(norm_first_ ? norm_.forward(pass, x, saved.norm) : x, dropout_.side);
+  }
+
   template <class RunBranch>
   Tensor around(const Pass& pass, const Tensor& x, Saved& saved, const RunBranch& run) const {
-    Tensor branch = run(norm_first_ ? norm_.forward(pass, x, saved.norm) : x);
+    Tensor branch = run(input_of(pass, x, saved));
     if (output_norm_) branch = output_norm_->forward(pass, branch, saved.output_norm);
     const Tensor sum = add_dropped(pass.device, x, branch, dropout(pass));
     return norm_first_ ? sum : norm_.forward(pass, sum, saved.norm);
   }
 
-  Index width_;
+  Index width_, parts_;
   bool norm_first_;
+  /// Whether backward makes the branch's input again.
+  bool remakes_input_;
   DropoutSite dropout_;
   NormLayer norm_;
   Branch branch_;
@@ -90,28 +118,36 @@ class Sublayer : public Block {
 /// The norm that ends a stack.
 class FinalNorm : public Block {
  public:
-  FinalNorm(ParameterSet& parameters, const StackConfig& stack, Side side)
+  FinalNorm(ParameterSet& parameters, const ModelConfig& model, const StackConfig& stack, Side side)
       : Block(stack.name + "/final_norm"),
         shape_{side, stack.hidden},
+        parts_(stream_parts(model, parameters)),
         dropout_(name(), stack.final_dropout ? stack.hidden_dropout : 0, side),
-        norm_(parameters, name(), stack, stack.hidden) {}
+        norm_(parameters, name(), stack, stack.hidden) {
+    if (parts_ > 1) norm_.see_some_tokens();
+  }
+
+  bool takes_own_rows() const override { return true; }
 
   Cost cost(const Lengths& lengths) const override {
-    return {.kept_values = static_cast<double>(lengths[shape_.side] * shape_.width)};
+    const double own =
+        static_cast<double>(lengths[shape_.side] * shape_.width) / static_cast<double>(parts_);
+    return {.moved = 8 * own, .kept_values = own};
   }
 
   void forward(Pass& pass, Activations& x, std::any& saved) const override {
     x.hidden = norm_.forward(pass, x.hidden, saved.emplace<NormLayer::Saved>());
-    x.hidden = dropped(pass.device, x.hidden, pass.dropout(dropout_));
+    x.hidden = dropped(pass.device, x.hidden, pass.stream_dropout(dropout_));
   }
 
   void backward(Pass& pass, Activations& d, const std::any& saved) const override {
-    d.hidden = norm_.backward(pass, dropped(pass.device, d.hidden, pass.dropout(dropout_)),
+    d.hidden = norm_.backward(pass, dropped(pass.device, d.hidden, pass.stream_dropout(dropout_)),
                               std::any_cast<const NormLayer::Saved&>(saved));
   }
 
  private:
   StreamShape shape_;
+  Index parts_;
   DropoutSite dropout_;
   NormLayer norm_;
 };

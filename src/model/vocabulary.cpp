@@ -37,11 +37,6 @@ ColumnLinear head_linear(ParameterSet& parameters, const ModelConfig& model, Emb
   return {weight, model.head_bias ? &parameters.declare(bias) : nullptr};
 }
 
-struct HeadSaved {
-  Tensor x, log_sums;
-  CrossEntropy loss;
-};
-
 }  // namespace
 
 Embedding::Embedding(ParameterSet& parameters, const ModelConfig& model, const StackConfig& stack,
@@ -58,6 +53,12 @@ Embedding::Embedding(ParameterSet& parameters, const ModelConfig& model, const S
     segments_ =
         &parameters.declare(table_spec(model, stack, "segments", model.segments, Split::none));
   if (stack.embedding_norm) norm_.emplace(parameters, name() + "/norm", stack, stack.hidden);
+}
+
+Cost Embedding::cost(const Lengths& lengths) const {
+  const auto values = static_cast<double>(lengths[dropout_.side] * words_.slice().whole_columns);
+  return {
+      .moved = (norm_ ? 24 : 16) * values, .summed = values / 2, .kept_floats = norm_ ? values : 0};
 }
 
 void Embedding::forward(Pass& pass, Activations& x, std::any& saved) const {
@@ -94,39 +95,82 @@ void Embedding::backward(Pass& pass, Activations& d, const std::any& saved) cons
   d = {.hidden = d.memory};
 }
 
+Index loss_chunk(const ModelConfig& model, Index vocabulary, Index tensor_ranks) {
+  constexpr Index most_logits = Index{1} << 28;
+  return model.loss_chunk > 0 ? model.loss_chunk
+                              : most_logits / divide_up(vocabulary, tensor_ranks);
+}
+
+struct Head::Saved {
+  Tensor x, log_sums;
+  CrossEntropy loss;
+  /// In place of those, if forward has found it.
+  Tensor dx;
+};
+
 Head::Head(ParameterSet& parameters, const ModelConfig& model, EmbeddingRows rows)
     : Block("head"),
       vocabulary_(rows.decoder()),
       width_(model.decoder.hidden),
+      chunk_(loss_chunk(model, vocabulary_, parameters.tensor_ranks())),
       smoothing_(static_cast<float>(model.label_smoothing)),
       input_scale_(model.scale_output ? 1 / std::sqrt(static_cast<float>(width_)) : 1),
       linear_(head_linear(parameters, model, rows)) {}
 
 Cost Head::cost(const Lengths& lengths) const {
   const auto tokens = static_cast<double>(lengths.target);
-  return {tokens * linear_.multiply_adds(), tokens * static_cast<double>(width_),
-          tokens * static_cast<double>(linear_.outputs().count)};
+  const double products = tokens * linear_.multiply_adds(),
+               inputs = tokens * static_cast<double>(width_);
+  return {.multiply_adds = products,
+          .products = products,
+          .summed = inputs / 2,
+          .kept_values = inputs,
+          .deferred = inputs,
+          .logits = tokens * static_cast<double>(linear_.outputs().count)};
 }
 
-void Head::forward(Pass& pass, Activations& x, std::any& storage) const {
-  auto& saved = storage.emplace<HeadSaved>();
-  saved.x = scaled(pass.device, x.hidden, input_scale_);
-  saved.loss = {linear_.forward(pass, saved.x, Element::f32), pass.batch.labels,
+Tensor Head::score(const Pass& pass, const Tensor& x, const Tensor& labels, Saved& saved) const {
+  saved.x = scaled(pass.device, x, input_scale_);
+  saved.loss = {linear_.forward(pass, saved.x, Element::f32), labels,
                 pass.training ? smoothing_ : 0, pass.shards(linear_.outputs(), vocabulary_)};
   if (pass.observer) pass.observer("logits", saved.loss.logits);
   const TokenLosses result = cross_entropy(pass.device, saved.loss);
   saved.log_sums = result.log_sums;
-  pass.token_losses = result.losses;
+  return result.losses;
 }
 
-void Head::backward(Pass& pass, Activations& d, const std::any& storage) const {
-  const auto& saved = std::any_cast<const HeadSaved&>(storage);
+Tensor Head::differentiate(const Pass& pass, const Saved& saved) const {
   const Tensor& logits = saved.loss.logits;
   const Tensor d_logits = pass.precision == Element::f32
                               ? logits
                               : pass.device.empty(logits.rows(), logits.columns(), pass.precision);
   cross_entropy_backward(pass.device, saved.loss, saved.log_sums, pass.loss_weight, d_logits);
-  d.hidden = scaled(pass.device, linear_.backward(pass, d_logits, saved.x), input_scale_);
+  return scaled(pass.device, linear_.backward(pass, d_logits, saved.x), input_scale_);
+}
+
+void Head::forward(Pass& pass, Activations& x, std::any& storage) const {
+  auto& saved = storage.emplace<Saved>();
+  const Index tokens = x.hidden.rows();
+  if (tokens <= chunk_) {
+    pass.token_losses = score(pass, x.hidden, pass.batch.labels, saved);
+    return;
+  }
+  pass.token_losses = pass.device.empty(tokens, 1);
+  if (pass.training) saved.dx = pass.device.empty_like(x.hidden);
+  for (Index number = 0, chunks = divide_up(tokens, chunk_); number < chunks; ++number) {
+    const auto rows = [share = even_share(tokens, chunks, number)](const Tensor& all) {
+      return all.row_range(share.first, share.count);
+    };
+    Saved chunk;
+    copy(pass.device, score(pass, rows(x.hidden), rows(pass.batch.labels), chunk),
+         rows(pass.token_losses));
+    if (pass.training) copy(pass.device, differentiate(pass, chunk), rows(saved.dx));
+  }
+}
+
+void Head::backward(Pass& pass, Activations& d, const std::any& storage) const {
+  const auto& saved = std::any_cast<const Saved&>(storage);
+  d.hidden = saved.dx ? saved.dx : differentiate(pass, saved);
 }
 
 void Head::step(Pass& pass, Activations& x, std::any& /*cache*/) const {

@@ -15,7 +15,7 @@ class Embedding : public Block {
   Embedding(ParameterSet& parameters, const ModelConfig& model, const StackConfig& stack,
             Index vocabulary, Side side);
 
-  Cost cost(const Lengths& /*lengths*/) const override { return {}; }
+  Cost cost(const Lengths& lengths) const override;
   void forward(Pass& pass, Activations& x, std::any& saved) const override;
   void backward(Pass& pass, Activations& d, const std::any& saved) const override;
 
@@ -28,7 +28,11 @@ class Embedding : public Block {
   std::optional<NormLayer> norm_;
 };
 
-/// Logits and the loss. No rank ever holds a whole row of logits.
+/// The most tokens whose logits exist at once.
+Index loss_chunk(const ModelConfig& model, Index vocabulary, Index tensor_ranks);
+
+/// Logits and the loss. No rank ever holds a whole row of logits. With more tokens than a chunk,
+/// forward takes each chunk through backward too, so that no logits are kept or made twice.
 class Head : public Block {
  public:
   Head(ParameterSet& parameters, const ModelConfig& model, EmbeddingRows rows);
@@ -39,8 +43,14 @@ class Head : public Block {
   void step(Pass& pass, Activations& x, std::any& cache) const override;
 
  private:
+  struct Saved;
+
+  /// Returns each token's loss.
+  Tensor score(const Pass& pass, const Tensor& x, const Tensor& labels, Saved& saved) const;
+  Tensor differentiate(const Pass& pass, const Saved& saved) const;
+
   Index vocabulary_;
-  Index width_;
+  Index width_, chunk_;
   float smoothing_, input_scale_;
   ColumnLinear linear_;
 };

@@ -176,6 +176,23 @@ Request Communicator::sum(const Tensor& tensor) const {
   return transport_->sum(tensor);
 }
 
+Request Communicator::sum_parts(const Tensor& tensor) const {
+  require(tensor.type() == Element::f32 && tensor.contiguous() && tensor.size() % size() == 0,
+          "parts are equal, and of contiguous fp32");
+  if (size() == 1) return {};
+  const Phase phase(waiting_for_ranks);
+  const Timed timed = time_collective(*this, "sums of parts", tensor.bytes());
+  return transport_->sum_parts(tensor);
+}
+
+Request Communicator::gather_parts(const Tensor& tensor) const {
+  require(tensor.contiguous() && tensor.size() % size() == 0, "parts are equal and contiguous");
+  if (size() == 1) return {};
+  const Phase phase(waiting_for_ranks);
+  const Timed timed = time_collective(*this, "gathers of parts", tensor.bytes());
+  return transport_->gather_parts(tensor);
+}
+
 Request Communicator::broadcast(const Tensor& tensor, int root) const {
   if (size() == 1) return {};
   const Phase phase(waiting_for_ranks);

@@ -60,6 +60,8 @@ class Communicator {
   void on_first_rank(const std::function<void()>& work) const;
 
   Request sum(const Tensor& tensor) const;
+  Request sum_parts(const Tensor& tensor) const;
+  Request gather_parts(const Tensor& tensor) const;
   Request broadcast(const Tensor& tensor, int root) const;
   Request exchange(const std::vector<Message>& sends, const std::vector<Message>& receives) const;
 

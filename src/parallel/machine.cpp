@@ -30,9 +30,7 @@ Machine::Machine(const Communicator& world, const ComputeConfig& compute)
     return;
   }
   transport_ = "NCCL";
-  world_.connect_groups_by([device = device()](const Communicator& group) {
-    return make_nccl_transport(group, device);
-  });
+  world_.connect_groups_by(make_nccl_transport);
 #endif
 }
 

@@ -1,4 +1,5 @@
 #include <deque>
+#include <limits>
 
 #include "parallel/mpi_calls.hpp"
 #include "parallel/transport.hpp"
@@ -35,8 +36,8 @@ class HostBytes {
 /// blocking algorithms are the faster ones.
 class MpiTransport : public Transport {
  public:
-  MpiTransport(MPI_Comm ranks, const Device& device, bool staged)
-      : ranks_(ranks), device_(device), staged_(staged) {}
+  MpiTransport(const Communicator& ranks, const Device& device, bool staged)
+      : ranks_(mpi_of(ranks)), place_(ranks.position()), device_(device), staged_(staged) {}
 
   Request sum(const Tensor& tensor) override {
     HostBytes bytes(device_, tensor, staged_, HostBytes::Content::kept);
@@ -44,6 +45,42 @@ class MpiTransport : public Transport {
       MPI_Allreduce(MPI_IN_PLACE, bytes.data() + first * bytes_of(Element::f32), count, MPI_FLOAT,
                     MPI_SUM, ranks_);
     });
+    bytes.store();
+    return {};
+  }
+
+  // A ring, in pieces that stay in cache. Open MPI's own allocates a copy of the whole tensor.
+  Request sum_parts(const Tensor& tensor) override {
+    constexpr Index piece = 1 << 17;
+    constexpr int tag = 2;
+    HostBytes bytes(device_, tensor, staged_, HostBytes::Content::kept);
+    const Index length = tensor.size() / place_.size;
+    const auto behind = [&](int steps) {
+      return (place_.rank + 2 * place_.size - steps) % place_.size;
+    };
+    const auto part = [&](int rank) {
+      return reinterpret_cast<float*>(bytes.data()) + rank * length;
+    };
+    arrivals_.resize(piece);
+    for (int step = 1; step < place_.size; ++step) {
+      for (Index first = 0; first < length; first += piece) {
+        const auto count = static_cast<int>(std::min(piece, length - first));
+        MPI_Sendrecv(part(behind(step)) + first, count, MPI_FLOAT, behind(-1), tag,
+                     arrivals_.data(), count, MPI_FLOAT, behind(1), tag, ranks_, MPI_STATUS_IGNORE);
+        float* sums = part(behind(step + 1)) + first;
+        std::transform(sums, sums + count, arrivals_.begin(), sums, std::plus());
+      }
+    }
+    bytes.store();
+    return {};
+  }
+
+  Request gather_parts(const Tensor& tensor) override {
+    HostBytes bytes(device_, tensor, staged_, HostBytes::Content::kept);
+    const Index length = tensor.size() / place_.size;
+    require(length <= std::numeric_limits<int>::max(), "a part has under 2^31 elements");
+    MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, bytes.data(), static_cast<int>(length),
+                  bytes_of(tensor.type()) == 2 ? MPI_UINT16_T : MPI_UINT32_T, ranks_);
     bytes.store();
     return {};
   }
@@ -80,24 +117,32 @@ class MpiTransport : public Transport {
                   &flight->requests.emplace_back());
       });
     }
-    return Request([flight] {
-      MPI_Waitall(static_cast<int>(flight->requests.size()), flight->requests.data(),
-                  MPI_STATUSES_IGNORE);
-      for (const HostBytes& bytes : flight->incoming) bytes.store();
-    });
+    return Request(
+        [flight] {
+          MPI_Waitall(static_cast<int>(flight->requests.size()), flight->requests.data(),
+                      MPI_STATUSES_IGNORE);
+          for (const HostBytes& bytes : flight->incoming) bytes.store();
+        },
+        [flight] {
+          int done = 0;
+          MPI_Testall(static_cast<int>(flight->requests.size()), flight->requests.data(), &done,
+                      MPI_STATUSES_IGNORE);
+        });
   }
 
  private:
   MPI_Comm ranks_;
+  Position place_;
   Device device_;
   bool staged_;
+  std::vector<float> arrivals_;
 };
 
 }  // namespace
 
 std::unique_ptr<Transport> make_mpi_transport(const Communicator& ranks, const Device& device,
                                               bool staged) {
-  return std::make_unique<MpiTransport>(mpi_of(ranks), device, staged);
+  return std::make_unique<MpiTransport>(ranks, device, staged);
 }
 
 }  // namespace proa

@@ -9,8 +9,28 @@
 namespace proa {
 namespace {
 
-/// Each buffer starts on a boundary of 256 bytes, as cuBLAS prefers.
-Index padded_size(const ParameterBuffer& buffer) { return divide_up(buffer.slice_size(), 64) * 64; }
+/// Rows and columns, of which a buffer of vectors has one row.
+std::pair<Index, Index> shape_of(const ParameterBuffer& buffer) {
+  const ShardedTensor& slice = buffer.slice();
+  const Index parts = std::ssize(buffer.parts);
+  return {slice.vector ? 1 : parts * slice.rows.count,
+          (slice.vector ? parts : 1) * slice.columns.count};
+}
+
+void view_parts(ParameterBuffer& buffer) {
+  const ShardedTensor& slice = buffer.slice();
+  Index first = 0;
+  for (Parameter& part : buffer.parts) {
+    const auto view = [&](const Tensor& whole) {
+      return whole.carve(first, slice.rows.count, slice.columns.count);
+    };
+    part.weight.local = view(buffer.value);
+    part.gradient = view(buffer.gradient);
+    part.own = {part.weight, part.gradient,
+                buffer.working.type() == Element::f32 ? Tensor() : view(buffer.working)};
+    first += slice.slice_size();
+  }
+}
 
 std::vector<int> stages_of(const ParameterBuffer& buffer, const std::vector<Range>& stages) {
   std::vector<int> holders;
@@ -51,20 +71,18 @@ ParameterBuffer& ParameterSet::declare(const std::vector<ParameterSpec>& parts) 
   return *buffer;
 }
 
-void ParameterSet::allocate(const Grid& grid, const std::vector<Range>& stages, Element precision) {
+void ParameterSet::allocate(const Grid& grid, const std::vector<Range>& stages, Element precision,
+                            bool sharded) {
+  sharded_ = sharded && grid.data.size() > 1;
   std::vector<ParameterBuffer*> held;
   std::map<std::vector<int>, Communicator> groups;
-  std::vector<std::pair<ParameterBuffer*, Communicator>> tied;
   int turn = 0;
   for (ParameterBuffer& buffer : buffers_) {
     const std::vector<int> holders = stages_of(buffer, stages);
     const bool here = std::ranges::count(holders, grid.pipeline.rank()) > 0;
     if (here) held.push_back(&buffer);
-    if (holders.size() > 1) {
-      if (!groups.contains(holders))
-        groups[holders] = grid.pipeline.split(here ? 0 : 1 + grid.pipeline.rank());
-      if (here) tied.emplace_back(&buffer, groups[holders]);
-    }
+    if (holders.size() > 1 && !groups.contains(holders))
+      groups[holders] = grid.pipeline.split(here ? 0 : 1 + grid.pipeline.rank());
     for (Parameter& part : buffer.parts) {
       const bool split = part.spec.split != Split::none;
       // The data ranks take turns, which spreads the writing of checkpoints.
@@ -73,48 +91,80 @@ void ParameterSet::allocate(const Grid& grid, const std::vector<Range>& stages, 
           has_turn && holders.front() == grid.pipeline.rank() && (split || tensor_.first());
       part.weight.copies =
           static_cast<int>(holders.size()) * grid.data.size() * (split ? 1 : tensor_.size);
+      part.sharded = sharded_ && buffer.is_large();
+      if (holders.size() > 1) part.holders = groups[holders];
+      part.own.weight = part.weight;
     }
   }
   std::ranges::stable_sort(held, {}, [](const ParameterBuffer* buffer) {
-    return std::pair(buffer->multiplies, buffer->parts[0].spec.split != Split::none);
+    return std::tuple(buffer->is_large(), buffer->parts[0].spec.split != Split::none,
+                      !buffer->sees_some_tokens);
   });
   place(grid, held, precision);
-  for (const auto& [buffer, group] : tied) ties_.push_back({buffer->gradient, group});
+  for (Parameter* part : all_)
+    if (part->sharded) part->own.weight.copies /= grid.data.size();
+  for (Large& large : large_) {
+    large.first_block = *large.buffer->blocks.lower_bound(stages[grid.pipeline.rank()].first);
+    if (sharded_) assign_rows(grid, large);
+  }
+  std::ranges::stable_sort(large_, std::greater(), &Large::first_block);
 }
 
 void ParameterSet::place(const Grid& grid, const std::vector<ParameterBuffer*>& held,
                          Element precision) {
-  Index total = 0, plain = 0, unsplit = 0;
+  const auto filled_rows = [&](const ParameterBuffer& buffer) {
+    const Index multiple = buffer.parts.front().sharded ? grid.data.size() : 1;
+    return divide_up(shape_of(buffer).first, multiple) * multiple;
+  };
+  // Each buffer starts on a boundary of 256 bytes, as cuBLAS prefers.
+  const auto room = [&](const ParameterBuffer& buffer) {
+    return divide_up(filled_rows(buffer) * shape_of(buffer).second, 64) * 64;
+  };
+  Index total = 0, small = 0, unsplit = 0, partial = 0;
   for (const ParameterBuffer* buffer : held) {
-    total += padded_size(*buffer);
+    total += room(*buffer);
+    if (buffer->sees_some_tokens) partial = total;
     if (buffer->parts[0].spec.split == Split::none) unsplit = total;
-    if (!buffer->multiplies) plain = total;
+    if (!buffer->is_large()) small = total;
   }
-  const Tensor values = grid.device.reserve(1, total);
-  gradients_ = grid.device.reserve(1, total);
-  plain_gradients_ = gradients_.carve(0, 1, plain);
-  unsplit_gradients_ = gradients_.carve(0, 1, unsplit);
+  const Tensor values = grid.device.reserve(1, total), gradients = grid.device.reserve(1, total);
+  small_gradients_ = gradients.carve(0, 1, small);
+  unsplit_gradients_ = gradients.carve(0, 1, unsplit);
+  partial_gradients_ = gradients.carve(0, 1, partial);
 
   Index offset = 0;
   for (ParameterBuffer* buffer : held) {
-    const ShardedTensor& slice = buffer->slice();
-    const Index parts = std::ssize(buffer->parts);
-    const Index rows = slice.vector ? 1 : parts * slice.rows.count;
-    const Index columns = (slice.vector ? parts : 1) * slice.columns.count;
+    const auto [rows, columns] = shape_of(*buffer);
     buffer->value = values.carve(offset, rows, columns);
-    buffer->gradient = gradients_.carve(offset, rows, columns);
+    buffer->gradient = gradients.carve(offset, rows, columns);
     if (buffer->multiplies)
       buffer->working =
           precision == Element::f32 ? buffer->value : grid.device.reserve(rows, columns, precision);
-    Index first = 0;
-    for (Parameter& part : buffer->parts) {
-      part.weight.local = buffer->value.carve(first, slice.rows.count, slice.columns.count);
-      part.gradient = buffer->gradient.carve(first, slice.rows.count, slice.columns.count);
-      if (buffer->working.type() != Element::f32)
-        part.narrow_weight = buffer->working.carve(first, slice.rows.count, slice.columns.count);
-      first += slice.slice_size();
-    }
-    offset += padded_size(*buffer);
+    view_parts(*buffer);
+    if (buffer->is_large())
+      large_.push_back({buffer, values.carve(offset, filled_rows(*buffer), columns),
+                        gradients.carve(offset, filled_rows(*buffer), columns), buffer->gradient});
+    offset += room(*buffer);
+  }
+}
+
+void ParameterSet::assign_rows(const Grid& grid, Large& large) const {
+  const Range own = even_share(large.value.rows(), grid.data.size(), grid.data.rank());
+  const auto rows_of = [](const Tensor& whole, Range rows) {
+    return rows.count > 0 ? whole.row_range(rows.first, rows.count) : Tensor();
+  };
+  large.own_gradient = rows_of(large.gradient, overlap(own, {0, large.buffer->value.rows()}));
+  Index first = 0;
+  for (Parameter& part : large.buffer->parts) {
+    Range rows = overlap(own, {first, part.weight.rows.count});
+    rows.first -= std::exchange(first, first + part.weight.rows.count);
+    ShardedTensor& weight = part.own.weight;
+    weight.rows = {part.weight.rows.first + rows.first, rows.count};
+    weight.local = rows_of(part.weight.local, rows);
+    weight.owned = weight.local && part.holders.rank() == 0 &&
+                   (part.spec.split != Split::none || tensor_.first());
+    part.own.gradient = rows_of(part.gradient, rows);
+    part.own.narrow_weight = {};
   }
 }
 
@@ -142,20 +192,44 @@ void ParameterSet::refresh(const Device& device) {
 }
 
 void ParameterSet::clear_gradients(const Device& device) {
-  fill(device, 0, plain_gradients_);
-  for (const ParameterBuffer& buffer : buffers_) buffer.gradient_is_stale = bool(buffer.working);
+  fill(device, 0, small_gradients_);
+  for (const Large& large : large_) large.buffer->gradient_is_stale = true;
+}
+
+void ParameterSet::start_reducing(const Grid& grid, Index block) {
+  while (reductions_.size() < large_.size() && large_[reductions_.size()].first_block >= block) {
+    const Large& large = large_[reductions_.size()];
+    large.buffer->settled_gradient(grid.device);
+    reductions_.push_back(sharded_ ? grid.data.sum_parts(large.gradient)
+                                   : grid.data.sum(large.gradient));
+  }
 }
 
 void ParameterSet::reduce_gradients(const Grid& grid) {
-  for (const ParameterBuffer& buffer : buffers_) buffer.settled_gradient(grid.device);
-  grid.data.sum(gradients_).wait();
-  for (const Tie& tie : ties_) {
-    tie.stages.sum(tie.gradient).wait();
+  start_reducing(grid, 0);
+  if (partial_gradients_.size() > 0) grid.tensor.sum(partial_gradients_).wait();
+  grid.data.sum(small_gradients_).wait();
+  for (Request& reduction : std::exchange(reductions_, {})) reduction.wait();
+  for (const ParameterBuffer& buffer : buffers_) {
+    const Parameter& first = buffer.parts.front();
+    if (first.holders.size() == 1) continue;
+    const Tensor& gradient = first.sharded
+                                 ? std::ranges::find(large_, &buffer, &Large::buffer)->own_gradient
+                                 : buffer.gradient;
+    if (gradient) first.holders.sum(gradient).wait();
     // Three terms have more than one order, and each replica's ranks may choose another.
-    if (tie.stages.size() > 2) grid.data.broadcast(tie.gradient, 0).wait();
+    if (first.holders.size() > 2 && !first.sharded) grid.data.broadcast(gradient, 0).wait();
   }
   // Tensor ranks start from equal gradients here, but their sums may round in different orders.
   if (grid.data.size() > 1) grid.tensor.broadcast(unsplit_gradients_, 0).wait();
+}
+
+void ParameterSet::gather_weights(const Grid& grid) {
+  if (!sharded_) return;
+  std::vector<Request> gathers;
+  for (const Large& large : large_) gathers.push_back(grid.data.gather_parts(large.value));
+  for (Request& gather : gathers) gather.wait();
+  refresh(grid.device);
 }
 
 std::vector<Parameter*> ParameterSet::held() const {
@@ -178,8 +252,9 @@ Index ParameterSet::whole_size() const {
 }
 
 std::vector<double> square_sums(const Device& device, const std::vector<Tensor>& tensors) {
-  const Tensor sums = device.empty(std::ssize(tensors), 1);
-  for (Index i = 0; i < sums.rows(); ++i) sum_squares(device, tensors[i], sums.row_range(i, 1));
+  const Tensor sums = device.zeros(std::ssize(tensors), 1);
+  for (Index i = 0; i < sums.rows(); ++i)
+    if (tensors[i]) sum_squares(device, tensors[i], sums.row_range(i, 1));
   const std::vector<float> values = device.download(sums);
   return {values.begin(), values.end()};
 }

@@ -16,14 +16,22 @@ class Communicator;
 class [[nodiscard]] Request {
  public:
   Request() = default;
-  explicit Request(std::function<void()> finish) : finish_(std::move(finish)) {}
+  explicit Request(std::function<void()> finish, std::function<void()> advance = {})
+      : finish_(std::move(finish)), advance_(std::move(advance)) {}
+
+  explicit operator bool() const { return bool(finish_); }
+  /// Open MPI moves nothing unless it is asked to.
+  void poll() const {
+    if (finish_ && advance_) advance_();
+  }
 
   void wait() {
+    advance_ = nullptr;
     if (finish_) std::exchange(finish_, nullptr)();
   }
 
  private:
-  std::function<void()> finish_;
+  std::function<void()> finish_, advance_;
 };
 
 struct Message {
@@ -41,6 +49,10 @@ class Transport {
 
   /// In place, and of fp32 only.
   virtual Request sum(const Tensor& tensor) = 0;
+  /// Of a tensor in equal parts, one for each rank. The first leaves each part's sum, in fp32, on
+  /// its rank and spoils the rest. The second gives every rank all the parts.
+  virtual Request sum_parts(const Tensor& tensor) = 0;
+  virtual Request gather_parts(const Tensor& tensor) = 0;
   virtual Request broadcast(const Tensor& tensor, int root) = 0;
   /// All the messages progress together, so their order cannot deadlock.
   virtual Request exchange(const std::vector<Message>& sends,
@@ -52,6 +64,6 @@ std::unique_ptr<Transport> make_mpi_transport(const Communicator& ranks, const D
                                               bool staged);
 
 /// In the CUDA build only.
-std::unique_ptr<Transport> make_nccl_transport(const Communicator& ranks, const Device& device);
+std::unique_ptr<Transport> make_nccl_transport(const Communicator& ranks);
 
 }  // namespace proa

@@ -43,8 +43,8 @@ class Adafactor : public Optimizer {
                                moments_[i].by_column, parameter.gradient);
       else
         divide_matrix(parameter, moments_[i], rule.gradient_scale, gain);
-      weights.push_back(parameter.weight.local);
-      directions.push_back(parameter.gradient);
+      weights.push_back(parameter.own.weight.local);
+      directions.push_back(parameter.own.gradient);
     }
     const std::vector<double> of_weights = whole_square_sums(grid_, held_, weights);
     const std::vector<double> of_directions = whole_square_sums(grid_, held_, directions);
@@ -56,8 +56,9 @@ class Adafactor : public Optimizer {
       const double excess =
           std::max(1.0, std::sqrt(of_directions[i] / size) / config_.clip_threshold);
       const double decay = held_[i]->spec.decays ? config_.weight_decay : 0;
-      descend(grid_.device, static_cast<float>(1 - rate * decay), static_cast<float>(rate / excess),
-              directions[i], weights[i]);
+      if (weights[i])
+        descend(grid_.device, static_cast<float>(1 - rate * decay),
+                static_cast<float>(rate / excess), directions[i], weights[i]);
     }
   }
 
@@ -72,7 +73,7 @@ class Adafactor : public Optimizer {
 
   /// A vector along one axis of a matrix. It is cut only if the matrix is cut along that axis.
   ShardedTensor factor(const std::string& kind, const Parameter& parameter, Split axis) const {
-    ShardedTensor like = parameter.weight;
+    ShardedTensor like = axis == Split::rows ? parameter.own.weight : parameter.weight;
     if (axis == Split::rows) {
       like.columns = like.rows;
       like.whole_columns = like.whole_rows;
@@ -96,23 +97,34 @@ class Adafactor : public Optimizer {
     add_column_sums(grid_.device, by_rank, row);
   }
 
+  /// Over all the ranks that have other rows of the matrix.
+  void sum_over_rows(const Parameter& parameter, const Tensor& row) const {
+    if (parameter.sharded) {
+      grid_.data.sum(row).wait();
+      parameter.holders.broadcast(row, 0).wait();
+    }
+    if (parameter.spec.split == Split::rows) sum_in_rank_order(row);
+  }
+
+  /// A rank with no rows of its own still takes part in the sums.
   void divide_matrix(const Parameter& parameter, const Moments& moments, float scale, float gain) {
     const Device& device = grid_.device;
-    const ShardedTensor& weight = parameter.weight;
-    const Split split = parameter.spec.split;
-    const Tensor by_row = device.empty_like(moments.by_row);
-    const Tensor by_column = device.zeros(1, weight.columns.count);
-    sum_squares_both_ways(device, parameter.gradient, scale, square_floor, by_row, by_column);
-    if (split != Split::none) sum_in_rank_order(split == Split::rows ? by_column : by_row);
-    blend(device, 1 - gain, gain * reciprocal(weight.whole_columns), by_row, moments.by_row);
+    const ShardedTensor& weight = parameter.own.weight;
+    const Tensor& gradient = parameter.own.gradient;
+    const Tensor by_column = device.zeros(1, weight.columns.count), row_mean = device.zeros(1, 1);
+    if (gradient) {
+      const Tensor by_row = device.empty_like(moments.by_row);
+      sum_squares_both_ways(device, gradient, scale, square_floor, by_row, by_column);
+      if (parameter.spec.split == Split::columns) sum_in_rank_order(by_row);
+      blend(device, 1 - gain, gain * reciprocal(weight.whole_columns), by_row, moments.by_row);
+      add_column_sums(device, moments.by_row.carve(0, weight.rows.count, 1), row_mean);
+    }
+    sum_over_rows(parameter, by_column);
     blend(device, 1 - gain, gain * reciprocal(weight.whole_rows), by_column, moments.by_column);
-
-    const Tensor row_mean = device.zeros(1, 1);
-    add_column_sums(device, moments.by_row.carve(0, weight.rows.count, 1), row_mean);
-    if (split == Split::rows) sum_in_rank_order(row_mean);
+    sum_over_rows(parameter, row_mean);
     blend(device, 0, reciprocal(weight.whole_rows), row_mean, row_mean);
-    divide_by_factored_root(device, scale, moments.by_row, row_mean, moments.by_column,
-                            parameter.gradient);
+    if (gradient)
+      divide_by_factored_root(device, scale, moments.by_row, row_mean, moments.by_column, gradient);
   }
 
   OptimizerConfig config_;

@@ -14,19 +14,20 @@ class Adam : public Optimizer {
   Adam(OptimizerConfig config, const Grid& grid, const ParameterSet& parameters)
       : config_(std::move(config)), grid_(grid), held_(parameters.held()) {
     for (const Parameter* parameter : parameters.all()) {
-      const ShardedTensor first = zero_state(grid.device, "first_moment", parameter->weight);
-      const ShardedTensor second = zero_state(grid.device, "second_moment", parameter->weight);
+      const ShardedTensor first = zero_state(grid.device, "first_moment", parameter->own.weight);
+      const ShardedTensor second = zero_state(grid.device, "second_moment", parameter->own.weight);
       state_.insert(state_.end(), {first, second});
       if (parameter->gradient)
-        tensors_.push_back({parameter->weight.local, parameter->gradient, first.local, second.local,
-                            parameter->narrow_weight});
+        tensors_.push_back({parameter->own.weight.local, parameter->own.gradient, first.local,
+                            second.local, parameter->own.narrow_weight});
     }
   }
 
   void update(const UpdateRule& rule) override {
     if (config_.name == OptimizerName::lamb) return update_with_trust(rule);
     for (std::size_t i = 0; i < held_.size(); ++i)
-      adam_update(grid_.device, step(rule, i), static_cast<float>(rule.rate), tensors_[i]);
+      if (tensors_[i].weight)
+        adam_update(grid_.device, step(rule, i), static_cast<float>(rule.rate), tensors_[i]);
   }
 
   bool refreshes_narrow_weights() const override { return config_.name != OptimizerName::lamb; }
@@ -43,7 +44,7 @@ class Adam : public Optimizer {
   void update_with_trust(const UpdateRule& rule) {
     std::vector<Tensor> weights, directions;
     for (std::size_t i = 0; i < held_.size(); ++i) {
-      adam_direction(grid_.device, step(rule, i), tensors_[i]);
+      if (tensors_[i].weight) adam_direction(grid_.device, step(rule, i), tensors_[i]);
       weights.push_back(tensors_[i].weight);
       directions.push_back(tensors_[i].gradient);
     }
@@ -54,7 +55,8 @@ class Adam : public Optimizer {
                                ? 1
                                : std::clamp(std::sqrt(of_weights[i] / of_directions[i]),
                                             config_.least_trust, config_.most_trust);
-      descend(grid_.device, 1, static_cast<float>(rule.rate * trust), directions[i], weights[i]);
+      if (weights[i])
+        descend(grid_.device, 1, static_cast<float>(rule.rate * trust), directions[i], weights[i]);
     }
   }
 

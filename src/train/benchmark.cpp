@@ -1,7 +1,5 @@
 #include "train/benchmark.hpp"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 
 #include "base/console.hpp"
@@ -14,6 +12,8 @@
 #include "kernels/random_normal.hpp"
 #include "train/executor.hpp"
 #include "train/learner.hpp"
+#include "train/measure_hardware.hpp"
+#include "train/trace_file.hpp"
 
 namespace proa {
 namespace {
@@ -66,13 +66,6 @@ double measure_roof(const Grid& grid, Element precision) {
   return best;
 }
 
-Index peak_bytes(const Device& device) {
-  if (Runtime::uses_gpu()) return device.memory().peak_bytes;
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return Index{usage.ru_maxrss} * 1024;
-}
-
 }  // namespace
 
 double Benchmark::median_seconds() const {
@@ -81,7 +74,7 @@ double Benchmark::median_seconds() const {
   return (sorted[sorted.size() / 2] + sorted[(sorted.size() - 1) / 2]) / 2;
 }
 
-Benchmark run_benchmark(const Config& config, const Machine& machine, bool profiled) {
+Benchmark run_benchmark(const Config& config, const Machine& machine, const Diagnostics& asked) {
   require_positions_for_training(config);
   Learner learner(config, config.bench.vocabulary, machine.grid(config.layout));
   const Grid& grid = learner.grid();
@@ -91,6 +84,7 @@ Benchmark run_benchmark(const Config& config, const Machine& machine, bool profi
   const Index batch = config.samples_per_step();
   Benchmark result;
   std::optional<Profile> profile;
+  std::optional<JobTrace> trace;
   const Index state_bytes = grid.device.memory().held_bytes;
   result.parameters = model.parameters().whole_size();
   result.flops_per_step =
@@ -98,7 +92,9 @@ Benchmark run_benchmark(const Config& config, const Machine& machine, bool profi
       model.flops(model.lengths(config.source_length(), config.target_length()));
   for (Index step = 1; std::ssize(result.step_seconds) < config.bench.steps;) {
     const std::vector<Sample> samples = random_samples(config, step, replica_share(grid, batch));
-    if (profiled && !profile && step > config.bench.warmup_steps) profile.emplace(grid.device);
+    const bool timed = step > config.bench.warmup_steps;
+    if (timed && asked.profile && !profile) profile.emplace(grid.device);
+    if (timed && !asked.trace_path.empty() && !trace) trace.emplace(asked.trace_path, grid);
     const Index allocations = grid.device.memory().allocations;
     const Stopwatch clock;
     const StepResult outcome = learner.step(samples, step, config.optimizer.rate);
@@ -115,8 +111,9 @@ Benchmark run_benchmark(const Config& config, const Machine& machine, bool profi
   }
   if (profile) result.profile = summarise_profile(*profile, config.bench.steps, grid.world);
   profile.reset();
-  result.peak_bytes =
-      static_cast<Index>(grid.world.max(static_cast<double>(peak_bytes(grid.device))));
+  if (trace) trace->write();
+  result.peak_bytes = static_cast<Index>(grid.world.max(static_cast<double>(
+      Runtime::uses_gpu() ? grid.device.memory().peak_bytes : resident_bytes())));
   result.activation_bytes = static_cast<Index>(
       grid.world.max(static_cast<double>(grid.device.memory().peak_bytes - state_bytes)));
   result.roof_flops = measure_roof(grid, config.model.precision);

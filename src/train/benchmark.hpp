@@ -30,7 +30,7 @@ struct Benchmark {
 };
 
 /// Times whole training steps on random tokens at the deck's longest lengths. Collective.
-Benchmark run_benchmark(const Config& config, const Machine& machine, bool profiled);
+Benchmark run_benchmark(const Config& config, const Machine& machine, const Diagnostics& asked);
 
 /// Each timed run decodes one batch of `model.global_batch_size` random sources to exactly the
 /// deck's longest target. Only the times, the tokens, the parameters and the profile are filled in.

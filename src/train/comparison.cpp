@@ -186,17 +186,19 @@ class Comparison {
     const Weights gradients = nemo_weights({stored}, stage_.model());
     Discrepancy worst{"worst gradient", 0, limits_.each};
     for (const Parameter* parameter : stage_.parameters().held()) {
+      const auto& [own, gradient, narrow] = parameter->own;
+      if (!gradient) continue;
       const Weight& whole = gradients.at(parameter->spec.name);
-      const std::vector<float> wanted = parameter->weight.slice_of(whole.read());
+      const std::vector<float> wanted = own.slice_of(whole.read());
       const double largest = largest_of(stored.at(whole.origin));
-      const std::vector<float> values = grid_.device.download(parameter->gradient);
+      const std::vector<float> values = grid_.device.download(gradient);
       for (std::size_t i = 0; i < values.size(); ++i) {
         const double error = distance(values[i] / limits_.loss_scale, wanted[i]);
         if (error > worst.error * largest) {
           worst.error = error / largest;
           worst.where = parameter->spec.name;
         }
-        if (!parameter->weight.owned) continue;
+        if (!own.owned) continue;
         squares[0] += error * error;
         squares[1] += std::pow(wanted[i], 2);
       }

@@ -24,11 +24,14 @@ class Executor {
         micro_batches_(divide_up(std::ssize(samples), options.micro_batch)) {}
 
   Losses run() {
-    const auto make = options_.training ? one_forward_one_backward : forward_only;
-    for (const Operation& operation : make(pipeline_.position(), micro_batches_)) {
-      if (!operation.transfers()) finish_transfers();
+    const Position place = pipeline_.position();
+    for (const Operation& operation :
+         options_.training ? one_forward_one_backward(place, micro_batches_, stage_.most_deferred())
+                           : forward_only(place, micro_batches_)) {
+      if (!operation.transfers()) start_transfers();
       perform(operation);
     }
+    start_transfers();
     finish_transfers();
     return losses_;
   }
@@ -39,13 +42,15 @@ class Executor {
     /// Values until forward has sent them on, then gradients.
     Activations streams;
     Stage::Tape tape;
+    std::vector<WeightGradient> deferred;
+    /// Whether `streams` is still on its way here.
+    bool arriving = false;
   };
 
   InFlight& in_flight(Index number) {
     if (const auto found = in_flight_.find(number); found != in_flight_.end()) return found->second;
     const Range share = even_share(std::ssize(samples_), micro_batches_, number);
-    Pass pass = stage_.new_pass(samples_.subspan(share.first, share.count));
-    pass.training = options_.training;
+    Pass pass = stage_.new_pass(samples_.subspan(share.first, share.count), options_.training);
     pass.loss_weight = options_.loss_weight;
     pass.answer_weight = options_.answer_weight;
     pass.layer_drop = options_.layer_drop;
@@ -59,25 +64,30 @@ class Executor {
     const int previous = pipeline_.rank() - 1, next = pipeline_.rank() + 1;
     switch (operation.kind) {
       case Kind::receive_input: receive(work, blocks.first, previous); break;
-      case Kind::forward: forward(work); break;
+      case Kind::forward: forward(work, operation.micro_batch); break;
       case Kind::send_output: add_messages(std::exchange(work.streams, {}), next, sends_); break;
       case Kind::receive_gradient: receive(work, blocks.end(), next); break;
-      case Kind::backward: stage_.backward(work.pass, work.streams, work.tape); break;
+      case Kind::backward: backward(work, operation.micro_batch); break;
+      case Kind::weight_gradients: add_weight_gradients(work, operation.micro_batch); break;
       case Kind::send_gradient:
         add_messages(std::exchange(work.streams, {}), previous, sends_);
         break;
     }
-    if (work.tape.empty() && !work.streams.hidden) in_flight_.erase(operation.micro_batch);
+    if (work.tape.empty() && work.deferred.empty() && !work.streams.hidden)
+      in_flight_.erase(operation.micro_batch);
   }
 
   void receive(InFlight& work, Index boundary, int peer) {
     work.streams = stage_.allocate(work.pass, stage_.model().boundary(boundary));
     add_messages(work.streams, peer, receives_);
+    work.arriving = true;
   }
 
-  void forward(InFlight& work) {
+  void forward(InFlight& work, Index number) {
+    if (std::exchange(work.arriving, false)) finish_transfers();
+    const Phase phase("forward", number);
     stage_.forward(work.pass, stage_.blocks(), work.streams,
-                   options_.training ? &work.tape : nullptr);
+                   options_.training ? &work.tape : nullptr, [&](Index) { transfers_.poll(); });
     const Tensor& losses = work.pass.token_losses;
     if (losses && options_.observer) options_.observer("token_loss", losses);
     if (stage_.grid().tensor.rank() != 0) return;
@@ -86,13 +96,39 @@ class Executor {
     if (work.pass.answer_scores) losses_.answer_scores.push_back(work.pass.answer_scores);
   }
 
-  void finish_transfers() {
+  void backward(InFlight& work, Index number) {
+    if (std::exchange(work.arriving, false)) finish_transfers();
+    const Phase phase("backward", number);
+    if (stage_.most_deferred() > 0) work.pass.deferred = &work.deferred;
+    const bool announces =
+        options_.finished_block && pipeline_.rank() == 0 && number + 1 == micro_batches_;
+    stage_.backward(work.pass, work.streams, work.tape, [&](Index block) {
+      transfers_.poll();
+      if (announces) options_.finished_block(block);
+    });
+  }
+
+  void add_weight_gradients(InFlight& work, Index number) {
+    const Phase phase("weight gradients", number);
+    for (WeightGradient& product : std::exchange(work.deferred, {})) {
+      std::exchange(product, {}).add(stage_.grid().device);
+      transfers_.poll();
+    }
+  }
+
+  /// One group is under way at a time. Work goes on beside it, until it needs what the group
+  /// brings.
+  void start_transfers() {
     if (sends_.empty() && receives_.empty()) return;
+    finish_transfers();
+    transfers_ = pipeline_.exchange(std::exchange(sends_, {}), std::exchange(receives_, {}));
+  }
+
+  void finish_transfers() {
+    if (!transfers_) return;
     const Phase phase("waiting for another stage");
     const Timed timed("pipeline: idle and transfers", {Activity::waiting});
-    pipeline_.exchange(sends_, receives_).wait();
-    sends_.clear();
-    receives_.clear();
+    transfers_.wait();
   }
 
   const Stage& stage_;
@@ -102,6 +138,7 @@ class Executor {
   Index micro_batches_;
   std::map<Index, InFlight> in_flight_;
   std::vector<Message> sends_, receives_;
+  Request transfers_;
   Losses losses_;
 };
 

@@ -18,6 +18,9 @@ struct PassOptions {
   std::function<void(std::string_view, const Tensor&)> observer;
   float answer_weight = 1;
   float layer_drop = 0;
+  /// Is told, on the first stage, when a block has its last gradients. The others finish early
+  /// anyway.
+  Stage::Progress finished_block;
 };
 
 /// Sums or counts, of labelled tokens and of samples that have an answer.

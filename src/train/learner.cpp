@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/balance.hpp"
 #include "kernels/phase.hpp"
 #include "store/checkpoint.hpp"
 #include "train/executor.hpp"
@@ -16,12 +17,19 @@ namespace {
 std::vector<double> owned_square_sums(const Device& device, const std::vector<Parameter*>& all) {
   std::vector<Tensor> owned;
   for (const Parameter* parameter : all)
-    if (parameter->weight.owned) owned.push_back(parameter->gradient);
-  const std::vector<double> sums = square_sums(device, owned);
-  auto next = sums.begin();
-  std::vector<double> spread;
-  for (const Parameter* parameter : all) spread.push_back(parameter->weight.owned ? *next++ : 0);
-  return spread;
+    owned.push_back(parameter->own.weight.owned ? parameter->own.gradient : Tensor());
+  return square_sums(device, owned);
+}
+
+/// In an order that gives each micro-batch about as many tokens.
+std::vector<Sample> evened(std::span<const Sample> samples, Index micro_batch) {
+  std::vector<Index> sizes;
+  for (const Sample& sample : samples)
+    sizes.push_back(std::ssize(sample.source) + std::ssize(sample.labels));
+  std::vector<Sample> dealt;
+  for (const Index number : balanced_order(sizes, divide_up(std::ssize(samples), micro_batch)))
+    dealt.push_back(samples[number]);
+  return dealt;
 }
 
 }  // namespace
@@ -49,12 +57,13 @@ StepResult Learner::compute_gradients(std::span<const Sample> samples, Index num
   };
   parameters.clear_gradients(grid().device);
   const Losses losses = run_passes(
-      stage_, samples,
+      stage_, evened(samples, micro_batch_),
       {.micro_batch = micro_batch_,
        .training = true,
        .loss_weight = weight(tokens.targets.tokens),
        .answer_weight = weight(tokens.targets.answers),
-       .layer_drop = static_cast<float>(stage_.model().config().layer_drop.strength(number - 1))});
+       .layer_drop = static_cast<float>(stage_.model().config().layer_drop.strength(number - 1)),
+       .finished_block = [&](Index block) { parameters.start_reducing(grid(), block); }});
   const Phase phase("summing gradients");
   parameters.reduce_gradients(grid());
 
@@ -86,6 +95,7 @@ StepResult Learner::step(std::span<const Sample> samples, Index number, double r
       gradient_limit_ > 0 ? std::min(1.0, gradient_limit_ / (result.gradient_norm + 1e-6)) : 1;
   const Phase phase("the update");
   optimizer_->update({number, rate, static_cast<float>(clip / loss_scale_.value())});
+  stage_.parameters().gather_weights(grid());
   if (!optimizer_->refreshes_narrow_weights()) stage_.parameters().refresh(grid().device);
   loss_scale_.count_clean_step();
   return result;

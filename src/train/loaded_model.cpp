@@ -21,7 +21,6 @@ std::unique_ptr<Checkpoint> open_together(const std::string& path, const Communi
 Config config_of(const Checkpoint& checkpoint, const std::vector<std::string>& overrides,
                  Index ranks) {
   const Deck deck = stored_deck(checkpoint, overrides, ranks);
-  deck.require_supported();
   require_positions_for_training(deck.config);
   return deck.config;
 }

@@ -8,11 +8,6 @@ std::unique_ptr<Optimizer> make_optimizer(const OptimizerConfig& config, const G
                                                  : make_adam(config, grid, parameters);
 }
 
-Index state_size(const OptimizerConfig& config, const ShardedTensor& weight) {
-  if (config.name != OptimizerName::adafactor) return 2 * weight.slice_size();
-  return weight.columns.count + (weight.vector ? 0 : weight.rows.count);
-}
-
 ShardedTensor zero_state(const Device& device, const std::string& kind, const ShardedTensor& like) {
   ShardedTensor state = like;
   state.name = kind + "/" + like.name;
@@ -25,6 +20,13 @@ std::vector<double> whole_square_sums(const Grid& grid, const std::vector<Parame
   // Each rank fills a row of its own, so the exchange is exact and the order of the sum is fixed.
   std::vector<double> sums = square_sums(grid.device, slices);
   const std::size_t count = sums.size();
+  if (std::ranges::any_of(parameters, &Parameter::sharded)) {
+    std::vector<double> of_all = sums;
+    grid.data.sum(of_all);
+    // Two stages' sums may round differently, so they settle on one.
+    for (std::size_t i = 0; i < count; ++i)
+      if (parameters[i]->sharded) sums[i] = parameters[i]->holders.max(of_all[i]);
+  }
   std::vector<double> by_rank(count * grid.tensor.size());
   std::ranges::copy(sums, by_rank.begin() + std::ssize(sums) * grid.tensor.rank());
   grid.tensor.sum(by_rank);

@@ -22,7 +22,8 @@ class Optimizer {
   Optimizer& operator=(const Optimizer&) = delete;
   virtual ~Optimizer() = default;
 
-  /// Collective over the tensor ranks. It may overwrite the gradients.
+  /// Collective. It changes only the rows that are this rank's own, and may overwrite the
+  /// gradients.
   virtual void update(const UpdateRule& rule) = 0;
   /// Whether `update` also brings the weights' 16-bit copies up to date.
   virtual bool refreshes_narrow_weights() const { return false; }
@@ -33,16 +34,13 @@ class Optimizer {
 std::unique_ptr<Optimizer> make_optimizer(const OptimizerConfig& config, const Grid& grid,
                                           const ParameterSet& parameters);
 
-/// The fp32 values of optimiser state that a rank keeps for its slice of a parameter.
-Index state_size(const OptimizerConfig& config, const ShardedTensor& weight);
-
 // What the optimisers share.
 
 /// Zeros shaped and sharded like `like`.
 ShardedTensor zero_state(const Device& device, const std::string& kind, const ShardedTensor& like);
 
-/// The sum of squares of each whole tensor, given this rank's slices, which are cut as the
-/// parameters are. Every copy of a parameter gets the same bits.
+/// The sum of squares of each whole tensor, given the parts of it that this rank
+/// updates. Every copy of a parameter gets the same bits.
 std::vector<double> whole_square_sums(const Grid& grid, const std::vector<Parameter*>& parameters,
                                       const std::vector<Tensor>& slices);
 

@@ -19,6 +19,19 @@ void add_backward(Position stage, Index micro_batch, PipelineSchedule& schedule)
   if (!stage.first()) schedule.push_back({Kind::send_gradient, micro_batch});
 }
 
+PipelineSchedule with_weight_gradients(const PipelineSchedule& plain, Index deferred) {
+  PipelineSchedule schedule;
+  Index backwards = 0, added = 0;
+  for (const Operation& operation : plain) {
+    if (!operation.transfers() && backwards - added == deferred)
+      schedule.push_back({Kind::weight_gradients, added++});
+    schedule.push_back(operation);
+    if (operation.kind == Kind::backward) ++backwards;
+  }
+  while (added < backwards) schedule.push_back({Kind::weight_gradients, added++});
+  return schedule;
+}
+
 }  // namespace
 
 PipelineSchedule forward_only(Position stage, Index micro_batches) {
@@ -27,23 +40,14 @@ PipelineSchedule forward_only(Position stage, Index micro_batches) {
   return schedule;
 }
 
-PipelineSchedule one_forward_one_backward(Position stage, Index micro_batches) {
+PipelineSchedule one_forward_one_backward(Position stage, Index micro_batches, Index deferred) {
   const Index lead = std::min<Index>(stage.size - 1 - stage.rank, micro_batches);
   PipelineSchedule schedule = forward_only(stage, lead);
   for (Index next = 0; next < micro_batches; ++next) {
     if (next + lead < micro_batches) add_forward(stage, next + lead, schedule);
     add_backward(stage, next, schedule);
   }
-  return schedule;
-}
-
-Index most_in_flight(const PipelineSchedule& schedule) {
-  Index now = 0, most = 0;
-  for (const Operation& operation : schedule) {
-    if (operation.kind == Kind::forward) most = std::max(most, ++now);
-    if (operation.kind == Kind::backward) --now;
-  }
-  return most;
+  return deferred > 0 ? with_weight_gradients(schedule, deferred) : schedule;
 }
 
 }  // namespace proa

@@ -16,23 +16,25 @@ struct Operation {
     send_output,
     receive_gradient,
     backward,
-    send_gradient
+    send_gradient,
+    weight_gradients
   };
 
   Kind kind;
   Index micro_batch;
 
-  bool transfers() const { return kind != Kind::forward && kind != Kind::backward; }
+  bool transfers() const {
+    return kind != Kind::forward && kind != Kind::backward && kind != Kind::weight_gradients;
+  }
 };
 
 using PipelineSchedule = std::vector<Operation>;
 
 PipelineSchedule forward_only(Position stage, Index micro_batches);
 
-/// 1F1B: enough forwards to fill the later stages, then a forward and a backward by turns.
-PipelineSchedule one_forward_one_backward(Position stage, Index micro_batches);
-
-/// The most micro-batches that are between their forward and their backward at once.
-Index most_in_flight(const PipelineSchedule& schedule);
+/// 1F1B: enough forwards to fill the later stages, then a forward and a backward by turns. With
+/// `deferred` above 0 it is zero-bubble: backward leaves out the weight gradients, and those of so
+/// many micro-batches wait, to run while a transfer is under way or at the end.
+PipelineSchedule one_forward_one_backward(Position stage, Index micro_batches, Index deferred = 0);
 
 }  // namespace proa

@@ -4,33 +4,44 @@
 #include <utility>
 #include <vector>
 
-#include "model/model.hpp"
+#include "model/estimate.hpp"
 
 namespace proa {
 
 /// One rank of a stage: the tensor rank with the largest shards, on the replica with the most work.
 struct StagePlan {
   Range blocks;
-  Index parameters = 0;
-  /// The stage's share of the multiply-adds.
-  double work = 0;
-  /// Weights, gradients and optimiser state.
-  Index state_bytes = 0;
-  Index activation_bytes = 0;
-
-  Index peak_bytes() const { return state_bytes + activation_bytes; }
+  /// Its share of the multiply-adds, and of the estimated time.
+  double work = 0, time = 0;
+  StageMemory memory;
 };
 
-/// What a run would need if every sample had the deck's longest lengths. Memory is an estimate of
-/// the tensors alone.
 struct Plan {
-  /// Parameters of the embeddings, the encoder, the decoder and the head.
-  std::vector<std::pair<std::string, Index>> parts;
-  double flops_per_step = 0;
   std::vector<StagePlan> stages;
+  /// Of the largest rank, with what the machine reserves.
+  double peak_bytes = 0;
+  bool fits = true;
+
+  std::vector<Range> cut() const;
 };
 
-/// `model` is that of the first tensor rank.
-Plan make_plan(const Model& model, const Config& config, Index ranks);
+Plan make_plan(const Estimate& estimate);
+
+/// Of the embeddings, the encoder, the decoder and the head.
+std::vector<std::pair<std::string, Index>> parameters_by_part(const ParameterSet& parameters);
+
+struct Candidate {
+  Config config;
+  Plan plan;
+  /// Simulated.
+  double step_seconds = 0;
+};
+
+/// The best layout that fits for each tensor and pipeline size, fastest first.
+std::vector<Candidate> search_layouts(const Config& config, EmbeddingRows rows,
+                                      const Hardware& hardware, Index ranks);
+
+/// The overrides that give the deck of `from` the layout of `to`.
+std::vector<std::string> layout_overrides(const Config& from, const Config& to);
 
 }  // namespace proa

@@ -9,6 +9,12 @@
 namespace proa {
 
 /// Means over the steps and the ranks.
+struct Diagnostics {
+  bool profile = false;
+  /// Empty for no trace.
+  std::string trace_path;
+};
+
 struct ProfileRow {
   std::string name;
   Work work;

@@ -50,6 +50,24 @@ void count_steps(RunInputs& inputs) {
   inputs.validation_interval = std::max<Index>(std::llround(interval.value * unit), 1);
 }
 
+/// Of the stream's first samples, so that every launch of a run makes the same cut.
+std::vector<Index> mean_lengths(SampleStream stream) {
+  constexpr Index enough = 256;
+  Index count = 0, sources = 0, targets = 0;
+  try {
+    while (count < enough) {
+      for (const Sample& sample : stream.take(1)) {
+        ++count;
+        sources += std::ssize(sample.source);
+        targets += std::ssize(sample.labels);
+      }
+    }
+  } catch (const InputError&) {
+    if (count == 0) throw;  // otherwise the run reports it, if it gets that far
+  }
+  return {divide_up(sources, count), std::max<Index>(divide_up(targets, count), 1)};
+}
+
 }  // namespace
 
 bool RunInputs::is_finished(const RunRecord& record) const {
@@ -115,6 +133,8 @@ RunInputs gather_inputs(RunDeck deck, const RunDirectory& directory, const Resum
       throw InputError(
           "exp_manager.create_early_stopping_callback needs validation data, and this run has "
           "none");
+    if (config.layout.pipeline > 1 && config.layout.mean_lengths.empty())
+      deck.config.layout.mean_lengths = mean_lengths(task->training);
     // Reading the validation set once, between all ranks, finds a bad record in it before step 1.
     for (const HeldOut& part : task->validation)
       SampleStream(part.stream).take(part.size, world.position());

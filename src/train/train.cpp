@@ -30,7 +30,7 @@ class Launch {
     });
   }
 
-  int run(bool profiled) {
+  int run(const Diagnostics& asked) {
     std::optional<TrainingRun> run;
     while (!run) {
       try {
@@ -45,7 +45,7 @@ class Launch {
     }
     deck_.pretrained.reset();
     requests_.started();
-    return run->run(requests_, profiled);
+    return run->run(requests_, asked);
   }
 
  private:
@@ -120,10 +120,9 @@ class Launch {
 
 }  // namespace
 
-int train(RunDeck deck, const Communicator& world, bool profiled) {
-  deck.require_supported();
+int train(RunDeck deck, const Communicator& world, const Diagnostics& asked) {
   require_trainable(deck.config);
-  return Launch(std::move(deck), world).run(profiled);
+  return Launch(std::move(deck), world).run(asked);
 }
 
 }  // namespace proa

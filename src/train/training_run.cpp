@@ -8,8 +8,8 @@
 #include "kernels/phase.hpp"
 #include "train/answers.hpp"
 #include "train/executor.hpp"
-#include "train/profile_report.hpp"
 #include "train/summary.hpp"
+#include "train/trace_file.hpp"
 #include "train/validation.hpp"
 
 namespace proa {
@@ -41,9 +41,11 @@ TrainingRun::TrainingRun(RunInputs inputs, const Machine& machine, const Communi
   save();
 }
 
-int TrainingRun::run(const StopRequests& requests, bool profiled) {
+int TrainingRun::run(const StopRequests& requests, const Diagnostics& asked) {
   std::optional<Profile> profile;
-  if (profiled) profile.emplace(learner_.grid().device);
+  if (asked.profile) profile.emplace(learner_.grid().device);
+  std::optional<JobTrace> trace;
+  if (!asked.trace_path.empty()) trace.emplace(asked.trace_path, learner_.grid());
   const Index first_step = record_.step;
   const bool validation_was_due = record_.state.validation_due;
   StopReason reason = StopReason::none;
@@ -54,6 +56,7 @@ int TrainingRun::run(const StopRequests& requests, bool profiled) {
     throw;
   }
   save();
+  if (trace) trace->write();
   // Removed, so that the next launch goes on.
   if (reason == StopReason::stop_file && world_.rank() == 0)
     std::remove(in_.directory.file("STOP").c_str());

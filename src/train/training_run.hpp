@@ -4,6 +4,7 @@
 
 #include "data/batch_queue.hpp"
 #include "train/learning_rate.hpp"
+#include "train/profile_report.hpp"
 #include "train/run_files.hpp"
 #include "train/stop_requests.hpp"
 #include "train/watchdog.hpp"
@@ -19,7 +20,7 @@ class TrainingRun {
               const std::function<void()>& claim_directory);
 
   /// Returns the exit status.
-  int run(const StopRequests& requests, bool profiled);
+  int run(const StopRequests& requests, const Diagnostics& asked);
 
  private:
   void start();

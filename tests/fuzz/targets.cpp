@@ -38,7 +38,6 @@ std::pair<std::string, std::string> halves(const std::string& bytes) {
 
 /// A checkpoint stores the resolved deck, so whatever is accepted must read back the same.
 void require_round_trip(const Deck& deck) {
-  if (!deck.unsupported.empty()) return;
   const std::string text = resolved_deck(deck.config, LayoutKeys::kept);
   try {
     if (resolved_deck(read_deck(parse_deck(text, "resolved"), {}, 0).config, LayoutKeys::kept) !=

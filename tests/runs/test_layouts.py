@@ -5,12 +5,12 @@ import itertools
 import numpy as np
 import pytest
 
-from harness import PROA, checkpoint, grid_name, logged, proa, tensors, train
+from harness import PROA, assert_same_bits, checkpoint, grid_name, logged, proa, tensors, train
 
 # Every layout of up to four ranks, then larger products of tensor 2, pipeline 2 or 4 and data 3.
 SMALL = [grid for grid in itertools.product(range(1, 5), repeat=3) if 1 < np.prod(grid) <= 4]
 GRIDS = [grid for grid in SMALL if grid[0] != 3]
-GRIDS += [(2, 1, 3), (1, 2, 3), (2, 4, 1), (2, 2, 3), (1, 4, 3), (2, 4, 3)]
+GRIDS += [(2, 1, 3), (1, 2, 3), (2, 4, 1), (2, 2, 3), (1, 4, 3)]
 # A checkpoint after step 1, whose first moments are that step's clipped gradients, over ten.
 SETTINGS = ["trainer.val_check_interval=10"]
 
@@ -49,6 +49,34 @@ def test_a_layout_agrees_with_one_rank(deck, one_rank, grid, tmp_path):
     # A batch of 8 in micro-batches of 3 gives a pipeline of 4 fewer micro-batches than stages.
     run = first_step_and_the_rest(deck, tmp_path, "model.micro_batch_size=3", grid=grid)
     assert_agrees(run, one_rank)
+
+
+SAVINGS = [
+    "model={pipeline_schedule:zero_bubble,sequence_parallel:true,loss_chunk_tokens:7}",
+    "model.encoder.activations_checkpoint_method=block",
+    "model.decoder.activations_checkpoint_granularity=selective",
+]
+
+
+@pytest.mark.parametrize("grid", [(1, 1, 1), (2, 3, 1), (2, 4, 4)], ids=grid_name)
+def test_every_saving_agrees_with_one_rank(deck, one_rank, grid, tmp_path):
+    run = first_step_and_the_rest(deck, tmp_path, *SAVINGS, "model.micro_batch_size=1", grid=grid)
+    assert_agrees(run, one_rank)
+
+
+@pytest.mark.parametrize("optimizer", ["adamw", "lamb", "adafactor"])
+def test_with_every_saving_a_resume_repeats_bit_for_bit(pretraining, optimizer, tmp_path):
+    options = [*SAVINGS, f"model.optim.name={optimizer}", "trainer.max_steps=4"]
+    train(pretraining, tmp_path / "whole", *options, grid=(2, 2, 2))
+    for stop in (2, 0):
+        train(
+            pretraining,
+            tmp_path / "parts",
+            *options,
+            f"trainer.stop_at_step={stop}",
+            grid=(2, 2, 2),
+        )
+    assert_same_bits(checkpoint(tmp_path / "parts"), checkpoint(tmp_path / "whole"))
 
 
 def test_nemos_split_rank_agrees_and_cuts_between_the_stacks(deck, one_rank, tmp_path):

@@ -19,7 +19,6 @@ def test_our_decks_plan_with_no_surprises(path):
     found = json.loads(result.stdout)
     assert sum(found["parameters_by_part"].values()) == found["parameters"] > 10**6
     assert found["without_effect"] == []
-    assert found["unsupported"] == []
     assert "NeMo" not in result.stderr
 
 

@@ -28,6 +28,16 @@ class Recorder : public Transport {
     return inner_->sum(tensor);
   }
 
+  Request sum_parts(const Tensor& tensor) override {
+    record_collective("sum of parts", tensor);
+    return inner_->sum_parts(tensor);
+  }
+
+  Request gather_parts(const Tensor& tensor) override {
+    record_collective("gather", tensor);
+    return inner_->gather_parts(tensor);
+  }
+
   Request broadcast(const Tensor& tensor, int root) override {
     record_collective("broadcast " + std::to_string(root), tensor);
     ranks_.max(0);  // the root too must wait
@@ -137,8 +147,11 @@ TEST(ParallelLayouts, NoneDeadlocksUnderNcclsRules) {
             fmt::format("model.{}={{num_layers:{},num_attention_heads:{},kv_channels:2,"
                         "position_embedding_type:relative,transformer_block_type:normformer}}",
                         stack, 1 + pipeline / 6, tensor));
-      const Config config = tiny_config(settings);
-      exercise(config, make_grid(device(), ranks, config.layout));
+      for (const Overrides& features : {Overrides{"model.optim.sharded=false"},
+                                        every_saving + Overrides{"model.optim.name=adafactor"}}) {
+        const Config config = tiny_config(settings + features);
+        exercise(config, make_grid(device(), ranks, config.layout));
+      }
       const std::vector<Stream> streams = gather_streams(ranks, stream);
       EXPECT_FALSE(stream.empty());
       EXPECT_TRUE(all_finish(streams)) << size << " ranks, " << tensor << " x " << pipeline;

@@ -69,10 +69,8 @@ TEST(Deck, ListsWhatHasNoEffect) {
                                       "model.encoder.hidden_steps", "model.optim.sched.power"}));
 }
 
-TEST(Deck, DefersWhatIsPlannedAndRefusesWhatIsLacking) {
-  const Deck deck = deck_of("model: {sequence_parallel: true, num_moe_experts: 1}");
-  EXPECT_TRUE(refuses([&] { deck.require_supported(); },
-                      {"deck.yaml:1", "model.sequence_parallel = true"}));
+TEST(Deck, RefusesWhatIsLacking) {
+  EXPECT_NO_THROW(deck_of("model: {num_moe_experts: 1}"));
   EXPECT_TRUE(
       refused("model: {encoder: {num_moe_experts: 8}}", {"model.encoder.num_moe_experts = 8"}));
 }

@@ -7,7 +7,6 @@
 #include "decode/search.hpp"
 #include "environment.hpp"
 #include "kernels/elementwise.hpp"
-#include "model/cut.hpp"
 #include "model/position_bias.hpp"
 #include "properties.hpp"
 #include "tiny_model.hpp"
@@ -182,32 +181,6 @@ TEST(PositionBias, BucketsStartWhereT5sDo) {
   EXPECT_EQ(starts(true), (std::vector<Index>{8, 12, 16, 23, 32, 46, 64, 91}));
   EXPECT_EQ(starts(false),
             (std::vector<Index>{16, 19, 21, 24, 27, 31, 35, 40, 46, 52, 59, 67, 77, 87, 99, 113}));
-}
-
-double best_by_brute_force(std::span<const double> costs, Index parts) {
-  if (parts == 1) return std::accumulate(costs.begin(), costs.end(), 0.0);
-  double best = HUGE_VAL;
-  for (Index first = 1; first + parts - 1 <= std::ssize(costs); ++first)
-    best = std::min(best, std::max(best_by_brute_force(costs.first(first), 1),
-                                   best_by_brute_force(costs.subspan(first), parts - 1)));
-  return best;
-}
-
-RC_GTEST_PROP(Cut, IsAsGoodAsBruteForce, ()) {
-  std::vector<double> costs(*rc::gen::inRange(1, 12));
-  for (double& cost : costs) cost = *rc::gen::inRange(0, 20);
-  const Index parts = *rc::gen::inRange<Index>(1, std::ssize(costs) + 1);
-  const std::vector<Range> runs = balanced_cut(costs, parts);
-  Index next = 0;
-  double slowest = 0;
-  for (const Range& run : runs) {
-    RC_ASSERT(run.first == next && run.count > 0);
-    next = run.end();
-    slowest =
-        std::max(slowest, best_by_brute_force(std::span(costs).subspan(run.first, run.count), 1));
-  }
-  RC_ASSERT(std::ssize(runs) == parts && next == std::ssize(costs));
-  RC_ASSERT(slowest == best_by_brute_force(costs, parts));
 }
 
 }  // namespace

@@ -51,6 +51,23 @@ Index random_divisor(Random& random, Index number) {
     if (const Index divisor = 1 + random.below(number); number % divisor == 0) return divisor;
 }
 
+Overrides random_savings(Random& random) {
+  Overrides chosen;
+  const auto pick = [&](const std::string& key, const Overrides& values) {
+    chosen.push_back("model." + key + "=" + values[random.below(std::ssize(values))]);
+  };
+  pick("pipeline_schedule", {"1f1b", "zero_bubble"});
+  pick("sequence_parallel", {"true", "false"});
+  pick("optim.sharded", {"true", "false"});
+  pick("loss_chunk_tokens", {"0", "1", "7"});
+  for (const std::string stack : {"encoder", "decoder"}) {
+    pick(stack + ".activations_checkpoint_granularity", {"null", "selective", "full"});
+    pick(stack + ".activations_checkpoint_method", {"null", "uniform", "block"});
+    pick(stack + ".activations_checkpoint_num_layers", {"1", "2"});
+  }
+  return chosen;
+}
+
 TEST(ParallelLayouts, AnyModelInAnyLayoutHasTheGradientsOfOneRank) {
   for (std::uint64_t seed = 0; seed < 60; ++seed) {
     Random random(derive(world().size(), seed));
@@ -61,7 +78,8 @@ TEST(ParallelLayouts, AnyModelInAnyLayoutHasTheGradientsOfOneRank) {
         layout(tensor, random_divisor(random, world().size() / tensor)) + passes;
     // A norm after a lone head cancels its scale, whose gradient is then only rounding error.
     const Overrides model = random_model(random, std::max<Index>(tensor, 2));
-    expect_gradients_of_one_rank(model, placement, random_samples(3 + random.below(6), seed), 5e-5);
+    const std::vector<Sample> samples = random_samples(3 + random.below(6), seed);
+    expect_gradients_of_one_rank(model, placement + random_savings(random), samples, 5e-5);
   }
 }
 
@@ -134,7 +152,8 @@ TEST(ParallelLoss, IsDividedOnceByTheGlobalCountOfTargets) {
 
 TEST(ParallelOptimizers, GiveTheSameResultInEveryLayout) {
   for (const std::string name : {"adamw", "lamb", "adafactor"}) {
-    for (const Overrides& placement : {layout(2, 1), layout(1, 2), layout(2, world().size() / 2)}) {
+    for (const Overrides& placement : {layout(2, 1), layout(1, 2), layout(2, world().size() / 2),
+                                       layout(1, 1) + Overrides{"model.optim.sharded=false"}}) {
       const Overrides model{"model.optim.name=" + name, "model.activation=geglu",
                             "model.decoder.position_embedding_type=relative"};
       SoloLearner reference(tiny_config(model));
@@ -206,6 +225,10 @@ TEST(ParallelTransport, StagingThroughTheHostMovesTheSameValues) {
   };
   const Tensor sum = own(), root = own(), neighbour = own();
   transport->sum(sum).wait();
+  const Tensor parts = device().upload(std::vector<float>(size, static_cast<float>(rank)), 1);
+  transport->sum_parts(parts).wait();
+  transport->gather_parts(parts).wait();
+  EXPECT_EQ(device().download(parts), std::vector(size, device().download(sum)[0]));
   transport->broadcast(root, 2).wait();
   transport->exchange({{own(), (rank + 1) % size}}, {{neighbour, (rank + size - 1) % size}}).wait();
   EXPECT_EQ(device().download(sum)[4], size * (size - 1) / 2);

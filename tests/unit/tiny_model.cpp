@@ -182,7 +182,7 @@ Disagreement compare_gradients(Learner& learner, Learner& reference) {
              &whole = reference.stage().parameters().all();
   Disagreement worst;
   for (std::size_t i = 0; i < own.size(); ++i)
-    add_tensor(own[i]->weight, own[i]->gradient, whole[i]->gradient, worst);
+    add_tensor(own[i]->own.weight, own[i]->own.gradient, whole[i]->gradient, worst);
   return worst;
 }
 

@@ -17,6 +17,12 @@ constexpr Index tiny_vocabulary = 43;
 
 Overrides operator+(Overrides left, const Overrides& right);
 
+/// Ways to save time or memory, none of which may change a result.
+inline const Overrides every_saving{"model.pipeline_schedule=zero_bubble",
+                                    "model.sequence_parallel=true", "model.loss_chunk_tokens=5",
+                                    "model.encoder.activations_checkpoint_granularity=selective",
+                                    "model.decoder.activations_checkpoint_method=uniform"};
+
 /// A 2 + 2 layer model of width 16 with every dropout on.
 Config tiny_config(const Overrides& overrides = {});
 /// Draws every option and size of the model. Its heads are a multiple of `heads`.

@@ -124,16 +124,34 @@ bool finishes(const std::vector<PipelineSchedule>& stages) {
   return std::ranges::all_of(posted, &PipelineSchedule::empty);
 }
 
+/// The most micro-batches at once that have had the first kind of operation and not yet the second.
+Index most_between(const PipelineSchedule& schedule, Operation::Kind opens,
+                   Operation::Kind closes) {
+  Index now = 0, most = 0;
+  for (const Operation& operation : schedule) {
+    if (operation.kind == opens) most = std::max(most, ++now);
+    if (operation.kind == closes) --now;
+  }
+  EXPECT_EQ(now, 0);
+  return most;
+}
+
 TEST(PipelineSchedule, NeverDeadlocksAndBoundsWhatIsInFlight) {
+  using Kind = Operation::Kind;
   for (int size = 1; size <= 8; ++size) {
     for (Index micro_batches = 0; micro_batches <= 10; ++micro_batches) {
-      std::vector<PipelineSchedule> training, validating;
+      std::vector<PipelineSchedule> training, deferring, validating;
       for (int rank = 0; rank < size; ++rank) {
         training.push_back(one_forward_one_backward({rank, size}, micro_batches));
+        deferring.push_back(one_forward_one_backward({rank, size}, micro_batches, rank + 1));
         validating.push_back(forward_only({rank, size}, micro_batches));
-        EXPECT_EQ(most_in_flight(training.back()), std::min<Index>(size - rank, micro_batches));
+        EXPECT_EQ(most_between(training.back(), Kind::forward, Kind::backward),
+                  std::min<Index>(size - rank, micro_batches));
+        EXPECT_EQ(most_between(deferring.back(), Kind::backward, Kind::weight_gradients),
+                  std::min<Index>(rank + 1, micro_batches));
       }
-      EXPECT_TRUE(finishes(training) && finishes(validating)) << size << " " << micro_batches;
+      EXPECT_TRUE(finishes(training) && finishes(deferring) && finishes(validating))
+          << size << " " << micro_batches;
     }
   }
   EXPECT_FALSE(finishes({one_forward_one_backward({0, 2}, 2), forward_only({1, 2}, 2)}));

@@ -43,12 +43,13 @@ void throw_on_fault() {
   for (ncclComm_t ranks : live) check(state_of(ranks), "a transfer between GPUs");
 }
 
-/// Everything is queued on the device's one stream. That keeps NCCL's calls in one order across
-/// communicators, and leaves a request nothing to wait for.
+cudaStream_t begin() { return static_cast<cudaStream_t>(cuda::begin_transfer()); }
+
+/// All transfers are queued on one stream beside that of the kernels, which keeps NCCL's calls in
+/// one order across communicators.
 class NcclTransport : public Transport {
  public:
-  NcclTransport(const Communicator& ranks, const Device& device)
-      : stream_(static_cast<cudaStream_t>(device.stream())) {
+  explicit NcclTransport(const Communicator& ranks) : place_(ranks.position()) {
     ncclUniqueId id{};
     ranks.on_first_rank([&] { check(ncclGetUniqueId(&id), "ncclGetUniqueId"); });
     std::string bytes(id.internal, sizeof id.internal);
@@ -73,29 +74,43 @@ class NcclTransport : public Transport {
 
   Request sum(const Tensor& tensor) override {
     void* data = tensor.device_address();
-    settle(ncclAllReduce(data, data, tensor.size(), ncclFloat32, ncclSum, ranks(), stream_),
-           "ncclAllReduce");
-    return {};
+    return queued(ncclAllReduce(data, data, tensor.size(), ncclFloat32, ncclSum, ranks(), begin()),
+                  "ncclAllReduce", {{tensor}});
+  }
+
+  Request sum_parts(const Tensor& tensor) override {
+    const Tensor own = own_part(tensor);
+    return queued(ncclReduceScatter(tensor.device_address(), own.device_address(), own.size(),
+                                    ncclFloat32, ncclSum, ranks(), begin()),
+                  "ncclReduceScatter", {{tensor}});
+  }
+
+  Request gather_parts(const Tensor& tensor) override {
+    const Tensor own = own_part(tensor);
+    return queued(ncclAllGather(own.device_address(), tensor.device_address(), own.bytes(),
+                                ncclUint8, ranks(), begin()),
+                  "ncclAllGather", {{tensor}});
   }
 
   Request broadcast(const Tensor& tensor, int root) override {
     void* data = tensor.device_address();
-    settle(ncclBroadcast(data, data, tensor.bytes(), ncclUint8, root, ranks(), stream_),
-           "ncclBroadcast");
-    return {};
+    return queued(ncclBroadcast(data, data, tensor.bytes(), ncclUint8, root, ranks(), begin()),
+                  "ncclBroadcast", {{tensor}});
   }
 
   Request exchange(const std::vector<Message>& sends,
                    const std::vector<Message>& receives) override {
     ncclComm_t group = ranks();
+    cudaStream_t stream = begin();
     check(ncclGroupStart(), "ncclGroupStart");
     // A call that fails in a group makes the group's end fail too.
     for (const auto& [tensor, peer] : sends)
-      ncclSend(tensor.device_address(), tensor.bytes(), ncclUint8, peer, group, stream_);
+      ncclSend(tensor.device_address(), tensor.bytes(), ncclUint8, peer, group, stream);
     for (const auto& [tensor, peer] : receives)
-      ncclRecv(tensor.device_address(), tensor.bytes(), ncclUint8, peer, group, stream_);
-    settle(ncclGroupEnd(), "a group of ncclSend and ncclRecv");
-    return {};
+      ncclRecv(tensor.device_address(), tensor.bytes(), ncclUint8, peer, group, stream);
+    std::vector<Message> all = sends;
+    all.insert(all.end(), receives.begin(), receives.end());
+    return queued(ncclGroupEnd(), "a group of ncclSend and ncclRecv", all);
   }
 
  private:
@@ -111,14 +126,25 @@ class NcclTransport : public Transport {
     check(result, what);
   }
 
-  cudaStream_t stream_;
+  /// The request holds the tensors, so that the pool does not hand them out while they travel.
+  Request queued(ncclResult_t result, const char* what, std::vector<Message> travelling) const {
+    settle(result, what);
+    return Request([join = cuda::end_transfer(), held = std::move(travelling)] { join(); });
+  }
+
+  Tensor own_part(const Tensor& whole) const {
+    const Index length = whole.size() / place_.size;
+    return whole.carve(place_.rank * length, 1, length);
+  }
+
+  Position place_;
   ncclComm_t ranks_ = nullptr;
 };
 
 }  // namespace
 
-std::unique_ptr<Transport> make_nccl_transport(const Communicator& ranks, const Device& device) {
-  return std::make_unique<NcclTransport>(ranks, device);
+std::unique_ptr<Transport> make_nccl_transport(const Communicator& ranks) {
+  return std::make_unique<NcclTransport>(ranks);
 }
 
 }  // namespace proa

@@ -19,6 +19,7 @@ struct FakeNccl {
   std::deque<ncclComm> made;
   std::string calls;
   bool grouping = false;
+  int waits = 0;
   void (*while_waiting)() = nullptr;
 } fake;
 
@@ -44,6 +45,13 @@ std::size_t bytes(size_t count, ncclDataType_t type) {
 
 void proa::cuda::check_while_waiting(void (*throw_on_fault)()) {
   fake.while_waiting = throw_on_fault;
+}
+
+void* proa::cuda::begin_transfer() { return nullptr; }
+
+std::function<void()> proa::cuda::end_transfer() {
+  EXPECT_EQ(fake.made.back().polls_left, 0) << "the transfer is not yet in the stream";
+  return [] { ++fake.waits; };
 }
 
 const char* ncclGetErrorString(ncclResult_t) { return "remote process exited"; }
@@ -83,6 +91,16 @@ ncclResult_t ncclAllReduce(const void*, void*, size_t count, ncclDataType_t type
   return call(ranks, fmt::format("{} {}", how == ncclSum ? "sum" : "other", bytes(count, type)));
 }
 
+ncclResult_t ncclReduceScatter(const void*, void*, size_t count, ncclDataType_t type, ncclRedOp_t,
+                               ncclComm_t ranks, cudaStream_t) {
+  return call(ranks, fmt::format("scatter {}", bytes(count, type)));
+}
+
+ncclResult_t ncclAllGather(const void*, void*, size_t count, ncclDataType_t type, ncclComm_t ranks,
+                           cudaStream_t) {
+  return call(ranks, fmt::format("gather {}", bytes(count, type)));
+}
+
 ncclResult_t ncclBroadcast(const void*, void*, size_t count, ncclDataType_t type, int root,
                            ncclComm_t ranks, cudaStream_t) {
   return call(ranks, fmt::format("broadcast {} from {}", bytes(count, type), root));
@@ -104,19 +122,24 @@ namespace {
 TEST(NcclTransport, GroupsItsMessagesAndLetsEachCallSettle) {
   fake = {};
   const Tensor wide = device().empty(3, 5), narrow = device().empty(3, 5, Element::bf16);
-  auto transport = make_nccl_transport({}, device());
+  auto transport = make_nccl_transport({});
   transport->sum(wide).wait();
   transport->exchange({{narrow, 1}, {wide, 1}}, {{narrow, 2}}).wait();
   transport->broadcast(narrow, 3).wait();
+  Request later = transport->sum_parts(wide);
+  transport->gather_parts(narrow).wait();
+  EXPECT_EQ(fake.waits, 4) << "kernels go on beside a transfer until it is waited for";
+  later.wait();
   transport.reset();
   EXPECT_EQ(fake.calls,
-            "sum 60; [30 to 1; 60 to 1; 30 from 2; ] broadcast 30 from 3; finalize; destroy; ");
+            "sum 60; [30 to 1; 60 to 1; 30 from 2; ] broadcast 30 from 3; scatter 60; gather 30; "
+            "finalize; destroy; ");
 }
 
 TEST(NcclTransport, AFaultDuringAWaitAbortsEveryCommunicatorOnce) {
   fake = {};
   {
-    const auto sound = make_nccl_transport({}, device()), lost = make_nccl_transport({}, device());
+    const auto sound = make_nccl_transport({}), lost = make_nccl_transport({});
     fake.while_waiting();
     fake.made.back().fault = ncclRemoteError;
     EXPECT_TRUE(refuses<Failure>(fake.while_waiting, {"remote process exited (socket closed)"}));
@@ -129,7 +152,7 @@ TEST(NcclTransport, AnErrorElsewhereAbortsRatherThanWaitsForPeers) {
   fake = {};
   EXPECT_TRUE(refuses(
       [] {
-        const auto transport = make_nccl_transport({}, device());
+        const auto transport = make_nccl_transport({});
         throw InputError("bad record");
       },
       {"bad record"}));

@@ -1,0 +1,29 @@
+#include "base/console.hpp"
+#include "base/errors.hpp"
+#include "base/files.hpp"
+#include "cli/command.hpp"
+#include "train/measure_hardware.hpp"
+
+namespace proa {
+
+Command machine_command() {
+  return {"machine",
+          "[-o FILE]",
+          "Measures this hardware, for `proa plan --machine`",
+          R"(
+Launch it as you would a training job, on two nodes if you will use more than one.
+
+  mpirun -np 16 proa machine -o cluster.yaml)",
+          {{"output,o", "FILE", "the file to write; by default, standard output"}},
+          [](const Arguments& arguments, const Communicator& world) {
+            const Machine machine(world);
+            const std::string text = as_yaml(measure_hardware(machine, world));
+            world.on_first_rank([&] {
+              arguments.has("output") ? write_file(arguments.text("output"), text)
+                                      : console::write_result(text);
+            });
+            return exit_status::done;
+          }};
+}
+
+}  // namespace proa
