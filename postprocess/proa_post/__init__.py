@@ -1,1 +1,8 @@
-"""Reads and plots the runs that proa writes."""
+"""Opens proa's runs and checkpoints, with neither MPI nor the program."""
+
+from proa_post.checkpoint import Checkpoint
+from proa_post.files import BadFileError
+from proa_post.metrics import Series
+from proa_post.run import Run
+
+__all__ = ["BadFileError", "Checkpoint", "Run", "Series"]

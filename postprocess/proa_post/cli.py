@@ -2,25 +2,131 @@
 
 from __future__ import annotations
 
-import argparse
 import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from pathlib import Path
 
-from proa_post.metrics import BadRunError
-from proa_post.plot import loss_figure
+from proa_post import panels
+from proa_post.checkpoint import Checkpoint
+from proa_post.diff import differences
+from proa_post.events import write_events
+from proa_post.files import BadFileError, replacing
+from proa_post.plot import X_AXES, curves_figure
+from proa_post.report import report_page
+from proa_post.run import Run, names_of
+from proa_post.table import as_csv, as_markdown, sweep_table
+from proa_post.weight_plots import DEFAULT_SPECTRUM, weights_figure
+
+
+def newest(path: Path) -> Checkpoint:
+    return Run(path).checkpoint() if path.is_dir() else Checkpoint(path)
+
+
+def write_text(text: str, path: Path, suffixes: tuple[str, ...]) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise BadFileError(f"{path} must end in {' or '.join(suffixes)}")
+    with replacing(path) as partial:
+        partial.write_bytes(text.encode())
+
+
+def plot(options: Namespace) -> None:
+    panels.require_format(options.output)
+    panels.save(
+        curves_figure([Run(path) for path in options.paths], options.against), options.output
+    )
+
+
+def weights(options: Namespace) -> None:
+    panels.require_format(options.output)
+    files: list[Path] = []
+    for path in options.paths:
+        files += [*Run(path).saved()[:-1], newest(path).path] if path.is_dir() else [path]
+    panels.save(weights_figure(files, options.spectrum), options.output)
+
+
+def diff(options: Namespace) -> None:
+    print(*differences(*map(newest, options.paths)), sep="\n")
+
+
+def report(options: Namespace) -> None:
+    write_text(report_page(Run(options.paths[0])), options.output, (".html", ".htm"))
+
+
+def table(options: Namespace) -> None:
+    rows = sweep_table([Run(path) for path in options.paths], last=options.last)
+    wants_csv = options.csv or (options.output and options.output.suffix.lower() == ".csv")
+    text = as_csv(rows) if wants_csv else as_markdown(rows)
+    if options.output:
+        write_text(text, options.output, (".md", ".csv", ".txt"))
+    else:
+        print(text, end="")
+
+
+def tensorboard(options: Namespace) -> None:
+    runs = [Run(path) for path in options.paths]
+    for run, name in zip(runs, names_of(runs)):
+        write_events(run, options.output / name)
+
+
+def make_parser() -> ArgumentParser:
+    parser = ArgumentParser(prog="proa-post", description="Looks at proa's runs and checkpoints.")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def add(
+        action: Callable[[Namespace], None], summary: str, subject: str, count: int | str
+    ) -> ArgumentParser:
+        command = commands.add_parser(action.__name__, help=summary, description=summary)
+        command.add_argument("paths", nargs=count, type=Path, metavar=subject)
+        command.set_defaults(action=action, output=None)
+        return command
+
+    def add_output(command: ArgumentParser, default: str | None, meaning: str) -> None:
+        command.add_argument(
+            "-o",
+            "--output",
+            type=Path,
+            default=default,
+            help=f"{meaning} (default: {default or 'print it'})",
+        )
+
+    command = add(plot, "plot the loss, rate, norm, speed and scores of runs", "RUN", "+")
+    add_output(command, "curves.png", ".png, .pdf or .svg")
+    command.add_argument("--against", choices=X_AXES, default="steps")
+    command = add(
+        weights,
+        "plot the weights by layer; of a run or of several files, their drift too",
+        "CHECKPOINT",
+        "+",
+    )
+    add_output(command, "weights.png", ".png, .pdf or .svg")
+    command.add_argument(
+        "--spectrum",
+        default=DEFAULT_SPECTRUM,
+        metavar="MATRIX",
+        help=f"whose singular values to show (default: {DEFAULT_SPECTRUM})",
+    )
+    add(diff, "list the settings and weights in which two checkpoints differ", "CHECKPOINT", 2)
+    add_output(add(report, "write one page about a run", "RUN", 1), "report.html", "the page")
+    command = add(table, "gather the best validations of runs", "RUN", "+")
+    add_output(command, None, ".md or .csv")
+    command.add_argument("--csv", action="store_true", help="CSV in place of Markdown")
+    command.add_argument("--last", action="store_true", help="take the last validations instead")
+    add_output(
+        add(tensorboard, "write event files for TensorBoard", "RUN", "+"),
+        "tensorboard",
+        "gets a folder for each run",
+    )
+    return parser
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="proa-post", description="Looks at proa's runs.")
-    commands = parser.add_subparsers(dest="command", required=True)
-    plot = commands.add_parser("plot", help="plot the loss of one or more runs")
-    plot.add_argument("runs", nargs="+", type=Path, metavar="RUN", help="a run directory")
-    plot.add_argument("-o", "--output", type=Path, default="loss.png", help=".png, .pdf or .svg")
-    arguments = parser.parse_args()
+    options = make_parser().parse_args()
     try:
-        loss_figure(arguments.runs).savefig(arguments.output, dpi=150)
-    except (BadRunError, OSError, ValueError) as error:
+        options.action(options)
+    except (BadFileError, OSError) as error:
         print(f"proa-post: error: {error}", file=sys.stderr)
         return 2
-    print(f"Wrote {arguments.output}", file=sys.stderr)
+    if options.output:
+        print(f"Wrote {options.output}", file=sys.stderr)
     return 0

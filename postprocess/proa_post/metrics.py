@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import json
+from array import array
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-
-class BadRunError(Exception):
-    """The files are not those of a run."""
+from proa_post.files import BadFileError
 
 
 @dataclass(frozen=True)
@@ -20,27 +19,37 @@ class Series:
     values: NDArray[np.float64]
 
 
-def read_metrics(run: Path) -> dict[str, Series]:
+def read_metrics(path: Path) -> dict[str, Series]:
     """Reads metrics.jsonl, which unlike metrics.h5 is current while the run is in progress."""
-    path = run / "metrics.jsonl"
-    try:
-        # The last piece is empty, or a line that is still being written.
-        lines = path.read_bytes().split(b"\n")[:-1]
-    except OSError as error:
-        raise BadRunError(f"cannot read {path}: {error.strerror}; give a run directory") from error
+    # Lines with the same keys share a table, which spares a million lines a loop over their values.
+    tables: dict[tuple[str, ...], array[float]] = {}
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            if not line.strip():
+                continue
+            try:
+                entry = json.loads(line)
+                names = tuple(entry.keys())
+                if names not in tables:
+                    names.index("step")
+                    tables[names] = array("d")
+                tables[names].extend(
+                    [np.nan if value is None else value for value in entry.values()]
+                )
+            except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+                if isinstance(error, json.JSONDecodeError) and not line.endswith(b"\n"):
+                    break  # it is still being written
+                raise BadFileError(f"{path}:{number}: not a line of proa's metrics") from error
 
-    columns: dict[str, tuple[list[int], list[float]]] = {}
-    for number, line in enumerate(lines, 1):
-        try:
-            entry = dict(json.loads(line))
-            step = int(entry.pop("step"))
-            for name, value in entry.items():
-                steps, values = columns.setdefault(name, ([], []))
-                steps.append(step)
-                values.append(np.nan if value is None else float(value))
-        except (ValueError, TypeError, KeyError) as error:
-            raise BadRunError(f"{path}:{number}: not a line of proa's metrics") from error
-    return {
-        name: Series(np.array(steps, dtype=np.int64), np.array(values))
-        for name, (steps, values) in columns.items()
-    }
+    columns: dict[str, list[NDArray[np.float64]]] = {}
+    for names, values in tables.items():
+        table = np.frombuffer(values).reshape(-1, len(names))
+        for place, name in enumerate(names):
+            if name != "step":
+                columns.setdefault(name, []).append(table[:, [names.index("step"), place]])
+    return {name: _in_order(np.concatenate(parts)) for name, parts in columns.items()}
+
+
+def _in_order(pairs: NDArray[np.float64]) -> Series:
+    order = np.argsort(pairs[:, 0], kind="stable")
+    return Series(pairs[order, 0].astype(np.int64), pairs[order, 1])

@@ -1,32 +1,9 @@
-"""The loss plot, and the demo's own steps."""
+"""The demo's own steps."""
 
 import shutil
 import sys
 
-import pytest
-
-from harness import DATA, PROA, ROOT, logged, proa
-from proa_post.metrics import BadRunError
-from proa_post.plot import loss_figure
-
-
-def test_the_plot_shows_the_logged_losses_of_a_run_in_progress(finished_run, tmp_path):
-    run = shutil.copytree(finished_run, tmp_path / "_$a_$")
-    with (run / "metrics.jsonl").open("a") as log:
-        log.write('{"step": 11, "lo')
-    axes = loss_figure([run]).axes[0]
-    assert [list(line.get_ydata()) for line in axes.lines] == [
-        logged(finished_run, "loss"),
-        logged(finished_run, "val_loss"),
-    ]
-    assert axes.get_legend().get_texts()[0].get_text() == "_$a_$, training"
-    proa("-m", "proa_post", "plot", run, "-o", run / "loss.png", program=sys.executable)
-    assert (run / "loss.png").read_bytes().startswith(b"\x89PNG")
-
-
-def test_the_plot_refuses_what_is_no_run(tmp_path):
-    with pytest.raises(BadRunError, match="run directory"):
-        loss_figure([tmp_path])
+from harness import DATA, PROA, ROOT, proa
 
 
 def test_help_pages_are_paired_by_file_and_id(tmp_path):
