@@ -4,7 +4,7 @@
 #   make demo       train English to German   make demo-t5  pre-train T5 on a blend
 #   make test       run every test            make lint     run the linters
 #   make bench      time it beside PyTorch    make plot RUN=runs/demo
-#   make install PREFIX=...                   make format
+#   make install PREFIX=...   make deb        make format
 #   make test-peers, test-slurm, test-hosts, soak, sanitize, fuzz    the slower checks
 #   make bundle CUDA=1   pack it with its libraries and a check, for a node with no network
 
@@ -20,7 +20,7 @@ export PROA := $(abspath $(BUILD))/proa
 export PYTHONPATH := $(abspath postprocess)
 
 .PHONY: all configure with-tests demo demo-t5 test test-peers test-slurm test-hosts soak sanitize fuzz lint format \
-  bench bundle plot install clean
+  bench bundle plot install deb clean
 .NOTPARALLEL:
 
 all: configure
@@ -118,6 +118,10 @@ plot: $(TOOLS)/complete
 
 install: all
 	cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+deb: all
+	@cmake/install-packages.sh deb
+	cd $(BUILD) && cpack
 
 clean:
 	rm -rf build build-cuda build-sanitize

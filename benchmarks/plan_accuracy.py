@@ -37,7 +37,6 @@ CASES: list[tuple[str, int, list[str], str]] = [
 
 
 def main(machine: Path) -> None:
-    proa("machine", "-o", machine, ranks=2)
     print_row(
         [
             "Deck",
@@ -57,6 +56,7 @@ def main(machine: Path) -> None:
             ROOT / "inputs" / "bench" / f"{deck}.yaml",
             *(f"model.{one}" for one in [*settings, saving] if one),
         ]
+        proa("machine", "-o", machine, ranks=ranks)  # afresh, since a shared machine drifts
         found = proa_json("bench", *arguments, "bench={steps:3,warmup_steps:1}", ranks=ranks)
         planned = proa_json("plan", *arguments, "--ranks", ranks, "--machine", machine)
         peaks = (found["peak_bytes"] / 2**20, planned["peak_bytes_per_rank"] / 2**20)

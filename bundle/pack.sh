@@ -6,7 +6,7 @@ set -euo pipefail
 
 build=$(realpath "$1")
 root=$(realpath "$(dirname "$0")/..")
-name=proa-$("$build/proa" --version | cut -d' ' -f2)-$(uname -m)
+name=proa-$("$build/proa" --version | sed -n '1s|proa ||p')-$(uname -m)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 to=$work/$name

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: install-packages.sh build|test|lint|slurm|hosts|sanitize...
+# Usage: install-packages.sh build|test|lint|deb|slurm|hosts|sanitize...
 # Installs the Debian packages that are missing, and says so. Where it cannot, it lists them and
 # lets the build try with what there is, such as modules. PROA_INSTALL=no turns it off.
 set -euo pipefail
@@ -16,6 +16,7 @@ for group in "$@"; do
       libboost-context-dev chromium hdf5-tools) ;;
     lint) wanted+=(clang-format clang-tidy libomp-dev shellcheck git) ;;
     slurm) wanted+=(slurmctld slurmd slurm-client munge) ;;
+    deb) wanted+=(dpkg-dev file) ;;
     hosts) wanted+=(iproute2) ;;
     sanitize) wanted+=(clang libclang-rt-dev libomp-dev llvm) ;;
     *) echo "unknown group: $group" >&2 && exit 2 ;;

@@ -40,7 +40,27 @@ list(FILTER commands EXCLUDE REGEX "/main.cpp$")
 proa_library(cli SOURCES ${commands} USES train)
 target_link_libraries(proa_cli PRIVATE Boost::program_options nlohmann_json::nlohmann_json)
 
+set(libraries "HDF5 ${HDF5_VERSION}" "SentencePiece ${sentencepiece_VERSION}" "ICU ${ICU_VERSION}"
+              "yaml-cpp ${yaml-cpp_VERSION}" "libarchive ${libarchive_VERSION}" "fmt ${fmt_VERSION}")
+list(JOIN libraries ", " libraries)
+if(PROA_CUDA)
+  set(back_ends "CUDA ${CUDAToolkit_VERSION}, cuBLASLt, NCCL")
+elseif(TARGET oneDNN::oneDNN)
+  set(back_ends "CPU, oneDNN")
+else()
+  set(back_ends CPU)
+endif()
+list(JOIN Kokkos_DEVICES " and " devices)
+
+set(commit_header ${CMAKE_CURRENT_BINARY_DIR}/generated/commit.hpp)
+set(write_commit ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DOUTPUT=${commit_header}
+                 -P ${PROJECT_SOURCE_DIR}/cmake/Version.cmake)
+execute_process(COMMAND ${write_commit})  # the linters need it before anything is built
+add_custom_target(proa_commit COMMAND ${write_commit} BYPRODUCTS ${commit_header} VERBATIM)
+
 add_executable(proa cli/main.cpp)
-target_compile_definitions(proa PRIVATE PROA_VERSION="${PROJECT_VERSION}")
+add_dependencies(proa proa_commit)
+target_include_directories(proa PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_compile_definitions(proa PRIVATE PROA_VERSION="${PROJECT_VERSION}" PROA_LIBRARIES="${libraries}"
+                           PROA_BACK_ENDS="${back_ends}, Kokkos ${Kokkos_VERSION} with ${devices}")
 target_link_libraries(proa PRIVATE proa_cli)
-install(TARGETS proa)

@@ -6,6 +6,7 @@
 #include "base/errors.hpp"
 #include "base/words.hpp"
 #include "cli/command.hpp"
+#include "commit.hpp"
 #include "parallel/job.hpp"
 #include "train/stop_requests.hpp"
 
@@ -30,11 +31,17 @@ std::string overview(const std::vector<Command>& commands) {
          "Exit status: 0 done, 1 failure, 2 bad input, 75 stopped and saved, so run it again.";
 }
 
+std::string version() {
+  return "proa " PROA_VERSION "\ncommit " PROA_COMMIT "\nback ends: " PROA_BACK_ENDS
+         "\nlibraries: " +
+         mpi_library() + ", " PROA_LIBRARIES;
+}
+
 std::string describe(const OutOfMemory& error, int rank) {
   return fmt::format(
       "rank {} is out of {}memory: it holds {} and needs {} more. Lower model.micro_batch_size, "
-      "raise model.tensor_model_parallel_size or model.pipeline_model_parallel_size, or use "
-      "trainer.precision=bf16; `proa plan` shows what each saves",
+      "raise model.tensor_model_parallel_size or model.pipeline_model_parallel_size, or set "
+      "model.activations_checkpoint_granularity=full; `proa plan --search` finds what fits",
       rank, Runtime::uses_gpu() ? "GPU " : "", readable_bytes(error.held_bytes),
       readable_bytes(error.wanted_bytes));
 }
@@ -45,7 +52,7 @@ int dispatch(std::vector<std::string> words, const Communicator& world) {
   if (words.front() == "help" && words.size() > 1) words = {words[1], "--help"};
   const std::string name = words.front() == "generate" ? "translate" : words.front();
   if (name == "--help" || name == "-h" || name == "help" || name == "--version") {
-    print_result("{}", name == "--version" ? "proa " PROA_VERSION : overview(commands));
+    print_result("{}", name == "--version" ? version() : overview(commands));
     return exit_status::done;
   }
   const auto command = std::ranges::find(commands, name, &Command::name);

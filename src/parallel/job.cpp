@@ -84,4 +84,11 @@ void Job::fail(int status, std::string_view message) const {
   _exit(status);
 }
 
+std::string mpi_library() {
+  std::string text(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  return text.substr(0, text.find_first_of(std::string_view(",\n\0", 3)));
+}
+
 }  // namespace proa

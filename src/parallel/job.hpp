@@ -33,4 +33,7 @@ class Job {
   Communicator failures_;
 };
 
+/// Such as "Open MPI v4.1.4".
+std::string mpi_library();
+
 }  // namespace proa

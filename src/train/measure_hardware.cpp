@@ -19,17 +19,19 @@ class Bench {
  public:
   explicit Bench(Grid grid) : grid_(std::move(grid)), device_(grid_.device) {}
 
-  /// A layer's three products.
-  double matrix_rate(Element type) const {
+  /// Of a layer's three products, less the time that an estimate adds for reading the weight.
+  double matrix_rate(Element type, double memory_rate) const {
     const Index tokens = 512 * scale_, narrow = gpu_ ? 2048 : 512, wide = 4 * narrow;
     const Tensor x = random(tokens, narrow, type), w = random(wide, narrow, type),
                  y = random(tokens, wide, type), dx = device_.empty_like(x),
                  dw = device_.zeros(wide, narrow);
-    return static_cast<double>(6 * tokens * narrow * wide) / seconds([&] {
-             matmul(device_, {as_stored(x), transposed(w), y});
-             matmul(device_, {as_stored(y), as_stored(w), dx});
-             matmul(device_, {transposed(y), as_stored(x), dw, Write::add});
-           });
+    const double all = seconds([&] {
+      matmul(device_, {as_stored(x), transposed(w), y});
+      matmul(device_, {as_stored(y), as_stored(w), dx});
+      matmul(device_, {transposed(y), as_stored(x), dw, Write::add});
+    });
+    return static_cast<double>(6 * tokens * narrow * wide) /
+           std::max(all - static_cast<double>(2 * w.bytes() + dw.bytes()) / memory_rate, all / 2);
   }
 
   double attention_rate(Element type) const {
@@ -109,19 +111,19 @@ class Bench {
     return pack_sequences(device_, std::vector(count, &blank), std::vector<std::uint64_t>(count));
   }
 
-  /// The median of some tries.
+  /// The slowest rank's median.
   template <class Work>
   double seconds(const Work& work) const {
-    std::array<double, 15> tries{};
+    std::array<double, 25> tries{};
     for (double& time : tries) {
       device_.synchronize();
       const Stopwatch clock;
       work();
       device_.synchronize();
-      time = grid_.world.max(clock.seconds());
+      time = clock.seconds();
     }
     std::ranges::sort(tries);
-    return tries[tries.size() / 2];
+    return grid_.world.max(tries[tries.size() / 2]);
   }
 
   Grid grid_;
@@ -150,9 +152,10 @@ Hardware measure_hardware(const Machine& machine, const Communicator& world) {
   found.memory = static_cast<double>(Runtime::total_memory()) /
                  static_cast<double>(gpu ? 1 : found.ranks_per_node);
   found.reserved = gpu ? 3 * 0x1p30 : world.max(static_cast<double>(resident_bytes()));
-  found.matrix = {bench.matrix_rate(Element::f32), bench.matrix_rate(Element::bf16)};
-  found.attention = {bench.attention_rate(Element::f32), bench.attention_rate(Element::bf16)};
   found.memory_rate = bench.memory_rate();
+  found.matrix = {bench.matrix_rate(Element::f32, found.memory_rate),
+                  bench.matrix_rate(Element::bf16, found.memory_rate)};
+  found.attention = {bench.attention_rate(Element::f32), bench.attention_rate(Element::bf16)};
   found.activation_rate = bench.activation_rate();
   found.kernel_overhead = bench.kernel_overhead();
   // A node is known by its first rank.
