@@ -1,4 +1,4 @@
-"""Times fine-tuning BERT-base on MRPC in proa and in transformers, by turns. GLUE names the data."""
+"""Times BERT-base on MRPC in proa and transformers, by turns. GLUE names the data."""
 
 from __future__ import annotations
 

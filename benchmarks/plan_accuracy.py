@@ -11,7 +11,7 @@ STAGES = "pipeline_model_parallel_size=2"
 TENSOR = "tensor_model_parallel_size=2"
 WHOLE = ["micro_batch_size=8", "global_batch_size=8"]
 GELU = [*WHOLE, "activation=gelu"]
-# A deck, its ranks and its settings. One marked as a saving is set against the nearest plain one above.
+# A deck, its ranks, its settings, and a saving that is set against the last case with none.
 CASES: list[tuple[str, int, list[str], str]] = [
     ("t5-small", 1, [], ""),
     ("t5-small", 1, [], "loss_chunk_tokens=32"),

@@ -23,7 +23,8 @@ def differences(first: Checkpoint, second: Checkpoint) -> Iterator[str]:
         if shapes[0] != shapes[1]:
             yield f"{name:{width}}  {shapes[0]} -> {shapes[1]}"
         elif (moved := change(first, second, [name])).largest:
-            yield f"{name:{width}}  largest change {moved.largest:.2e}, relative {moved.relative:.2e}"
+            sizes = f"largest change {moved.largest:.2e}, relative {moved.relative:.2e}"
+            yield f"{name:{width}}  {sizes}"
         else:
             same += 1
     yield f"{same} of {len(names)} tensors are equal."

@@ -17,7 +17,8 @@ from proa_post.weight_plots import weights_figure
 LOG_LINES = 200
 HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <style>
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 70em; margin: 2em auto; padding: 0 1em }
 img { max-width: 100% }
@@ -38,7 +39,8 @@ def table(cells: Mapping[str, object]) -> str:
 def image(figure: Figure, description: str) -> str:
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=130)
-    return f'<img alt="{description}" src="data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}">'
+    encoded = base64.b64encode(picture.getvalue()).decode()
+    return f'<img alt="{description}" src="data:image/png;base64,{encoded}">'
 
 
 def progress(run: Run) -> dict[str, str]:

@@ -31,7 +31,8 @@ def whole_numbers() -> MaxNLocator:
 def by_layer(lines: list[Line], labels: tuple[str, str], axes: Axes, *, log: bool = False) -> None:
     colours = ScalarMappable(Normalize(-0.5, len(lines) - 0.5), "viridis")
     for layer, (x, y) in enumerate(lines):
-        axes.plot(x, y, color=colours.cmap(colours.norm(layer)), lw=1)
+        axes.plot(x, y, color=colours.cmap((layer + 0.5) / len(lines)), lw=1)
+    axes.locator_params(axis="x", nbins=6)
     axes.set(xlabel=labels[0], ylabel=labels[1], yscale="log" if log else "linear")
     axes.figure.colorbar(colours, ax=axes, label="layer", ticks=whole_numbers())
 
@@ -43,7 +44,7 @@ def norms(layers: list[LayerSurvey], axes: Axes) -> None:
     lines = [
         axes.plot(
             [layer.rms.get(part, np.nan) for layer in layers],
-            "o-",
+            marker="o",
             ms=3,
             lw=1,
             ls="--" if "cross" in part else "-",
@@ -125,7 +126,7 @@ def painters_of(history: list[Checkpoint], stack: str, spectrum_of: str) -> dict
 
 
 def weights_figure(paths: list[Path], spectrum_of: str = DEFAULT_SPECTRUM) -> Figure:
-    """Of the last checkpoint. With several, it also shows how far each layer moved from the first."""
+    """Of the last checkpoint. With several, it also shows each layer's drift."""
     picks = np.linspace(0, len(paths) - 1, min(len(paths), MOST_SNAPSHOTS)).round().astype(int)
     history = [Checkpoint(paths[pick]) for pick in picks]
     for other in history[:-1]:

@@ -15,8 +15,6 @@ namespace fs = std::filesystem;
 PretrainedModel open_source(const Arguments& arguments) {
   const std::string &source = arguments.subject("the model"), output = arguments.text("output");
   std::error_code absent;
-  if (fs::equivalent(source, output, absent))
-    throw InputError("-o {} would replace the model itself", output);
   const fs::path beside =
       (fs::absolute(output) / "").lexically_normal().parent_path().parent_path();
   if (!fs::is_directory(beside, absent))

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <csignal>
+#include <filesystem>
 #include <new>
 
 #include "base/console.hpp"
@@ -46,6 +47,20 @@ std::string describe(const OutOfMemory& error, int rank) {
       readable_bytes(error.wanted_bytes));
 }
 
+void require_outputs_apart(const Arguments& arguments) {
+  for (const std::string option : {"output", "trace"}) {
+    std::error_code absent;
+    if (!arguments.has(option) || !std::filesystem::is_regular_file(arguments.text(option), absent))
+      continue;
+    std::vector<std::string> inputs = arguments.positional;
+    for (const auto& [name, values] : arguments.options)
+      if (name != option) inputs.insert(inputs.end(), values.begin(), values.end());
+    for (const std::string& input : inputs)
+      if (std::filesystem::equivalent(input, arguments.text(option), absent))
+        throw InputError("--{} {} would replace one of the inputs", option, arguments.text(option));
+  }
+}
+
 int dispatch(std::vector<std::string> words, const Communicator& world) {
   const std::vector<Command> commands = all_commands();
   if (words.empty()) throw InputError("name a command\n\n{}", overview(commands));
@@ -63,6 +78,7 @@ int dispatch(std::vector<std::string> words, const Communicator& world) {
                      nearest(name, names));
   }
   const Arguments arguments = parse_arguments(*command, {words.begin() + 1, words.end()});
+  require_outputs_apart(arguments);
   if (!arguments.has("help")) return command->run(arguments, world);
   console::write_result(help_text(*command));
   return exit_status::done;

@@ -104,7 +104,7 @@ void print_candidates(const std::vector<Candidate>& found, const PlanReport& rep
   constexpr std::array recomputations{"none", "selective", "full"};
   constexpr std::string_view columns = "{:>6}{:>10}{:>6}{:>7}  {:<13}{:<11}{:<10}{:>10}{:>9}{:>9}";
   const Config& asked = report.deck.config;
-  print_result("Layouts of {} on {} of {}. All times are simulated.\n", asked.run.name,
+  print_result("Layouts of {} on {} ({}). All times are simulated.\n", asked.run.name,
                counted(report.ranks, "rank"), report.machine.value().name);
   print_result(columns, "tensor", "pipeline", "data", "micro", "schedule", "recompute", "sequence",
                "memory", "step, s", "hours");

@@ -1,9 +1,24 @@
+#include <filesystem>
+
 #include "cli/document_arguments.hpp"
+#include "convert/pretrained.hpp"
 #include "data/preparation.hpp"
 #include "parallel/threads.hpp"
 
 namespace proa {
 namespace {
+
+TokenizerFiles tokenizer_files(const std::string& path, const Arguments& arguments) {
+  std::error_code absent;
+  if (!path.ends_with(".h5") && !path.ends_with(".nemo") &&
+      !std::filesystem::is_directory(path, absent))
+    return TokenizerFiles::read(path, arguments.text("merges", ""), arguments.has("lower-case"));
+  if (arguments.has("merges") || arguments.has("lower-case"))
+    throw InputError("--merges and --lower-case do not go with the tokenizer of a whole model");
+  PretrainedRequest request;
+  request.source.path = path;
+  return open_pretrained(request).tokenizers.source.files();
+}
 
 int run(const Arguments& arguments, const Communicator& world) {
   Preparation job{.files = document_files(arguments),
@@ -18,8 +33,7 @@ int run(const Arguments& arguments, const Communicator& world) {
   if (arguments.has("split-sentences"))
     job.find_sentences = sentence_finder(arguments.text("language", "en"));
   const std::string path = arguments.text("tokenizer");
-  const Tokenizer tokenizer(
-      TokenizerFiles::read(path, arguments.text("merges", ""), arguments.has("lower-case")), path);
+  const Tokenizer tokenizer(tokenizer_files(path, arguments), path);
   if (arguments.has("append-eod") && (job.end_token = tokenizer.pieces().roles().eos) < 0)
     throw InputError("--append-eod needs an end token, and {} has none", path);
   prepare_corpus(job, tokenizer, world);
@@ -29,24 +43,26 @@ int run(const Arguments& arguments, const Communicator& world) {
 }  // namespace
 
 Command prepare_command() {
-  return {"prepare",
-          "--input FILE... --tokenizer MODEL -o PREFIX",
-          "Tokenizes text into a Megatron corpus, PREFIX.bin and PREFIX.idx",
-          R"(
+  return {
+      "prepare",
+      "--input FILE... --tokenizer MODEL -o PREFIX",
+      "Tokenizes text into a Megatron corpus, PREFIX.bin and PREFIX.idx",
+      R"(
 It uses all its threads and ranks, and writes the same bytes however many there are. Blank documents
 are left out. A deck names the result by its PREFIX in model.data.data_prefix.
 
   proa prepare --input wiki.jsonl.zst --tokenizer en-de.model -o corpora/wiki)",
-          with_document_options(
-              {{"tokenizer", "MODEL", "a model, tokenizer.json, vocab.txt or vocab.json"},
-               {"merges", "FILE", "the merges.txt that goes with a vocab.json"},
-               {"lower-case", "", "the vocab.txt is uncased"},
-               {"output,o", "PREFIX", "the files to write, less their extensions"},
-               {"append-eod", "", "end each document with the eos token"},
-               {"keep-blank", "", "keep blank lines, as one side of a translation corpus must"},
-               {"split-sentences", "", "record where sentences start"},
-               {"language", "CODE", "whose abbreviations do not end a sentence (default en)"}}),
-          run};
+      with_document_options(
+          {{"tokenizer", "MODEL",
+            "a model, tokenizer.json, vocab.txt or vocab.json; or a trained model, for its own"},
+           {"merges", "FILE", "the merges.txt that goes with a vocab.json"},
+           {"lower-case", "", "the vocab.txt is uncased"},
+           {"output,o", "PREFIX", "the files to write, less their extensions"},
+           {"append-eod", "", "end each document with the eos token"},
+           {"keep-blank", "", "keep blank lines, as one side of a translation corpus must"},
+           {"split-sentences", "", "record where sentences start"},
+           {"language", "CODE", "whose abbreviations do not end a sentence (default en)"}}),
+      run};
 }
 
 }  // namespace proa

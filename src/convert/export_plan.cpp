@@ -15,7 +15,8 @@ class Demands {
   void operator()(bool met, const std::string& key, std::string_view wanted) {
     if (!met && plan_.obstacle.empty())
       plan_.obstacle =
-          fmt::format("transformers' {} needs model.{} {}", plan_.model_type, key, wanted);
+          fmt::format("the nearest of transformers' models is {}, which needs model.{} {}",
+                      plan_.model_type, key, wanted);
   }
   const ExportPlan& plan() const { return plan_; }
 

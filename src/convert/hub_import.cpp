@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "base/console.hpp"
 #include "base/errors.hpp"
 #include "base/words.hpp"
 #include "convert/hub_settings.hpp"
@@ -144,7 +145,8 @@ PretrainedModel open_deepspeed_bert(const PretrainedRequest& request, const Tens
       {"model_type", "bert"},
       {"num_hidden_layers", layers},
       {"hidden_size", tensors.size_of(words, 1)},
-      {"num_attention_heads", std::max<Index>(tensors.size_of(words, 1) / usual_head_size, 1)},
+      {"num_attention_heads",
+       request.heads.value_or(std::max<Index>(tensors.size_of(words, 1) / usual_head_size, 1))},
       {"intermediate_size", tensors.size_of("encoder.layer.0.output.dense.weight", 1)},
       {"max_position_embeddings", tensors.size_of("embeddings.position_embeddings.weight", 0)},
       {"type_vocab_size", tensors.size_of("embeddings.token_type_embeddings.weight", 0)}};
@@ -155,6 +157,13 @@ PretrainedModel open_deepspeed_bert(const PretrainedRequest& request, const Tens
         "{} has no tokenizer; pass model.tokenizer.vocab_file=vocab.txt, and for an uncased one "
         "model.tokenizer.type=BertWordPieceLowerCase",
         file.path);
+  note(
+      "Note: DeepSpeed stores no settings, so this BERT is taken to have {} "
+      "(model.num_attention_heads){}.",
+      counted(config.model.encoder.heads, "head"),
+      config.tokenizer().type.empty()
+          ? ""
+          : fmt::format(" and a {} (model.tokenizer.type)", config.tokenizer().type));
   const Index rows = tensors.size_of(words, 0);
   return {file.path, config, named_tokenizers(config), rows,
           hub_weights(tensors, HubFamily::bert, Model(config.model, rows))};

@@ -18,6 +18,8 @@ struct PretrainedRequest {
   PretrainedConfig source;
   /// For a model that comes without its own.
   TokenizerConfig tokenizer;
+  /// Likewise, for one whose files do not give its number of heads.
+  std::optional<Index> heads;
   /// These apply to the model's settings.
   std::vector<std::string> overrides;
   /// Where a gzipped archive is unpacked; TMPDIR by default.

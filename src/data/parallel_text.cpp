@@ -19,7 +19,9 @@ std::shared_ptr<const IndexedLines> open_side(const std::string& path, const std
 }  // namespace
 
 void require_file_pairs(const AlignedFiles& files) {
-  if (files.sources.empty() || files.sources.size() != files.targets.size())
+  if (!files.named())
+    throw InputError("the deck has no {0}; set {0}.src_file_name and tgt_file_name", files.section);
+  if (files.sources.size() != files.targets.size())
     throw InputError(
         "{0}.src_file_name names {1} and {0}.tgt_file_name {2}; give a source and a "
         "target file, or two lists of one length",

@@ -13,8 +13,10 @@ namespace proa {
 void require_positions(const ModelConfig& model, const StackConfig& stack, Index length,
                        std::string_view key) {
   if (length > model.longest_sequence(stack))
-    throw InputError("{} = {} is more than model.max_position_embeddings = {}; make them equal",
-                     key, length, model.max_positions);
+    throw InputError(
+        "{} = {} is more than model.max_position_embeddings = {}; lower it, or in a model that is "
+        "not pretrained raise that",
+        key, length, model.max_positions);
 }
 
 std::vector<HeldOut> hold_out(const Config& config, Use use,

@@ -84,6 +84,9 @@ void check_layout(const Config& config, Index ranks) {
     throw InputError(
         "model.sequence_parallel does not go with progressive_layer_drop; turn one off");
   if (layout.cuts.empty()) return;
+  if (layout.pipeline == 1)
+    throw InputError(
+        "model.pipeline_cuts needs pipeline_model_parallel_size above 1; set it to null");
   if (std::ssize(layout.cuts) != layout.pipeline - 1 ||
       std::ranges::adjacent_find(layout.cuts, std::greater_equal()) != layout.cuts.end())
     throw InputError(

@@ -66,10 +66,11 @@ Hardware read_hardware(const std::string& path) {
   Hardware machine{given("name").text};
   for (const auto& [key, value, unit, may_be_zero] : figures_of(machine)) {
     const Node& figure = given(key);
-    if (!figure.is_number() ||
-        !(figure.number() >= (may_be_zero ? 0 : 1e-9) && figure.number() <= 1e9))
+    const double number =
+        figure.is_number() ? figure.number() : to_number(figure.text).value_or(-1);
+    if (!(number >= (may_be_zero ? 0 : 1e-9) && number <= 1e9))
       refuse(figure, may_be_zero ? "a number from 0 up" : "a number above 0");
-    value = figure.number() * unit;
+    value = number * unit;
   }
   const Node& ranks = given("ranks_per_node");
   if (!ranks.is(Node::Kind::integer) || ranks.integer < 1)

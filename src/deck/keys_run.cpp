@@ -173,15 +173,16 @@ void declare_layout(const Section& keys, Config& config) {
            "The first block of each stage after the first; by default the cut balances the work")
       .at_least(1)
       .layout();
-  const Section staged =
-      keys.only_if([&] { return layout.pipeline > 1; }).with([](Key& key) { key.layout(); });
-  staged.choice("pipeline_schedule", layout.zero_bubble, {{"1f1b", false}, {"zero_bubble", true}},
-                "zero_bubble leaves weight gradients for the time that a stage would be idle");
-  staged
-      .key("memory_limit_gib", layout.memory_limit,
+  keys.choice("pipeline_schedule", layout.zero_bubble, {{"1f1b", false}, {"zero_bubble", true}},
+              "With several stages, zero_bubble leaves weight gradients for the time that one "
+              "would be idle")
+      .layout()
+      .applies_if([&] { return layout.pipeline > 1; });
+  keys.key("memory_limit_gib", layout.memory_limit,
            "The tensors of a rank, which the cut and zero_bubble keep within; 0 for no limit")
       .at_least(0)
-      .at_most(1e6);
+      .at_most(1e6)
+      .layout();
   keys.key("mean_lengths", layout.mean_lengths,
            "[source, target] tokens, by which the cut and the planner reckon time. Training "
            "measures them; "

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 
 #include "base/errors.hpp"
 #include "store/checkpoint.hpp"
@@ -105,6 +106,22 @@ void write_record(const Communicator& world, const RunRecord& record, Hdf5File& 
     file.set_attribute(std::string(format::metrics) + series.name, "units", units_of(series.name));
 }
 
+/// Only a file of weights alone, such as an earlier result of the same command, may be replaced.
+void require_replaceable(const std::string& path) {
+  std::error_code absent;
+  bool replaceable = !std::filesystem::exists(path, absent);
+  try {
+    replaceable = replaceable || !Checkpoint(path).has_optimizer_state();
+  } catch (const InputError&) {
+    replaceable = false;
+  }
+  if (!replaceable)
+    throw InputError(
+        "-o {} would replace a run's checkpoint, or something else that is not weights alone; "
+        "choose another name",
+        path);
+}
+
 }  // namespace
 
 std::vector<ShardedTensor> in_group(const std::string& group, std::vector<ShardedTensor> tensors) {
@@ -132,6 +149,7 @@ void save_checkpoint(const std::string& path, const Grid& grid, const RunRecord&
 void save_checkpoint(const std::string& path, const RunRecord& record,
                      const std::vector<DatasetInfo>& tensors,
                      const std::function<std::vector<float>(const DatasetInfo&)>& values_of) {
+  require_replaceable(path);
   const Communicator alone;
   Hdf5File file(path, alone);
   write_record(alone, record, file);

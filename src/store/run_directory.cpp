@@ -205,7 +205,10 @@ std::string find_checkpoint(const std::string& path) {
   const RunDirectory run(path);
   if (const std::vector<Index> steps = run.saved_steps(); !steps.empty())
     return run.checkpoint(steps.back());
-  throw InputError("{} holds no checkpoint; give a run directory or a .h5 file", path);
+  throw InputError(
+      "{} holds no checkpoint; give a run directory or a .h5 file, which `proa import` makes of "
+      "other models",
+      path);
 }
 
 }  // namespace proa

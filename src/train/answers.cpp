@@ -122,7 +122,8 @@ std::string write_submission(const HeldOut& set, const SetResult& result,
                              const std::string& folder) {
   const GlueTask& task = *find_glue_task(set.examples->files().task);
   create_folder(folder);
-  std::string path = fs::path(folder) / (submission_name(set, task) + ".tsv"),
+  std::string path = fs::path(folder) / (submission_name(set, task) +
+                                         (set.examples->labelled() ? "-dev.tsv" : ".tsv")),
               text = "index\tprediction\n";
   // Where there are labels, the index column does not always count rows.
   for (Index number = 0; number < set.size; ++number)

@@ -20,23 +20,41 @@ std::optional<Config> settings_of_begun_run(const RunConfig& run) {
   return std::nullopt;
 }
 
+std::optional<Index> stated_heads(const Node& deck, const Config& config) {
+  const bool stated =
+      deck.find("model.num_attention_heads") || deck.find("model.encoder.num_attention_heads");
+  return stated ? std::optional(config.model.encoder.heads) : std::nullopt;
+}
+
+/// A classifier of the right shape still means nothing for another task.
+void drop_foreign_classifier(const Config& run, PretrainedModel& model) {
+  const GlueTask *before = find_glue_task(model.config.fine_tuning.train.task),
+                 *now = find_glue_task(run.fine_tuning.train.task);
+  if (before && now && before->title != now->title)
+    std::erase_if(model.weights,
+                  [](const auto& entry) { return entry.first.starts_with("head/classifier/"); });
+}
+
 }  // namespace
 
 RunDeck read_run_deck(const std::string& path, const std::vector<std::string>& overrides,
                       Index ranks, Reading reading) {
-  std::shared_ptr<const PretrainedModel> pretrained;
+  const Node file = compose_file(path);
+  std::shared_ptr<PretrainedModel> pretrained;
   const auto open = [&](const Config& asking) {
     if (reading == Reading::to_continue)
       if (const auto begun = settings_of_begun_run(asking.run)) return *begun;
     try {
       pretrained = std::make_shared<PretrainedModel>(
-          open_pretrained({asking.pretrained, asking.tokenizer()}));
+          open_pretrained({asking.pretrained, asking.tokenizer(),
+                           stated_heads(compose_deck(file, overrides), asking)}));
     } catch (const InputError& error) {
       throw InputError("the pretrained model: {}", error.what());
     }
     return pretrained->config;
   };
-  Deck deck = read_deck(compose_file(path), overrides, ranks, open);
+  Deck deck = read_deck(file, overrides, ranks, open);
+  if (pretrained) drop_foreign_classifier(deck.config, *pretrained);
   return {std::move(deck), pretrained};
 }
 

@@ -103,6 +103,14 @@ class Launch {
           read_if_present(directory_.file("metrics.jsonl")) != log)
         write_file(directory_.file("metrics.jsonl"), log);
     });
+    Config trained = stored_deck(*inputs.checkpoint, {}, 0).config;
+    trained.layout = inputs.deck.config.layout;
+    trained.compute = inputs.deck.config.compute;
+    if (const auto changes = changed_settings(trained, inputs.deck.config); !changes.empty())
+      note(
+          "Warning: these changes have no effect on a finished run. For a new run, pass another "
+          "name=.\n  {}",
+          join(changes, "\n  "));
     note("The run in {} has finished its {}; raise {} to go on.", directory_.path(),
          counted(record.step, "step"), key_that_ends(inputs));
     return exit_status::done;

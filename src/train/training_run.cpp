@@ -8,6 +8,7 @@
 #include "kernels/phase.hpp"
 #include "train/answers.hpp"
 #include "train/executor.hpp"
+#include "train/plan.hpp"
 #include "train/summary.hpp"
 #include "train/trace_file.hpp"
 #include "train/validation.hpp"
@@ -125,6 +126,11 @@ void TrainingRun::resume() {
 void TrainingRun::summarise(const Machine& machine) {
   const Stage& stage = learner_.stage();
   note_deck_remarks(in_.deck);
+  if (const Estimate estimate(stage.model(), config_, nominal_hardware(), stage.grid().data.size());
+      config_.layout.memory_limit > 0 && !make_plan(estimate).fits)
+    note(
+        "Warning: this layout needs more than model.memory_limit_gib; `proa plan --search` finds "
+        "one that does not.");
   note("Training {} in {}", config_.run.name, in_.directory.path());
   for (const std::string& row : describe_model(stage.model())) note("{}", row);
   for (const std::string& row : describe_layout(config_, world_.size())) note("{}", row);

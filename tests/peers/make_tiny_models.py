@@ -50,10 +50,20 @@ def save_as_pickle(model, folder, precision=torch.float32, **options):
 
 def t5_family(scratch):
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter([*(DATA / "train.en").read_text().lower().splitlines(), "mrpc12:_q"]),
-        model_prefix=scratch / "spiece", vocab_size=120, pad_id=0, eos_id=1, unk_id=2, bos_id=-1,
-        normalization_rule_name="identity", character_coverage=1, hard_vocab_limit=False, minloglevel=2,
-    )  # fmt: skip
+        sentence_iterator=iter(
+            [*(DATA / "train.en").read_text().lower().splitlines(), "mrpc12:_q"]
+        ),
+        model_prefix=scratch / "spiece",
+        vocab_size=120,
+        pad_id=0,
+        eos_id=1,
+        unk_id=2,
+        bos_id=-1,
+        normalization_rule_name="identity",
+        character_coverage=1,
+        hard_vocab_limit=False,
+        minloglevel=2,
+    )
     later = {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}
     models = {
         "t5": stirred(hf.T5ForConditionalGeneration(hf.T5Config(**T5))),

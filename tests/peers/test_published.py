@@ -14,7 +14,8 @@ GENERATORS = ["google-t5/t5-small", "google/flan-t5-small", "facebook/bart-large
 BERT = "google-bert/bert-base-uncased"
 TEXTS = [
     "translate English to German: The harbour was quiet before the storm.",
-    "summarize: Two boats left at dawn. One came back at noon, and the other never did. The café stayed open all night, in case.",
+    "summarize: Two boats left at dawn. One came back at noon, and the other never did."
+    " The café stayed open all night, in case.",
     "Is 17 a prime number?",
 ]
 
@@ -97,8 +98,8 @@ BLOCKS = {
 def test_a_model_trained_here_translates_the_same_there(kind, tmp_path):
     write_sentences(tmp_path)
     (tmp_path / "deck.yaml").write_text(
-        "model: {num_layers: 2, hidden_size: 32, num_attention_heads: 4, seq_length: 40, init_method_std: 0.1,"
-        " encoder_tokenizer: {vocab_size: 55}, max_generation_delta: 20}"
+        "model: {num_layers: 2, hidden_size: 32, num_attention_heads: 4, seq_length: 40,"
+        " init_method_std: 0.1, encoder_tokenizer: {vocab_size: 55}, max_generation_delta: 20}"
     )
     options = pair_files("train_ds", tmp_path / "train.en", tmp_path / "train.de")
     options += [setting for setting in LEARNING if "coder." not in setting]

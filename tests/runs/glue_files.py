@@ -13,14 +13,29 @@ STS = "index genre filename year old_index source1 source2 sentence1 sentence2 s
 TASKS = {
     "CoLA": (["source", "label", "mark", "sentence"], ["sentence"], "label", "01"),
     "SST-2": (["sentence", "label"], ["sentence"], "label", "01"),
-    "MRPC": (["Quality", "#1 ID", "#2 ID", "#1 String", "#2 String"], ["#1 String", "#2 String"], "Quality", "01"),
+    "MRPC": (
+        ["Quality", "#1 ID", "#2 ID", "#1 String", "#2 String"],
+        ["#1 String", "#2 String"],
+        "Quality",
+        "01",
+    ),
     "STS-B": (STS.split(), PAIR, "score", ["0.000", "2.400", "5.000"]),
-    "QQP": (["id", "qid1", "qid2", "question1", "question2", "is_duplicate"], ["question1", "question2"], "is_duplicate", "01"),
+    "QQP": (
+        ["id", "qid1", "qid2", "question1", "question2", "is_duplicate"],
+        ["question1", "question2"],
+        "is_duplicate",
+        "01",
+    ),
     "MNLI": ([*MNLI.split(), "gold_label"], PAIR, "gold_label", THREE_WAY),
-    "QNLI": (["index", "question", "sentence", "label"], ["question", "sentence"], "label", TWO_WAY),
+    "QNLI": (
+        ["index", "question", "sentence", "label"],
+        ["question", "sentence"],
+        "label",
+        TWO_WAY,
+    ),
     "RTE": (["index", *PAIR, "label"], PAIR, "label", TWO_WAY),
     "WNLI": (["index", *PAIR, "label"], PAIR, "label", "01"),
-}  # fmt: skip
+}
 WORDS = sorted(set((DATA / "train.en").read_text().lower().split()))[:40]
 
 

@@ -226,3 +226,17 @@ def test_aligned_text(model, tmp_path):
     train(DECK, tmp_path / "run", *options, *LEARNING, "name=text")
     assert logged(tmp_path / "run", "val_exact_match") == [1]
     assert proa("translate", tmp_path / "run", text=WORDS[1]).stdout == f"{WORDS[3]}\n"
+
+
+def test_another_task_gets_a_new_head_and_a_finished_run_says_what_it_ignores(tmp_path):
+    mrpc, first = write_task(tmp_path, "MRPC"), tmp_path / "first"
+    tune("bert", "mrpc", mrpc, first)
+    assert "new:" not in tune(first, "mrpc", mrpc, tmp_path / "again").stderr
+    assert (
+        "new: head/classifier"
+        in tune(first, "rte", write_task(tmp_path, "RTE"), tmp_path / "other").stderr
+    )
+    assert "Warning" not in tune("bert", "mrpc", mrpc, first).stderr
+    assert "model.optim.lr, from" in tune("bert", "mrpc", mrpc, first, "model.optim.lr=1").stderr
+    proa("evaluate", first, "--predictions", tmp_path / "out")
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["MRPC-dev.tsv"]

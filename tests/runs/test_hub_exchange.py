@@ -10,7 +10,7 @@ import sentencepiece
 import tokenizers
 
 from foreign_files import read_safetensors, torch_bytes, write_safetensors
-from harness import DATA, ROOT, assert_same_bits, layout, proa, refusal, tensors, train
+from harness import DATA, ROOT, assert_same_bits, checkpoint, layout, proa, refusal, tensors, train
 
 MODELS = DATA / "exchange"
 FAMILIES = ["t5", "t5_v1_1", "mt5", "bart", "bert"]
@@ -209,3 +209,27 @@ def test_plan_says_whether_a_deck_can_be_exported(deck_name, setting, verdict):
 def test_what_cannot_be_exported_leaves_nothing(finished_run, tmp_path):
     assert "decoder.activation" in refusal("export", finished_run, "-o", tmp_path / "out")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_run_from_deepspeed_takes_the_decks_heads():
+    options = [f"model.restore_from_path={MODELS}/deepspeed", "model.num_attention_heads=2"]
+    assert "2 heads of 8" in proa("plan", ROOT / "inputs" / "glue.yaml", *options, *UNCASED).stdout
+
+
+def test_no_command_replaces_its_input_or_what_it_did_not_make(finished_run, tmp_path):
+    folder, trained = (
+        shutil.copytree(MODELS / "t5", tmp_path / "t5"),
+        shutil.copy(checkpoint(finished_run), tmp_path),
+    )
+    model, text = tmp_path / "t5.h5", shutil.copy(DATA / "train.en", tmp_path)
+    for _ in range(2):
+        proa("import", folder, "-o", model)
+    for arguments in (
+        ["import", folder, "-o", folder / "model.safetensors"],
+        ["import", folder, "-o", trained],
+        ["average", model, model, "-o", text],
+        ["translate", model, "-i", text, "-o", model],
+        ["translate", model, "-i", text, "-o", text],
+        ["bench", text, "--trace", text],
+    ):
+        assert "would replace" in refusal(*arguments)

@@ -93,3 +93,4 @@ def test_zero_bubble_defers_nothing_that_memory_cannot_hold(translation, tmp_pat
         "fits"
     ]
     assert work_in(tmp_path / "t.json", 2) == "f0 b0 f1 b1 f2 b2 f3 b3"
+    assert "needs more than" in train(translation, tmp_path, *options, grid=(1, 2, 1)).stderr

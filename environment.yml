@@ -1,0 +1,22 @@
+# All that a CPU build needs, with no root. docs/building.md has the commands.
+name: proa
+channels: [conda-forge, nodefaults]
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - cmake
+  - ninja
+  - pkg-config
+  - openmpi
+  - hdf5=*=mpi_openmpi_*
+  - kokkos
+  - libboost-devel
+  - fmt
+  - icu
+  - libarchive
+  - libsentencepiece
+  - nlohmann_json
+  - yaml-cpp
+  - zlib
+  - zstd
+  - pip
