@@ -1,5 +1,5 @@
 proa_library(base)
-target_link_libraries(proa_base PUBLIC fmt::fmt Threads::Threads)
+target_link_libraries(proa_base PUBLIC fmt::fmt Threads::Threads PRIVATE ZLIB::ZLIB)
 
 proa_library(text USES base kernels)
 target_link_libraries(proa_text PRIVATE ICU::uc ICU::i18n nlohmann_json::nlohmann_json

@@ -11,7 +11,7 @@ from proa_post import panels
 from proa_post.checkpoint import Checkpoint
 from proa_post.diff import differences
 from proa_post.events import write_events
-from proa_post.files import BadFileError, replacing
+from proa_post.files import BadFileError, replacing, require_suffix
 from proa_post.plot import X_AXES, curves_figure
 from proa_post.report import report_page
 from proa_post.run import Run, names_of
@@ -23,22 +23,20 @@ def newest(path: Path) -> Checkpoint:
     return Run(path).checkpoint() if path.is_dir() else Checkpoint(path)
 
 
-def write_text(text: str, path: Path, suffixes: tuple[str, ...]) -> None:
-    if path.suffix.lower() not in suffixes:
-        raise BadFileError(f"{path} must end in {' or '.join(suffixes)}")
+def write_text(text: str, path: Path) -> None:
     with replacing(path) as partial:
         partial.write_bytes(text.encode())
 
 
 def plot(options: Namespace) -> None:
-    panels.require_format(options.output)
+    require_suffix(options.output, *panels.FORMATS)
     panels.save(
         curves_figure([Run(path) for path in options.paths], options.against), options.output
     )
 
 
 def weights(options: Namespace) -> None:
-    panels.require_format(options.output)
+    require_suffix(options.output, *panels.FORMATS)
     files: list[Path] = []
     for path in options.paths:
         files += [*Run(path).saved()[:-1], newest(path).path] if path.is_dir() else [path]
@@ -50,7 +48,8 @@ def diff(options: Namespace) -> None:
 
 
 def report(options: Namespace) -> None:
-    write_text(report_page(Run(options.paths[0])), options.output, (".html", ".htm"))
+    require_suffix(options.output, ".html", ".htm")
+    write_text(report_page(Run(options.paths[0])), options.output)
 
 
 def table(options: Namespace) -> None:
@@ -58,7 +57,8 @@ def table(options: Namespace) -> None:
     wants_csv = options.csv or (options.output and options.output.suffix.lower() == ".csv")
     text = as_csv(rows) if wants_csv else as_markdown(rows)
     if options.output:
-        write_text(text, options.output, (".md", ".csv", ".txt"))
+        require_suffix(options.output, ".md", ".csv", ".txt")
+        write_text(text, options.output)
     else:
         print(text, end="")
 

@@ -38,6 +38,11 @@ def natural_order(name: str) -> list[str]:
     return [part.zfill(12) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
 
+def require_suffix(path: Path, *suffixes: str) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise BadFileError(f"{path} must end in {' or '.join(suffixes)}")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A name to write under, which becomes `path` only if nothing fails."""

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from proa_post.files import BadFileError, replacing
+from proa_post.files import replacing
 
 FORMATS = (".png", ".pdf", ".svg")
 
@@ -32,11 +32,6 @@ def legend(axes: Axes, lines: Sequence[Artist], labels: Sequence[str]) -> None:
     # A label that is passed this way may start with an underscore.
     made = axes.legend(lines, labels, fontsize="x-small", ncols=1 + len(labels) // 7)
     as_typed(*made.get_texts())
-
-
-def require_format(path: Path) -> None:
-    if path.suffix.lower() not in FORMATS:
-        raise BadFileError(f"{path} must end in one of {', '.join(FORMATS)}")
 
 
 def save(figure: Figure, path: Path) -> None:

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include <bit>
 #include <cerrno>
@@ -123,25 +124,25 @@ void publish(const std::string& path) {
 }
 
 NewFile::NewFile(std::string path) : path_(std::move(path)) {
+  const char* mode = path_.ends_with(".gz") ? "wb" : "wbT";  // T passes the bytes through
   std::error_code unknown;
   in_place_ = fs::exists(path_, unknown) && !fs::is_regular_file(path_, unknown);
   if (!in_place_ && fs::is_symlink(path_, unknown)) path_ = fs::weakly_canonical(path_);
-  file_ = std::fopen((in_place_ ? path_ : partial_name(path_)).c_str(), "wb");
+  file_ = gzopen((in_place_ ? path_ : partial_name(path_)).c_str(), mode);
   if (!file_) throw InputError("cannot write {}: {}", path_, std::strerror(errno));
 }
 
 NewFile::~NewFile() {
-  if (file_) std::fclose(file_);
+  if (file_) gzclose(file_);
   if (!in_place_) std::remove(partial_name(path_).c_str());
 }
 
 void NewFile::write(std::string_view bytes) {
-  if (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, file_) != 1)
-    fail_to_write(path_);
+  if (!bytes.empty() && gzfwrite(bytes.data(), bytes.size(), 1, file_) != 1) fail_to_write(path_);
 }
 
 void NewFile::finish() {
-  if (file_ && std::fclose(std::exchange(file_, nullptr)) != 0) fail_to_write(path_);
+  if (file_ && gzclose(std::exchange(file_, nullptr)) != Z_OK) fail_to_write(path_);
 }
 
 void NewFile::commit() {

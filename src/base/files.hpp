@@ -1,10 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdio>
 #include <cstring>
 #include <string>
 #include <string_view>
+
+struct gzFile_s;
 
 namespace proa {
 
@@ -73,7 +74,7 @@ void start_flushing(const std::string& path);
 void publish(const std::string& path);
 
 /// A file that appears under its name only when `commit` has written all of it. A device or pipe,
-/// which cannot be replaced, is written in place.
+/// which cannot be replaced, is written in place. A name that ends in .gz gets gzip.
 class NewFile {
  public:
   explicit NewFile(std::string path);
@@ -93,7 +94,7 @@ class NewFile {
  private:
   std::string path_;
   bool in_place_ = false;
-  std::FILE* file_ = nullptr;
+  gzFile_s* file_ = nullptr;
 };
 
 void write_file(const std::string& path, std::string_view bytes);

@@ -1,5 +1,6 @@
 """proa translate."""
 
+import gzip
 import json
 import select
 import subprocess
@@ -162,6 +163,14 @@ def test_a_bad_line_in_a_file_leaves_the_old_output(finished_run, tmp_path):
         "translate", finished_run, "-i", tmp_path / "in", "-o", tmp_path / "out"
     )
     assert (tmp_path / "out").read_text() == "old"
+
+
+def test_an_output_named_gz_is_gzip(finished_run, tmp_path):
+    for name in ("out", "out.gz"):
+        proa("translate", finished_run, "-o", tmp_path / name, text="Click OK.\n\nSave it.\n")
+    plain = (tmp_path / "out").read_bytes()
+    assert plain.count(b"\n") == 3
+    assert gzip.decompress((tmp_path / "out.gz").read_bytes()) == plain
 
 
 def test_a_pretrained_model_answers_with_sentinels(pretraining, tmp_path):

@@ -7,7 +7,7 @@ import h5py
 import pytest
 
 from harness import DATA, ROOT, checkpoint, logged, proa, tensors, train
-from proa_post.plot import loss_figure
+from proa_post import Run
 
 STORED = DATA / "format-1"
 
@@ -35,6 +35,6 @@ def test_its_deck_continues_the_run_as_it_did_then(run):
 
 
 def test_its_metric_logs_read():
-    assert list(loss_figure([STORED]).axes[0].lines[0].get_ydata()) == logged(STORED, "loss")
+    assert Run(STORED).metrics["loss"].values.tolist() == logged(STORED, "loss")
     with h5py.File(STORED / "metrics.h5") as file:
         assert file["loss"]["value"].tolist() == logged(STORED, "loss")
