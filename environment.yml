@@ -10,6 +10,7 @@ dependencies:
   - openmpi
   - hdf5=*=mpi_openmpi_*
   - kokkos
+  - onednn=*=omp_*
   - libboost-devel
   - fmt
   - icu

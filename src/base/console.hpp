@@ -2,7 +2,7 @@
 // rank speaks, so callers need not ask which they are.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <string>

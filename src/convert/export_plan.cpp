@@ -1,5 +1,5 @@
 // Which of transformers' models computes a deck's function, if any does.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "convert/hub_export.hpp"
 #include "data/deck_tokenizers.hpp"

@@ -1,6 +1,6 @@
 #include "deck/heritage.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "deck/key_reader.hpp"
 

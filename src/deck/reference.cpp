@@ -1,6 +1,6 @@
 #include "deck/reference.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
