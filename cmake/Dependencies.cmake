@@ -5,6 +5,13 @@ if(CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CUDA_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
 endif()
 
+# With conda's compiler, CMake would pair conda's libraries with the system's headers.
+set(conda "$ENV{CONDA_PREFIX}")
+cmake_path(IS_PREFIX conda "${CMAKE_CXX_COMPILER}" compiler_is_in_conda)
+if(conda AND compiler_is_in_conda)
+  list(APPEND CMAKE_PREFIX_PATH "${conda}")
+endif()
+
 find_package(MPI REQUIRED COMPONENTS C)
 add_compile_definitions(OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 set(HDF5_PREFER_PARALLEL ON)
