@@ -99,7 +99,7 @@ std::string describe_hours(const Config& config, double step_seconds) {
   return hours ? fmt::format("{:.{}f}", *hours, *hours < 10 ? 2 : 0) : "unknown";
 }
 
-void print_candidates(const std::vector<Candidate>& found, const PlanReport& report) {
+void print_candidates(const std::vector<PlannedLayout>& found, const PlanReport& report) {
   constexpr std::size_t shown = 8;
   constexpr std::array recomputations{"none", "selective", "full"};
   constexpr std::string_view columns = "{:>6}{:>10}{:>6}{:>7}  {:<13}{:<11}{:<10}{:>10}{:>9}{:>9}";
@@ -147,7 +147,7 @@ void PlanReport::print_layout() const {
 
 void PlanReport::print_search() const {
   const Hardware& hardware = machine.value();
-  const std::vector<Candidate> found =
+  const std::vector<PlannedLayout> found =
       search_layouts(deck.config, model.vocabulary(), hardware, ranks);
   if (found.empty())
     throw InputError(

@@ -80,10 +80,10 @@ class Search {
     }
   }
 
-  std::vector<Candidate> ranked() const {
-    std::vector<Candidate> found;
+  std::vector<PlannedLayout> ranked() const {
+    std::vector<PlannedLayout> found;
     for (const auto& [sizes, candidate] : best_) found.push_back(candidate);
-    std::ranges::stable_sort(found, {}, &Candidate::step_seconds);
+    std::ranges::stable_sort(found, {}, &PlannedLayout::step_seconds);
     return found;
   }
 
@@ -101,7 +101,7 @@ class Search {
       const double seconds = simulate_step(estimate, plan.cut()).seconds;
       const auto known = best_.find({layout.tensor, layout.pipeline});
       if (known == best_.end() || seconds < known->second.step_seconds) {
-        Candidate& kept = best_[{layout.tensor, layout.pipeline}] = {config, plan, seconds};
+        PlannedLayout& kept = best_[{layout.tensor, layout.pipeline}] = {config, plan, seconds};
         kept.config.layout.memory_limit = zero_bubble ? estimate.memory_limit() / 0x1p30 : 0;
       }
     }
@@ -111,13 +111,13 @@ class Search {
   EmbeddingRows rows_;
   const Hardware& hardware_;
   Index ranks_;
-  std::map<std::pair<Index, Index>, Candidate> best_;
+  std::map<std::pair<Index, Index>, PlannedLayout> best_;
 };
 
 }  // namespace
 
-std::vector<Candidate> search_layouts(const Config& config, EmbeddingRows rows,
-                                      const Hardware& hardware, Index ranks) {
+std::vector<PlannedLayout> search_layouts(const Config& config, EmbeddingRows rows,
+                                          const Hardware& hardware, Index ranks) {
   Search search(rows, hardware, ranks);
   Config tried = config;
   tried.layout = {.memory_limit = config.layout.memory_limit,

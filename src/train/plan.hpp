@@ -30,7 +30,7 @@ Plan make_plan(const Estimate& estimate);
 /// Of the embeddings, the encoder, the decoder and the head.
 std::vector<std::pair<std::string, Index>> parameters_by_part(const ParameterSet& parameters);
 
-struct Candidate {
+struct PlannedLayout {
   Config config;
   Plan plan;
   /// Simulated.
@@ -38,8 +38,8 @@ struct Candidate {
 };
 
 /// The best layout that fits for each tensor and pipeline size, fastest first.
-std::vector<Candidate> search_layouts(const Config& config, EmbeddingRows rows,
-                                      const Hardware& hardware, Index ranks);
+std::vector<PlannedLayout> search_layouts(const Config& config, EmbeddingRows rows,
+                                          const Hardware& hardware, Index ranks);
 
 /// The overrides that give the deck of `from` the layout of `to`.
 std::vector<std::string> layout_overrides(const Config& from, const Config& to);
