@@ -6,6 +6,8 @@
 #   make bench      time it beside PyTorch    make plot RUN=runs/demo
 #   make install PREFIX=...   make deb        make format
 #   make test-peers, test-slurm, test-hosts, soak, sanitize, fuzz    the slower checks
+#   make simulated-gpu   build build-cuda/proa-simulated, which runs the CUDA code on the CPU
+#   make test-gpu        test the CUDA code on it      make gpu-estimate   estimate a step on an H100
 #   make bundle CUDA=1   pack it with its libraries and a check, for a node with no network
 
 BUILD := $(if $(filter 1,$(CUDA)),build-cuda,build)
@@ -16,11 +18,12 @@ RUN ?= runs/demo
 # Named by its requirements, so that a change to them makes a new one.
 TOOLS := $(CACHE)/python-$(firstword $(shell cksum tests/requirements.txt))
 PYTHON := $(TOOLS)/bin/python
+GPU_TOOLS := $(CACHE)/gpu-tools-$(firstword $(shell cksum tests/gpu/requirements.txt))
 export PROA := $(abspath $(BUILD))/proa
 export PYTHONPATH := $(abspath postprocess)
 
 .PHONY: all configure with-tests demo demo-t5 test test-peers test-slurm test-hosts soak sanitize fuzz lint format \
-  bench bundle plot install deb clean
+  simulated-gpu with-gpu-tests test-gpu gpu-estimate bench bundle plot install deb clean
 .NOTPARALLEL:
 
 all: configure
@@ -53,6 +56,33 @@ test: with-tests
 	$(BUILD)/proa_tests --gtest_brief=1
 	"$(PYTHON)" -m pytest $(PYTEST_OPTIONS)
 
+simulated-gpu:
+	@$(MAKE) --no-print-directory configure CUDA=1
+	@cmake --build build-cuda --target proa-simulated
+
+$(GPU_TOOLS)/complete: $(TOOLS)/complete
+	@echo "Installing the packages of tests/gpu/requirements.txt into $(GPU_TOOLS)"
+	@"$(PYTHON)" -m pip install --quiet --no-deps --upgrade --target "$(GPU_TOOLS)" \
+	  --requirement tests/gpu/requirements.txt
+	@touch "$@"
+
+with-gpu-tests: $(GPU_TOOLS)/complete
+	@$(MAKE) --no-print-directory with-tests CUDA=1 CMAKE_OPTIONS="-DPROA_GPU_TOOLS=$(GPU_TOOLS) $(CMAKE_OPTIONS)"
+
+# The CPU build supplies the losses to compare with. The last test reads what all the others ran.
+GPU_PYTEST = PATH="$(GPU_TOOLS)/nvidia/cu13/bin:$$PATH" PROA="$(abspath build/proa)" \
+  PROA_SIMULATED_COVERAGE="$(abspath build-cuda/coverage)" "$(PYTHON)" -m pytest tests/gpu
+
+test-gpu: with-gpu-tests
+	@$(MAKE) --no-print-directory all CUDA=0
+	@cmake --build build-cuda --target all proa-simulated
+	@rm -rf build-cuda/coverage && mkdir build-cuda/coverage
+	$(GPU_PYTEST) $(PYTEST_OPTIONS)
+	$(if $(PYTEST_OPTIONS),,$(GPU_PYTEST) --numprocesses=0 -m after_all)
+
+gpu-estimate: simulated-gpu
+	@python3 benchmarks/gpu_estimate.py build-cuda/proa-simulated build-cuda/estimate.json
+
 # Tests that are slow, or that need more of the machine.
 test-slurm test-hosts: test-%: all $(TOOLS)/complete
 	@cmake/install-packages.sh $*
@@ -77,13 +107,16 @@ fuzz:
 	@cmake --build build-sanitize --target proa_fuzz
 	tests/fuzz/run.sh build-sanitize $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
-lint: with-tests
+# With nvcc at hand, clang-tidy also reads the host code that only the CUDA build compiles.
+HAS_NVCC := $(shell command -v nvcc)
+
+lint: with-tests $(if $(HAS_NVCC),with-gpu-tests)
 	@cmake/install-packages.sh lint
-	@PATH="$(TOOLS)/bin:$$PATH" .ci/lint $(BUILD) "$(CACHE)"
+	@PATH="$(TOOLS)/bin:$$PATH" .ci/lint "$(CACHE)" $(BUILD) $(if $(HAS_NVCC),build-cuda)
 
 format: $(TOOLS)/complete
 	@cmake/install-packages.sh lint
-	git ls-files -z -co --exclude-standard '*.cpp' '*.hpp' | xargs -0 clang-format -i
+	git ls-files -z -co --exclude-standard '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs -0 clang-format -i
 	"$(TOOLS)/bin/ruff" format --quiet
 
 # PEER is a Python with PyTorch, transformers and CTranslate2, if you have one. MULTI30K is the folder of that corpus.

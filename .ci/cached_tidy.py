@@ -28,7 +28,17 @@ def fingerprint(entry: dict[str, str], settings: bytes) -> str:
     return hashlib.sha256(settings + portable).hexdigest()
 
 
-def main(build: Path, cache: Path) -> int:
+def compiled_files(builds: list[Path]) -> list[dict[str, str]]:
+    """Each file as the first build has it. clang-tidy cannot read what goes through nvcc."""
+    entries: dict[str, dict[str, str]] = {}
+    for build in builds:
+        for entry in json.loads((build / "compile_commands.json").read_text()):
+            if " -x cu " not in entry["command"]:
+                entries.setdefault(entry["file"], entry)
+    return list(entries.values())
+
+
+def main(cache: Path, builds: list[Path]) -> int:
     cache.mkdir(parents=True, exist_ok=True)
     version = subprocess.check_output(["clang-tidy", "--version"]).split(b"Host CPU")[0]
     configs = [ROOT / ".clang-tidy", *sorted(ROOT.glob("*/.clang-tidy"))]
@@ -40,7 +50,7 @@ def main(build: Path, cache: Path) -> int:
             return True
         # The flags are GCC's, and clang does not know all of its warnings.
         result = subprocess.run(
-            ["clang-tidy", "--quiet", "--extra-arg=-Wno-error", "-p", str(build), entry["file"]],
+            ["clang-tidy", "--quiet", "--extra-arg=-Wno-error", "-p", entry["directory"], entry["file"]],
             capture_output=True,
             text=True,
         )
@@ -50,7 +60,7 @@ def main(build: Path, cache: Path) -> int:
             print(result.stdout or result.stderr, flush=True)
         return result.returncode == 0
 
-    entries = json.loads((build / "compile_commands.json").read_text())
+    entries = compiled_files(builds)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         results = list(pool.map(passes, entries))
     print(f"clang-tidy: {sum(results)} of {len(results)} files are clean")
@@ -58,4 +68,4 @@ def main(build: Path, cache: Path) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1]), Path(sys.argv[2])))
+    sys.exit(main(Path(sys.argv[1]), [Path(build) for build in sys.argv[2:]]))

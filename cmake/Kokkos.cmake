@@ -2,13 +2,22 @@
 # installed, Debian's source is built once into that folder.
 if(PROA_CUDA)
   set(kokkos_backend cuda)
+  set(own_kokkos ${PROA_KOKKOS_CACHE}/kokkos-cuda-sm80-sm90)
 else()
   set(kokkos_backend openmp)
+  set(own_kokkos ${PROA_KOKKOS_CACHE}/kokkos-openmp)
+endif()
+
+# A build folder from version 0.1.0 remembers a Kokkos that cannot start on an H100.
+string(FIND "${Kokkos_DIR}" "${PROA_KOKKOS_CACHE}/kokkos-cuda/" ampere_only_kokkos)
+if(ampere_only_kokkos EQUAL 0)
+  unset(Kokkos_DIR CACHE)
+  unset(CMAKE_CUDA_ARCHITECTURES CACHE)
 endif()
 
 find_package(Kokkos QUIET COMPONENTS separable_compilation)
 if(NOT Kokkos_FOUND AND PROA_KOKKOS_CACHE)
-  set(Kokkos_ROOT ${PROA_KOKKOS_CACHE}/kokkos-${kokkos_backend})
+  set(Kokkos_ROOT ${own_kokkos})
   execute_process(COMMAND ${CMAKE_CURRENT_LIST_DIR}/build-kokkos.sh ${kokkos_backend} ${Kokkos_ROOT}
                   COMMAND_ERROR_IS_FATAL ANY)
 endif()

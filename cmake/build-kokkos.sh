@@ -34,15 +34,27 @@ if [ "$backend" = cuda ]; then
   options+=(-DKokkos_ENABLE_CUDA=ON -DKokkos_ENABLE_CUDA_LAMBDA=ON -DKokkos_ENABLE_SERIAL=ON
     -DKokkos_ARCH_AMPERE80=ON "-DCMAKE_CXX_COMPILER=$work/kokkos/bin/nvcc_wrapper"
     "-DCMAKE_CXX_FLAGS=-arch=sm_80 -DKOKKOS_CUDA_HALF_HPP_ -include $here/cuda13_compat.hpp")
+  # Kokkos's compiler wrapper takes one architecture, so the second goes straight to nvcc. The
+  # simulated GPU reads the PTX, which must therefore stay uncompressed.
+  export NVCC_APPEND_FLAGS="-gencode=arch=compute_90,code=[sm_90,compute_90] --no-compress"
 else
   options+=(-DKokkos_ENABLE_OPENMP=ON)
 fi
+
+# Kokkos 3.4 refuses a GPU that is newer than the code, although the driver can compile the PTX for
+# it. It also shrinks the L1 cache for every team kernel, although ours use no shared memory.
+patch_cuda_back_end() {
+  sed -i 's/compiled_major != cudaProp.major || compiled_minor > cudaProp.minor/m_cudaArch > 100 * cudaProp.major + 10 * cudaProp.minor/
+    s/cudaFuncCachePreferShared/cudaFuncCachePreferNone/' \
+    kokkos/core/src/Cuda/Kokkos_Cuda_{Instance.cpp,KernelLaunch.hpp}
+}
 
 build() {
   cd "$work" &&
     "${apt[@]}" update &&
     "${apt[@]}" source --download-only trilinos &&
     tar -xf trilinos_*.orig.tar.* --strip-components=2 --wildcards '*/packages/kokkos/*' &&
+    patch_cuda_back_end &&
     cmake -S kokkos -B build -G Ninja "${options[@]}" &&
     cmake --build build --target install
 }

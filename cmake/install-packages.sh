@@ -13,7 +13,7 @@ for group in "$@"; do
       libzstd-dev libsentencepiece-dev libicu-dev libboost-program-options-dev libfmt-dev
       libarchive-dev) ;;
     test) wanted+=(libgtest-dev libgmock-dev librapidcheck-dev python3-venv ca-certificates qemu-user
-      libboost-context-dev chromium hdf5-tools) ;;
+      chromium hdf5-tools) ;;
     lint) wanted+=(clang-format clang-tidy libomp-dev shellcheck git) ;;
     slurm) wanted+=(slurmctld slurmd slurm-client munge) ;;
     deb) wanted+=(dpkg-dev file) ;;

@@ -8,15 +8,14 @@ set_target_properties(proa_kernels PROPERTIES CXX_STANDARD 17 CUDA_STANDARD 17)
 
 if(PROA_CUDA)
   set_source_files_properties(${kokkos_sources} PROPERTIES LANGUAGE CUDA)
-  target_sources(proa_kernels PRIVATE cuda/attention.cu cuda/backend.cpp cuda/driver.cpp
-                                      cuda/matmul.cpp)
-  target_link_options(proa_kernels INTERFACE LINKER:--as-needed,--undefined=cuCtxGetDevice)
-  # With PROA_WERROR, a register spill in attention fails the build.
-  set_source_files_properties(cuda/attention.cu PROPERTIES COMPILE_OPTIONS
-    "-Xptxas=--warn-on-spills,--warn-on-local-memory-usage")
+  file(GLOB cuda_twins CONFIGURE_DEPENDS cuda/*.cu)
+  target_sources(proa_kernels PRIVATE ${cuda_twins} cuda/backend.cpp cuda/matmul.cpp)
+  # An array that is indexed at run time would leave the registers without any spill.
+  set_source_files_properties(${cuda_twins} PROPERTIES COMPILE_OPTIONS
+    -Xptxas=--warn-on-local-memory-usage)
   target_compile_definitions(proa_kernels PRIVATE PROA_CUDA)
   target_compile_options(proa_kernels PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${PROA_NVCC_OPTIONS}>")
-  target_link_libraries(proa_kernels PRIVATE CUDA::cublasLt CUDA::cudart ${CMAKE_DL_LIBS})
+  target_link_libraries(proa_kernels PRIVATE cuda_headers)
 else()
   target_sources(proa_kernels PRIVATE cpu/attention.cpp cpu/backend.cpp cpu/blocking.cpp
                                       cpu/few_rows.cpp cpu/matmul.cpp cpu/single_query.cpp

@@ -28,8 +28,10 @@ struct Activation {
 void activate(const Device& device, Activation activation, const Tensor& x, const Dropout& dropout,
               const Tensor& y);
 
-/// dx is shaped like x, and may be dy.
+/// dx is shaped like x, and may be dy. If `d_bias` is present, the column sums of dx are added to
+/// it: they are the gradient of the bias of the linear layer that made x.
 void activate_backward(const Device& device, Activation activation, const Tensor& x,
-                       const Dropout& dropout, const Tensor& dy, const Tensor& dx);
+                       const Dropout& dropout, const Tensor& dy, const Tensor& dx,
+                       const Tensor& d_bias = {});
 
 }  // namespace proa

@@ -1,4 +1,7 @@
+// Each function takes many tensors, so that a GPU launches one kernel for the whole model.
 #pragma once
+
+#include <vector>
 
 #include "kernels/device.hpp"
 
@@ -15,7 +18,6 @@ struct AdamStep {
   double beta1 = 0.9;
   double beta2 = 0.999;
   float epsilon = 1e-8F;
-  float weight_decay = 0;
   float gradient_scale = 1;
   Index number = 1;
   /// If false, the two divisions by 1 - beta^k are left out.
@@ -25,18 +27,26 @@ struct AdamStep {
 /// Contiguous fp32 tensors of one size.
 struct AdamTensors {
   Tensor weight, gradient, first_moment, second_moment;
-  /// The weight's 16-bit copy, or absent.
+  /// The weight's 16-bit copy, or absent. The copies in one list all have the same type.
   Tensor narrow_weight;
+  float weight_decay = 0;
 };
 
 /// AdamW: weight -= rate * direction, and its narrow copy, in one pass.
-void adam_update(const Device& device, const AdamStep& step, float rate, const AdamTensors& state);
+void adam_update(const Device& device, const AdamStep& step, float rate,
+                 const std::vector<AdamTensors>& parameters);
 
 /// For LAMB, which needs the direction's norm first: leaves the direction in `gradient`.
-void adam_direction(const Device& device, const AdamStep& step, const AdamTensors& state);
+void adam_direction(const Device& device, const AdamStep& step,
+                    const std::vector<AdamTensors>& parameters);
 
 /// weight = keep * weight - rate * direction.
-void descend(const Device& device, float keep, float rate, const Tensor& direction,
-             const Tensor& weight);
+struct Descent {
+  Tensor weight, direction;
+  float keep = 1;
+  float rate = 0;
+};
+
+void descend(const Device& device, const std::vector<Descent>& descents);
 
 }  // namespace proa

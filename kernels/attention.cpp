@@ -19,20 +19,19 @@ namespace fast = cpu;
 
 bool goes_fast(const Device& device, const Attention& attention) {
   return device.fast_paths().attention &&
-         !attention_obstacle(attention.q.type(), attention.head_size());
+         attention_obstacle(attention.q.type(), attention.head_size()) == AttentionObstacle::none;
 }
 
 }  // namespace
 
-const char* attention_obstacle([[maybe_unused]] Element type, [[maybe_unused]] Index head_size) {
+AttentionObstacle attention_obstacle([[maybe_unused]] Element type,
+                                     [[maybe_unused]] Index head_size) {
 #ifdef PROA_CUDA
-  if (type == Element::f32) return "the fused one needs trainer.precision=bf16 or 16";
-  if (head_size % 8 != 0 || head_size > 128)
-    return "the fused one needs a multiple of 8, up to 128";
-  if (!cuda::has_attention_kernels())
-    return "the fused one needs a GPU, and a build, of sm_80 or later";
+  if (!cuda::has_attention_kernels()) return AttentionObstacle::old_gpu;
+  if (type == Element::f32) return AttentionObstacle::fp32;
+  if (!fits_tensor_cores(head_size)) return AttentionObstacle::head_size;
 #endif
-  return nullptr;
+  return AttentionObstacle::none;
 }
 
 Attended attend(const Device& device, const Attention& attention) {

@@ -18,6 +18,7 @@ struct Attention {
   /// Sequence s of the queries attends to sequence s of the keys. Neither may be empty.
   Sequences queries, keys;
   Index heads = 1;
+  /// Positive.
   float scale = 1;
   /// Allows only j <= i.
   bool causal = false;
@@ -38,8 +39,14 @@ struct AttentionGradients {
   Tensor dq, dk, dv, d_bias;
 };
 
-/// Why this build and device have no fast path for such heads; null if they have one.
-const char* attention_obstacle(Element type, Index head_size);
+/// Why attention has no fast path. Only a GPU has any such obstacles.
+enum class AttentionObstacle { none, fp32, head_size, old_gpu };
+
+/// The first that applies to such heads.
+AttentionObstacle attention_obstacle(Element type, Index head_size);
+
+/// Whether a GPU's fast path takes heads of this size.
+constexpr bool fits_tensor_cores(Index head_size) { return head_size % 8 == 0 && head_size <= 128; }
 
 Attended attend(const Device& device, const Attention& attention);
 

@@ -14,6 +14,9 @@ void release(std::byte* data);
 /// Whether a fault has left the device unusable.
 bool has_failed();
 
+/// Throws if the device refused the kernel that was just launched.
+void check_launch(const char* kernel);
+
 /// A named range on a profiler's timeline.
 void open_range(const char* name);
 void close_range();

@@ -16,7 +16,7 @@ struct Candidate {
 };
 
 /// [rows, count]: the likeliest of the global columns below `limit`, in order, and the first of a
-/// tie first. It overwrites some of the logits.
+/// tie first. It may overwrite some of the logits.
 std::vector<Candidate> likeliest_tokens(const Device& device, const Tensor& logits, Index limit,
                                         Index count, const Shards& shards);
 

@@ -16,8 +16,8 @@ struct FastPaths {
   bool attention = true;
   /// Lets a GPU round the factors of fp32 products to 10 bits of fraction.
   bool tf32 = false;
-  /// Column sums by bands of rows. A GPU always takes a thread for each column instead.
-  bool banded_sums = true;
+  /// The CUDA kernels for norms, activations, the loss, the optimisers and the like.
+  bool fused_kernels = true;
 };
 
 /// Where kernels run and tensors live. A light handle; `Runtime` owns what is behind it.
@@ -26,7 +26,9 @@ class Device {
   explicit Device(Pool& pool) : pool_(&pool) {}
 
   Device with(const FastPaths& paths) const;
-  Device portable() const { return with({false, false, false, false}); }
+  Device portable() const {
+    return with({.matmul = false, .attention = false, .tf32 = false, .fused_kernels = false});
+  }
   const FastPaths& fast_paths() const { return fast_paths_; }
 
   /// Uninitialised, from the pool.

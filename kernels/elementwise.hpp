@@ -1,6 +1,8 @@
 // Copies, sums and scalings. Tensors may be views, and of any floating type unless stated.
 #pragma once
 
+#include <vector>
+
 #include "kernels/device.hpp"
 
 namespace proa {
@@ -29,7 +31,18 @@ void add_bias(const Device& device, const Tensor& bias, const Tensor& x);
 /// total[c] += the sum of x[r, c] over rows. total: fp32.
 void add_column_sums(const Device& device, const Tensor& x, const Tensor& total);
 
-/// total = the sum of the squares of contiguous x. Both are fp32.
-void sum_squares(const Device& device, const Tensor& x, const Tensor& total);
+// The rest take lists of contiguous tensors, for which a GPU launches one kernel and not one each.
+
+struct Cast {
+  Tensor from;  // fp32
+  Tensor to;    // 16-bit, and of one type throughout a list
+};
+
+void cast_all(const Device& device, const std::vector<Cast>& casts);
+
+enum class Summand { value, square };
+
+/// fp32 [tensors, 1]: the sum over each fp32 tensor, which is zero for an absent one.
+Tensor sum_each(const Device& device, Summand summand, const std::vector<Tensor>& tensors);
 
 }  // namespace proa

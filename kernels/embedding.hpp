@@ -16,7 +16,7 @@ struct Lookup {
 void add_table_rows(const Device& device, const Tensor& table, Index first_id, const Lookup& lookup,
                     const Tensor& x);
 
-/// d_table[ids[t] - first_id] += dx[t], in token order and without atomics. All fp32.
+/// d_table[ids[t] - first_id] += dx[t], in a fixed order and without atomics. All fp32.
 void add_table_rows_backward(const Device& device, const Tensor& dx, Index first_id,
                              const Lookup& lookup, const Tensor& d_table);
 

@@ -32,7 +32,7 @@ void matmul_in_fp32(const Device& device, const Product& product, MatmulPath pat
 }
 
 void matmul(const Device& device, const Product& product) {
-  const auto& [a, b, c, write, bias] = product;
+  const auto& [a, b, c, write, bias, cast_bias] = product;
   require(a.columns() == b.rows() && c.rows() == a.rows() && c.columns() == b.columns(),
           "the shapes of a product agree");
   require(!bias || write == Write::replace, "a product with a bias replaces its result");

@@ -25,6 +25,8 @@ struct Product {
   Tensor c;
   Write write = Write::replace;
   Tensor bias = {};
+  /// The bias in a 16-bit type, if the caller keeps such a copy. It saves a GPU a cast.
+  Tensor cast_bias = {};
 
   Index depth() const { return a.columns(); }
 };

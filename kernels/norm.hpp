@@ -1,6 +1,9 @@
 #pragma once
 
+#include <optional>
+
 #include "kernels/device.hpp"
+#include "kernels/dropout.hpp"
 #include "kernels/shards.hpp"
 
 namespace proa {
@@ -15,12 +18,37 @@ struct Norm {
   Shards shards;
 };
 
-/// x, result: [tokens, width]. `moments` becomes fp32 [2, tokens], kept for backward.
-Tensor normalize(const Device& device, const Norm& norm, const Tensor& x, Tensor& moments);
+/// What forward keeps for backward.
+struct NormSaved {
+  /// What was normalised: x, plus the branch if there was one.
+  Tensor input;
+  /// fp32 [2, tokens]: each row's mean and variance.
+  Tensor moments;
+  /// Present if there was a branch.
+  std::optional<ResidualJoin> join;
+};
 
-/// Returns dx, plus `d_bypass` if that is present, and adds to d_gain and d_shift.
-Tensor normalize_backward(const Device& device, const Norm& norm, const Tensor& x,
-                          const Tensor& moments, const Tensor& dy, const Tensor& d_bypass,
-                          const Tensor& d_gain, const Tensor& d_shift);
+/// Returns norm(x + dropout(branch)), or norm(x) if the branch is absent. All are [tokens, width].
+/// The sum is rounded to x's type first, so the result is that of `add_dropped` and then the norm.
+Tensor normalize(const Device& device, const Norm& norm, const Tensor& x,
+                 const ResidualBranch& branch, NormSaved& saved);
+
+/// Backward adds to these. `d_shift` is absent if the shift is.
+struct NormParameterGradients {
+  Tensor d_gain;
+  Tensor d_shift;
+};
+
+struct NormInputGradients {
+  Tensor dx;
+  /// Absent if forward had no branch.
+  Tensor d_branch;
+};
+
+/// `d_bypass`, if present, is the gradient that reached the norm's input by going round it.
+NormInputGradients normalize_backward(const Device& device, const Norm& norm,
+                                      const NormSaved& saved, const Tensor& dy,
+                                      const Tensor& d_bypass,
+                                      const NormParameterGradients& parameters);
 
 }  // namespace proa

@@ -5,40 +5,13 @@
 #include <cmath>
 
 #include "kernels/attention.hpp"
-#include "kernels/elementwise.hpp"
-#include "kernels/hash.hpp"
 #include "kernels/matmul.hpp"
-#include "kernels/random_normal.hpp"
+#include "kernels/twin_comparison.hpp"
 
 namespace proa {
 namespace {
 
 using Integers = std::vector<std::int32_t>;
-
-/// A few roundings of the type, which two right kernels may make differently.
-double tolerance_of(Element type) {
-  if (type == Element::f32) return 1e-5;
-  return type == Element::bf16 ? 2e-2 : 2.5e-3;
-}
-
-/// A view with a stride of its own, as the layers make them.
-Tensor random_view(const Device& device, Index rows, Index columns, Element type,
-                   std::uint64_t key) {
-  const Tensor values = device.empty(rows, columns + 8);
-  fill_normal(device, key, 1, 0, values.columns(), values);
-  return converted(device, values, type).column_range(8, columns);
-}
-
-void compare(const Device& device, const Tensor& actual, const Tensor& expected, TwinCheck& check) {
-  const std::vector<float> ours = device.download(actual), twins = device.download(expected);
-  double difference = 0, largest = 0;
-  for (std::size_t i = 0; i < ours.size(); ++i) {
-    const double apart = std::abs(ours[i] - twins[i]);
-    difference = std::isnan(apart) ? HUGE_VAL : std::max(difference, apart);
-    largest = std::max<double>(largest, std::abs(twins[i]));
-  }
-  if (difference > 0) check.error = std::max(check.error, difference / largest);
-}
 
 Sequences sequences_of(const Device& device, const Integers& lengths) {
   Integers spans, owners, positions;
@@ -71,13 +44,8 @@ Attention attention_for(const Device& device, const AttentionCase& shape, Elemen
   a.scale = 1 / std::sqrt(static_cast<float>(head_size));
   a.causal = shape.causal;
   const Index offsets = 2 * std::max(a.queries.longest, a.keys.longest) - 1;
-  if (shape.biased)
-    a.bias =
-        converted(device, random_view(device, a.heads, offsets, Element::f32, 4), Element::f32);
-  Integers key_halves;
-  for (Index half = 0; half < 2 * queries; ++half)
-    key_halves.push_back(static_cast<std::int32_t>(derive(5, half)));
-  a.dropout = {shape.dropout, 6, device.upload(key_halves, 2), 3};
+  if (shape.biased) a.bias = random_matrix(device, a.heads, offsets, Element::f32, 4);
+  a.dropout = random_dropout(device, shape.dropout, queries);
   return a;
 }
 
@@ -87,9 +55,7 @@ std::vector<Tensor> forward_and_backward(const Device& device, const Attention& 
                              a.bias ? device.empty_like(a.bias) : Tensor()};
   attend_backward(device, a, attended,
                   random_view(device, a.q.rows(), a.q.columns(), a.q.type(), 7), d);
-  std::vector<Tensor> results{attended.output, attended.log_sums, d.dq, d.dk, d.dv};
-  if (d.d_bias) results.push_back(d.d_bias);
-  return results;
+  return {attended.output, attended.log_sums, d.dq, d.dk, d.dv, d.d_bias};
 }
 
 }  // namespace
@@ -101,8 +67,8 @@ const char* name_of(Element type) {
 
 TwinCheck check_matmul(const Device& device, Element type) {
   const bool tf32 = type == Element::f32 && device.fast_paths().tf32;  // as precise as fp16
-  TwinCheck check{std::string("matmul, ") + (tf32 ? "TF32" : name_of(type)), 0,
-                  tolerance_of(tf32 ? Element::f16 : type)};
+  TwinCheck check = start_check(std::string("matmul, ") + (tf32 ? "TF32" : name_of(type)),
+                                tf32 ? Element::f16 : type);
   constexpr std::array<std::array<Index, 3>, 3> shapes{{{1, 5, 3}, {59, 1030, 75}, {128, 64, 320}}};
   for (const auto& [rows, depth, columns] : shapes) {
     for (unsigned variant = 0; variant < 12; ++variant) {
@@ -114,11 +80,11 @@ TwinCheck check_matmul(const Device& device, Element type) {
       if (variant / 4 == 1) product.write = Write::add;
       if (variant / 4 == 2) product.bias = random_view(device, 1, columns, Element::f32, 3);
       for (const Element result : {type, Element::f32}) {
-        const Tensor actual = product.c = random_view(device, rows, columns, result, 4);
-        matmul(device, product);
-        product.c = random_view(device, rows, columns, result, 4);
-        matmul(device.portable(), product);
-        compare(device, actual, product.c, check);
+        compare_twins(device, check, [&, m = rows, n = columns](const Device& on) {
+          product.c = random_view(device, m, n, result, 4);
+          matmul(on, product);
+          return std::vector{product.c};
+        });
         if (type == Element::f32) break;
       }
     }
@@ -127,9 +93,8 @@ TwinCheck check_matmul(const Device& device, Element type) {
 }
 
 TwinCheck check_attention(const Device& device, Element type, Index head_size) {
-  TwinCheck check{
-      "attention, " + std::string(name_of(type)) + ", heads of " + std::to_string(head_size), 0,
-      tolerance_of(type)};
+  TwinCheck check = start_check(
+      "attention, " + std::string(name_of(type)) + ", heads of " + std::to_string(head_size), type);
   const Integers lengths{1, 7, 64, 131};
   for (const AttentionCase& shape :
        {AttentionCase{lengths, lengths, false, true, 0.1F},
@@ -137,9 +102,8 @@ TwinCheck check_attention(const Device& device, Element type, Index head_size) {
         AttentionCase{{1, 1, 1, 1}, lengths, false, true, 0},
         AttentionCase{{33, 2, 70}, {3, 70, 24}, false, false, 0.25F}}) {
     const Attention attention = attention_for(device, shape, type, head_size);
-    const std::vector<Tensor> actual = forward_and_backward(device, attention);
-    const std::vector<Tensor> expected = forward_and_backward(device.portable(), attention);
-    for (std::size_t i = 0; i < actual.size(); ++i) compare(device, actual[i], expected[i], check);
+    compare_twins(device, check,
+                  [&](const Device& on) { return forward_and_backward(on, attention); });
   }
   return check;
 }

@@ -24,6 +24,9 @@ TwinCheck check_matmul(const Device& device, Element type);
 /// Forward and backward: self, causal and cross attention, with and without the bias and dropout.
 TwinCheck check_attention(const Device& device, Element type, Index head_size);
 
+/// The CUDA twins of the memory-bound kernels, by family. A CPU has none, and gets an empty list.
+std::vector<TwinCheck> check_fused_kernels(const Device& device, Element type);
+
 const char* name_of(Element type);
 
 }  // namespace proa

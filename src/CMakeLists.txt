@@ -13,7 +13,7 @@ target_link_libraries(proa_parallel PRIVATE MPI::MPI_C)
 if(PROA_CUDA)
   target_sources(proa_parallel PRIVATE parallel/cuda/nccl_transport.cpp)
   target_compile_definitions(proa_parallel PRIVATE PROA_CUDA)
-  target_link_libraries(proa_parallel PRIVATE NCCL::NCCL)
+  target_link_libraries(proa_parallel PRIVATE cuda_headers)
 endif()
 
 proa_library(data USES parallel)
@@ -58,9 +58,16 @@ set(write_commit ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DOUTPUT=${comm
 execute_process(COMMAND ${write_commit})  # the linters need it before anything is built
 add_custom_target(proa_commit COMMAND ${write_commit} BYPRODUCTS ${commit_header} VERBATIM)
 
-add_executable(proa cli/main.cpp)
-add_dependencies(proa proa_commit)
-target_include_directories(proa PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-target_compile_definitions(proa PRIVATE PROA_VERSION="${PROJECT_VERSION}" PROA_LIBRARIES="${libraries}"
+add_library(proa_main OBJECT cli/main.cpp)
+add_dependencies(proa_main proa_commit)
+target_include_directories(proa_main PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_compile_definitions(proa_main PRIVATE PROA_VERSION="${PROJECT_VERSION}" PROA_LIBRARIES="${libraries}"
                            PROA_BACK_ENDS="${back_ends}, Kokkos ${Kokkos_VERSION} with ${devices}")
-target_link_libraries(proa PRIVATE proa_cli)
+target_link_libraries(proa_main PUBLIC proa_cli)
+
+add_executable(proa)
+target_link_libraries(proa PRIVATE proa_main)
+if(PROA_CUDA)
+  target_sources(proa PRIVATE ${PROJECT_SOURCE_DIR}/kernels/cuda/driver.cpp)
+  target_link_libraries(proa PRIVATE cuda_libraries)
+endif()

@@ -1,6 +1,7 @@
 // Attention in cache-sized tiles. A task is one head of one sequence: it packs its operands as
 // fp32, then takes a band of queries at a time against all the keys that they see.
 #include <cmath>
+#include <vector>
 
 #include "kernels/attention_paths.hpp"
 #include "kernels/cpu/host_row.hpp"
@@ -15,8 +16,8 @@ namespace {
 using portable::AttentionView;
 using portable::exponential;
 using portable::Floats;
-using portable::MaskRow;
 using portable::Matrix;
+using portable::QueryHash;
 
 constexpr Index band_height = 8 * block_rows;
 constexpr HostRow lanes;
@@ -95,9 +96,11 @@ struct GradientView {
 template <class T>
 class HeadTask {
  public:
-  HeadTask(const AttentionView<T>& view, const Scratch& scratch, Index task)
+  HeadTask(const AttentionView<T>& view, const Scratch& scratch, const std::uint32_t* key_hashes,
+           Index task)
       : a_(view),
         s_(scratch),
+        key_hashes_(key_hashes),
         sequence_(task / view.heads),
         head_(task % view.heads),
         queries_(patch_of(view.query_spans)),
@@ -123,9 +126,9 @@ class HeadTask {
     prefetch_short({a_.q, d.dy, a_.output, d.dq}, queries_);
     pack_both_ways(a_.v, s_.v_across);
     pack_both_ways(a_.k, s_.k_across);
-    // A causal query does not reach every key, so no first product could set all their rows.
-    const bool sums_from_zero =
-        a_.causal && (queries_.rows > band_height || keys_.rows > queries_.rows);
+    // If the first band does not see every key, its products cannot set all their rows.
+    const Index last_of_band = queries_.first_row + std::min(band_height, queries_.rows) - 1;
+    const bool sums_from_zero = a_.visible(sequence_, last_of_band) < keys_.rows;
     if (sums_from_zero)
       for (const Tile& tile : {s_.dk, s_.dv}) std::fill_n(tile.data, keys_.rows * width, 0.0F);
     for (Index first = 0; first < queries_.rows; first += band_height) {
@@ -135,12 +138,12 @@ class HeadTask {
       small_product({rows, padded(band.seen), a_.head_size}, rows_of(s_.dy), s_.v_across,
                     s_.d_scores);
       softmax_backward(band);
-      if (d.d_bias) add_bias_gradient(band, &d.d_bias(sequence_, head_ * (2 * a_.centre + 1)));
+      if (d.d_bias) add_bias_gradient(band, &d.d_bias(sequence_, head_ * a_.scores.bias_columns()));
       const Write write = first > 0 || sums_from_zero ? Write::add : Write::replace;
       small_product({band.seen, width, rows}, columns_of(s_.scores), s_.dy, s_.dv, write);
       small_product({band.seen, width, rows}, columns_of(s_.d_scores), s_.q, s_.dk, write);
       small_product({rows, width, band.seen}, rows_of(s_.d_scores), s_.by_key, s_.result);
-      unpack(s_.result, band.patch, d.dq, a_.scale);
+      unpack(s_.result, band.patch, d.dq, a_.scores.scale());
     }
     unpack(s_.dk, keys_, d.dk);
     unpack(s_.dv, keys_, d.dv);
@@ -178,13 +181,13 @@ class HeadTask {
     patch.first_row += first;
     patch.rows = std::min(band_height, queries_.rows - first);
     const Band band{patch, a_.visible(sequence_, patch.first_row + patch.rows - 1)};
-    pack(a_.q, patch, s_.q, a_.scale);
+    pack(a_.q, patch, s_.q, a_.scores.scale());
     const Index width = padded(band.seen);
     for (Index r = 0; r < patch.rows; ++r) {
       const Index query = patch.first_row + r, visible = a_.visible(sequence_, query);
       float* scores = &s_.scores(r, 0);
-      if (a_.bias)
-        std::copy_n(&a_.bias(head_, a_.centre - a_.positions[query]), visible, scores);
+      if (a_.scores.has_bias())
+        std::copy_n(a_.biases(query, head_), visible, scores);
       else
         std::fill_n(scores, visible, 0.0F);
       std::fill(scores + visible, scores + width, portable::lowest);
@@ -192,6 +195,14 @@ class HeadTask {
     small_product({patch.rows, width, a_.head_size}, rows_of(s_.q), s_.k_across, s_.scores,
                   Write::add);
     return band;
+  }
+
+  /// A function of the key's position.
+  auto dropout_factors(Index query) const {
+    const QueryHash hashed_query = a_.scores.query_hash(query, head_);
+    return [hashed_query, scores = a_.scores, hashed_keys = key_hashes_](int key) {
+      return scores.dropout_factor(hashed_query, hashed_keys[key]);
+    };
   }
 
   // One phase at a time for the whole band, so that short rows overlap in the processor.
@@ -205,11 +216,10 @@ class HeadTask {
         return scores[j] = exponential(scores[j] - peak);
       });
     for (Index r = 0; r < rows; ++r) {
-      const Index query = band.patch.first_row + r;
-      const MaskRow keep = a_.mask.attention(query, head_);
+      const auto keep = dropout_factors(band.patch.first_row + r);
       const float share = 1 / sums[r];
       float* scores = &s_.scores(r, 0);
-      if (a_.mask)
+      if (a_.scores.has_dropout())
         lanes.each_line(width, [=](int j) { scores[j] *= share * keep(j); });
       else
         lanes.each_line(width, [=](int j) { scores[j] *= share; });
@@ -230,7 +240,7 @@ class HeadTask {
       const Index query = band.patch.first_row + r;
       float *scores = &s_.scores(r, 0), *d_scores = &s_.d_scores(r, 0);
       const float log_sum = a_.log_sums(query, head_), mean_pull = mean_pulls[r];
-      const MaskRow keep = a_.mask.attention(query, head_);
+      const auto keep = dropout_factors(query);
       lanes.each_line(padded(band.seen), [=](int j) {
         const float probability = exponential(scores[j] - log_sum), kept = keep(j);
         scores[j] = probability * kept;
@@ -242,7 +252,7 @@ class HeadTask {
   void add_bias_gradient(const Band& band, float* by_offset) const {
     for (Index r = 0; r < band.patch.rows; ++r) {
       const Index query = band.patch.first_row + r;
-      float* by_key = by_offset + a_.centre - a_.positions[query];
+      float* by_key = by_offset + a_.scores.bias_column(-a_.positions[query]);
       const float* d_scores = &s_.d_scores(r, 0);
       lanes.each(a_.visible(sequence_, query), [=](int j) { by_key[j] += d_scores[j]; });
     }
@@ -250,6 +260,7 @@ class HeadTask {
 
   AttentionView<T> a_;
   Scratch s_;
+  const std::uint32_t* key_hashes_;
   Index sequence_, head_;
   Patch queries_, keys_;
 };
@@ -259,13 +270,16 @@ void for_each_head(const Device& device, const char* label, const Attention& att
                    const Attended& attended, const Body& body) {
   const AttentionView<T> view(attention, attended);
   const Index sequences = attention.queries.count();
+  std::vector<std::uint32_t> key_hashes(padded(attention.keys.longest));
+  for (std::size_t key = 0; key < key_hashes.size(); ++key)
+    key_hashes[key] = portable::key_hash(key);
   // Neighbouring heads share cache lines, so many small tasks go out a sequence at a time.
   const Index run = sequences >= 4 * thread_count() ? attention.heads : 1;
   for_each_task(device, label, sequences * attention.heads / run, Scratch(nullptr, attention).size,
                 [&](auto /*lanes*/, const Assignment& given) {
                   const Scratch scratch(given.scratch, attention);
                   for (Index head = given.task * run; head < (given.task + 1) * run; ++head)
-                    body(HeadTask<T>(view, scratch, head));
+                    body(HeadTask<T>(view, scratch, key_hashes.data(), head));
                 });
 }
 

@@ -24,6 +24,8 @@ void backend::release(std::byte* data) { std::free(data); }
 
 bool backend::has_failed() { return false; }
 
+void backend::check_launch(const char* /*kernel*/) {}
+
 void backend::open_range(const char* /*name*/) {}
 void backend::close_range() {}
 

@@ -19,7 +19,7 @@ void attend_sequence(const portable::AttentionView<T>& a, Index sequence, float*
   float *scaled = scratch, *total = scratch + width;
   const Tile weights{total + width, keys};
   lanes.each(width, [=, q = &a.q(query, 0)](int c) {
-    scaled[c] = a.scale * q[c];
+    scaled[c] = a.scores.scale() * q[c];
     total[c] = 0;
   });
   for (Index j = 0; j < keys; ++j)
@@ -30,10 +30,8 @@ void attend_sequence(const portable::AttentionView<T>& a, Index sequence, float*
           });
   for (Index head = 0; head < a.heads; ++head) {
     float* scores = &weights(head, 0);
-    if (a.bias)
-      lanes.each(keys, [=, bias = &a.bias(head, a.centre - a.positions[query])](int j) {
-        scores[j] += bias[j];
-      });
+    if (a.scores.has_bias())
+      lanes.each(keys, [=, bias = a.biases(query, head)](int j) { scores[j] += bias[j]; });
     const float peak = lanes.max(keys, [=](int j) { return scores[j]; });
     lanes.each(keys, [=](int j) { scores[j] = portable::exponential(scores[j] - peak); });
     const float sum = lanes.sum(keys, [=](int j) { return scores[j]; });

@@ -72,6 +72,12 @@ std::string cuda::gpu_address() {
 }
 
 std::byte* backend::allocate(Index bytes) {
+  // cuBLAS and NCCL allocate in mid-run too, and cannot ask the pool to release its spare blocks.
+  constexpr std::size_t left_for_libraries = 512 << 20;
+  std::size_t free = 0, total = 0;
+  check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+  if (bytes + left_for_libraries > free) return nullptr;
+
   void* data = nullptr;
   const cudaError_t status = cudaMalloc(&data, bytes);
   if (status == cudaErrorMemoryAllocation) {
@@ -87,10 +93,17 @@ void backend::release(std::byte* data) { cudaFree(data); }
 
 bool backend::has_failed() { return cudaDeviceSynchronize() != cudaSuccess; }
 
+void backend::check_launch(const char* kernel) {
+  const cudaError_t status = cudaGetLastError();
+  if (status != cudaSuccess) check(status, ("launching the kernel " + std::string(kernel)).c_str());
+}
+
 void backend::open_range(const char* name) { nvtxRangePushA(name); }
 void backend::close_range() { nvtxRangePop(); }
 
 void Device::synchronize() const {
+  // Polling overwrites the last error, which would then never be reported.
+  check(cudaGetLastError(), "an earlier call to CUDA");
   cudaError_t status = cudaSuccess;
   while ((status = cudaStreamQuery(the_stream())) == cudaErrorNotReady) {
     if (fault_check) fault_check();
@@ -140,6 +153,13 @@ bool Runtime::uses_gpu() { return true; }
 int Runtime::choose_gpu(int local_rank) {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
+  int driver = 0;  // it stays zero if there is no driver at all
+  cudaDriverGetVersion(&driver);
+  if (status == cudaErrorInsufficientDriver && driver > 0)
+    throw std::runtime_error("this build needs an NVIDIA driver for CUDA " +
+                             std::to_string(CUDART_VERSION / 1000) +
+                             ", and this node's serves CUDA " + std::to_string(driver / 1000) +
+                             ". Build proa with that toolkit");
   if (status != cudaSuccess || count == 0)
     throw std::runtime_error(
         std::string("this build computes on NVIDIA GPUs, and it found none (CUDA says: ") +

@@ -56,7 +56,7 @@ Owned<cublasLtMatrixLayout_t> layout_of(const Tensor& matrix) {
 }
 
 /// The descriptors of one shape, and the algorithm that cuBLAS prefers for it. Here the bias has
-/// the type of the result, as cuBLAS wants, and comes from the pool, so it is always aligned.
+/// the type of the result, as cuBLAS wants, and is aligned to 256 bytes.
 class Plan {
  public:
   Plan(const Product& product, bool tf32)
@@ -80,20 +80,25 @@ class Plan {
     choose_algorithm(product);
   }
 
-  bool possible() const { return algorithm_.has_value(); }
-
-  void run(const Device& device, const Product& product) {
+  /// Returns false, having done nothing, if cuBLAS has no kernel for the shape. It sometimes says
+  /// so only now, although its heuristic offered one.
+  bool try_to_run(const Device& device, const Product& product) {
+    if (!algorithm_) return false;
     if (product.bias)
       set<const void*>(CUBLASLT_MATMUL_DESC_BIAS_POINTER, product.bias.device_address());
     const float alpha = 1, beta = product.write == Write::add ? 1 : 0;
     const Tensor workspace = device.empty(1, workspace_bytes / sizeof(float));
     void* c = product.c.device_address();
-    check(cublasLtMatmul(library(), operation_.get(), &alpha, product.b.matrix.device_address(),
-                         first_.get(), product.a.matrix.device_address(), second_.get(), &beta, c,
-                         result_.get(), c, result_.get(), &algorithm_.value(),
-                         workspace.device_address(), workspace_bytes,
-                         static_cast<cudaStream_t>(device.stream())),
-          "cublasLtMatmul");
+    const cublasStatus_t status = cublasLtMatmul(
+        library(), operation_.get(), &alpha, product.b.matrix.device_address(), first_.get(),
+        product.a.matrix.device_address(), second_.get(), &beta, c, result_.get(), c, result_.get(),
+        &algorithm_.value(), workspace.device_address(), workspace_bytes,
+        static_cast<cudaStream_t>(device.stream()));
+    if (status == CUBLAS_STATUS_NOT_SUPPORTED)
+      algorithm_.reset();
+    else
+      check(status, "cublasLtMatmul");
+    return algorithm_.has_value();
   }
 
  private:
@@ -151,26 +156,35 @@ Plan& plan_for(const Device& device, const Product& product) {
   return plans.try_emplace(key, product, tf32).first->second;
 }
 
+/// The bias as a `Plan` needs it. That takes a launch only if the caller has no such copy.
+Tensor epilogue_bias(const Device& device, const Product& product) {
+  for (const Tensor& bias : {product.bias, product.cast_bias}) {
+    const bool aligned = reinterpret_cast<std::uintptr_t>(bias.device_address()) % 256 == 0;
+    if (bias && aligned && bias.type() == product.c.type()) return bias;
+  }
+  Tensor cast = device.empty(1, product.bias.columns(), product.c.type());
+  copy(device, product.bias, cast);
+  return cast;
+}
+
 }  // namespace
 
 void matmul(const Device& device, const Product& product) {
   Product lowered = product;
   if (product.bias) {
-    lowered.bias = device.empty(1, product.bias.columns(), product.c.type());
-    copy(device, product.bias, lowered.bias);
-    if (Plan& fused = plan_for(device, lowered); fused.possible())
-      return fused.run(device, lowered);
+    lowered.bias = epilogue_bias(device, product);
+    if (plan_for(device, lowered).try_to_run(device, lowered)) return;
     lowered.bias = {};
   }
-  Plan& plain = plan_for(device, lowered);
-  // Oddly aligned 16-bit rows may have no kernel of their own.
-  if (!plain.possible() && product.a.matrix.type() != Element::f32)
-    return matmul_in_fp32(device, product, cuda::matmul);
-  if (!plain.possible())
+  if (plan_for(device, lowered).try_to_run(device, lowered)) {
+    if (product.bias) add_bias(device, product.bias, product.c);
+    return;
+  }
+  if (product.a.matrix.type() == Element::f32)
     throw std::runtime_error(
         "cuBLASLt has no kernel for an fp32 product; compute.fast_matmul=false avoids it");
-  plain.run(device, lowered);
-  if (product.bias) add_bias(device, product.bias, product.c);
+  // Oddly aligned 16-bit rows may have no kernel of their own.
+  matmul_in_fp32(device, product, cuda::matmul);
 }
 
 }  // namespace proa::cuda

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "kernels/portable/loops.hpp"
+#include "kernels/portable/element_rules.hpp"
 
 namespace proa {
 
@@ -13,26 +13,20 @@ namespace {
 /// Advances the moments of one element and returns its direction.
 class Direction {
  public:
-  Direction(const AdamStep& step, const AdamTensors& state)
-      : weight_(state.weight),
-        gradient_(state.gradient),
-        first_(state.first_moment),
-        second_(state.second_moment),
-        first_gain_(static_cast<float>(1 - step.beta1)),
+  Direction(const AdamStep& step, float weight_decay)
+      : first_gain_(static_cast<float>(1 - step.beta1)),
         second_gain_(static_cast<float>(1 - step.beta2)),
         first_correction_(correction(step.beta1, step)),
         second_correction_(correction(step.beta2, step)),
         epsilon_(step.epsilon),
-        decay_(step.weight_decay),
+        decay_(weight_decay),
         scale_(step.gradient_scale) {}
 
-  PROA_INLINE float operator()(Index i) const {
-    const float g = scale_ * gradient_[i];
-    const float m = first_[i] + first_gain_ * (g - first_[i]);
-    const float v = second_[i] + second_gain_ * (g * g - second_[i]);
-    first_[i] = m;
-    second_[i] = v;
-    return m * first_correction_ / (sqrtf(v * second_correction_) + epsilon_) + decay_ * weight_[i];
+  PROA_INLINE float operator()(float weight, float gradient, float& m, float& v) const {
+    const float g = scale_ * gradient;
+    m += first_gain_ * (g - m);
+    v += second_gain_ * (g * g - v);
+    return m * first_correction_ / (sqrtf(v * second_correction_) + epsilon_) + decay_ * weight;
   }
 
  private:
@@ -41,50 +35,75 @@ class Direction {
     return static_cast<float>(1 / (1 - std::pow(beta, static_cast<double>(step.number))));
   }
 
-  Floats weight_, gradient_, first_, second_;
   float first_gain_, second_gain_, first_correction_, second_correction_, epsilon_, decay_, scale_;
 };
 
-template <class T>
-void update_as(T /*storage*/, const Direction direction, float rate, const AdamTensors& state) {
-  const Floats weight(state.weight);
-  const Matrix<T> narrow(state.narrow_weight);
-  for_each_element(
-      "adam_update", state.weight.size(), KOKKOS_LAMBDA(Index i) {
-        const float updated = weight[i] -= rate * direction(i);
-        if (sizeof(T) < sizeof(float)) narrow[i] = updated;
-      });
+struct UpdateWeight {
+  static constexpr int arrays = 4;
+  static constexpr unsigned written = 0b1101;  // from the lowest bit: the weight, m and v
+  static constexpr bool may_cast = true;
+
+  Direction direction;
+  float rate;
+
+  PROA_INLINE void operator()(float& weight, float gradient, float& m, float& v) const {
+    weight -= rate * direction(weight, gradient, m, v);
+  }
+};
+
+struct KeepDirection {
+  static constexpr int arrays = 4;
+  static constexpr unsigned written = 0b1110;  // the gradient, m and v
+  static constexpr bool may_cast = false;
+
+  Direction direction;
+
+  PROA_INLINE void operator()(float weight, float& gradient, float& m, float& v) const {
+    gradient = direction(weight, gradient, m, v);
+  }
+};
+
+struct Descend {
+  static constexpr int arrays = 2;
+  static constexpr unsigned written = 0b01;
+  static constexpr bool may_cast = false;
+
+  float keep, rate;
+
+  PROA_INLINE void operator()(float& weight, float direction) const {
+    weight = keep * weight - rate * direction;
+  }
+};
+
+std::array<Tensor, 4> arrays_of(const AdamTensors& parameter) {
+  return {parameter.weight, parameter.gradient, parameter.first_moment, parameter.second_moment};
 }
 
 }  // namespace
 
-void adam_update(const Device& /*device*/, const AdamStep& step, float rate,
-                 const AdamTensors& state) {
-  const Timed timed("optimiser",
-                    moves(state.weight, state.gradient, state.first_moment, state.second_moment,
-                          state.weight, state.first_moment, state.second_moment));
-  const Direction direction(step, state);
-  with_storage(state.narrow_weight,
-               [&](auto storage) { update_as(storage, direction, rate, state); });
+void adam_update(const Device& device, const AdamStep& step, float rate,
+                 const std::vector<AdamTensors>& parameters) {
+  std::vector<ElementTask<UpdateWeight>> tasks;
+  for (const AdamTensors& parameter : parameters) {
+    const UpdateWeight rule{{step, parameter.weight_decay}, rate};
+    tasks.emplace_back(rule, arrays_of(parameter), parameter.narrow_weight);
+  }
+  apply_rules(device, "optimiser", tasks);
 }
 
-void adam_direction(const Device& /*device*/, const AdamStep& step, const AdamTensors& state) {
-  const Timed timed("optimiser",
-                    moves(state.weight, state.gradient, state.first_moment, state.second_moment,
-                          state.gradient, state.first_moment, state.second_moment));
-  const Direction direction(step, state);
-  const Floats result(state.gradient);
-  for_each_element(
-      "adam_direction", state.weight.size(), KOKKOS_LAMBDA(Index i) { result[i] = direction(i); });
+void adam_direction(const Device& device, const AdamStep& step,
+                    const std::vector<AdamTensors>& parameters) {
+  std::vector<ElementTask<KeepDirection>> tasks;
+  for (const AdamTensors& parameter : parameters)
+    tasks.emplace_back(KeepDirection{{step, parameter.weight_decay}}, arrays_of(parameter));
+  apply_rules(device, "optimiser", tasks);
 }
 
-void descend(const Device& /*device*/, float keep, float rate, const Tensor& direction,
-             const Tensor& weight) {
-  const Timed timed("optimiser", moves(direction, weight, weight));
-  const Floats step(direction), value(weight);
-  for_each_element(
-      "descend", weight.size(),
-      KOKKOS_LAMBDA(Index i) { value[i] = keep * value[i] - rate * step[i]; });
+void descend(const Device& device, const std::vector<Descent>& descents) {
+  std::vector<ElementTask<Descend>> tasks;
+  for (const auto& [weight, direction, keep, rate] : descents)
+    tasks.push_back({{keep, rate}, {weight, direction}});
+  apply_rules(device, "optimiser", tasks);
 }
 
 }  // namespace proa

@@ -18,8 +18,7 @@ KOKKOS_INLINE_FUNCTION float score(const Row& row, const AttentionView<T>& a, co
   const Index first = pair.head * a.head_size;
   const float dot = row.sum(
       a.head_size, [&](int c) { return a.q(pair.query, first + c) * a.k(pair.key, first + c); });
-  if (!a.bias) return a.scale * dot;
-  return a.scale * dot + a.bias(pair.head, a.centre + pair.j - a.positions[pair.query]);
+  return a.scores.score(dot, a.scores.has_bias() ? a.biases(pair.query, pair.head)[pair.j] : 0);
 }
 
 template <class T>
@@ -32,7 +31,7 @@ void forward(T /*storage*/, const Attention& attention, const Attended& attended
       "attend", attention.q.rows() * a.heads, KOKKOS_LAMBDA(const Row& row) {
         const Index query = row.index / a.heads, head = row.index % a.heads;
         const Index sequence = owners[query], first = head * a.head_size;
-        const MaskRow keep = a.mask.attention(query, head);
+        const QueryHash hashed_query = a.scores.query_hash(query, head);
         float peak = lowest, sum = 0;
         row.each(a.head_size, [&](int c) { total(query, first + c) = 0; });
         for (Index j = 0; j < a.visible(sequence, query); ++j) {
@@ -40,7 +39,7 @@ void forward(T /*storage*/, const Attention& attention, const Attended& attended
           const float value = score(row, a, {query, key, j, head});
           const float raised = larger(peak, value);
           const float fade = exponential(peak - raised), weight = exponential(value - raised);
-          const float kept = weight * keep(static_cast<int>(j));
+          const float kept = weight * a.scores.dropout_factor(hashed_query, key_hash(j));
           peak = raised;
           sum = sum * fade + weight;
           row.each(a.head_size, [&](int c) {
@@ -63,7 +62,8 @@ KOKKOS_INLINE_FUNCTION PairGradient differentiate(const Row& row, const Attentio
                                                   const Matrix<T>& dy, const Pair& pair) {
   const Index first = pair.head * a.head_size;
   const float probability = exponential(score(row, a, pair) - a.log_sums(pair.query, pair.head));
-  const float keep = a.mask.attention(pair.query, pair.head)(static_cast<int>(pair.j));
+  const float keep =
+      a.scores.dropout_factor(a.scores.query_hash(pair.query, pair.head), key_hash(pair.j));
   const float pull = row.sum(a.head_size, [&](int c) {
     return dy(pair.query, first + c) *
            (keep * a.v(pair.key, first + c) - a.output(pair.query, first + c));
@@ -82,7 +82,8 @@ void query_gradient(const AttentionView<T>& a, const Matrix<T>& dy, const Sequen
         const Index sequence = owners[query], first = head * a.head_size;
         for (Index j = 0; j < a.visible(sequence, query); ++j) {
           const Index key = a.key_spans(sequence, 0) + j;
-          const float factor = a.scale * differentiate(row, a, dy, {query, key, j, head}).d_score;
+          const float factor =
+              a.scores.scale() * differentiate(row, a, dy, {query, key, j, head}).d_score;
           row.each(a.head_size,
                    [&](int c) { dq(query, first + c) += factor * a.k(key, first + c); });
         }
@@ -99,11 +100,11 @@ void key_gradients(const AttentionView<T>& a, const Matrix<T>& dy, const Sequenc
         const Index key = row.index / a.heads, head = row.index % a.heads;
         const Index sequence = owners[key], first = head * a.head_size;
         const Index j = key - a.key_spans(sequence, 0);
-        for (Index i = a.causal ? j : 0; i < a.query_spans(sequence, 1); ++i) {
+        for (Index i = a.scores.first_query_to_see(j); i < a.query_spans(sequence, 1); ++i) {
           const Index query = a.query_spans(sequence, 0) + i;
           const PairGradient pair = differentiate(row, a, dy, {query, key, j, head});
           row.each(a.head_size, [&](int c) {
-            dk(key, first + c) += a.scale * pair.d_score * a.q(query, first + c);
+            dk(key, first + c) += a.scores.scale() * pair.d_score * a.q(query, first + c);
             dv(key, first + c) += pair.weight * dy(query, first + c);
           });
         }
@@ -121,7 +122,7 @@ void bias_gradient(const AttentionView<T>& a, const Matrix<T>& dy, const Sequenc
         const Index head = row.index / offsets, column = row.index % offsets;
         float total = 0;
         for (Index query = 0; query < tokens; ++query) {
-          const Index j = a.positions[query] + column - a.centre;
+          const Index j = a.positions[query] + column - a.scores.bias_column(0);
           if (j < 0 || j >= a.visible(owners[query], query)) continue;
           const Index key = a.key_spans(owners[query], 0) + j;
           total += differentiate(row, a, dy, {query, key, j, head}).d_score;

@@ -1,8 +1,6 @@
 #pragma once
 
-#include "kernels/attention.hpp"
-#include "kernels/portable/mask.hpp"
-#include "kernels/portable/storage.hpp"
+#include "kernels/portable/attention_scores.hpp"
 
 namespace proa::portable {
 
@@ -15,29 +13,28 @@ struct AttentionView {
         v(attention.v),
         output(attended.output),
         log_sums(attended.log_sums),
-        bias(attention.bias),
         query_spans(attention.queries.spans),
         key_spans(attention.keys.spans),
         positions(attention.queries.positions),
-        mask(attention.dropout),
+        scores(attention),
         heads(attention.heads),
-        head_size(attention.head_size()),
-        centre(attention.bias.columns() / 2),
-        scale(attention.scale),
-        causal(attention.causal) {}
+        head_size(attention.head_size()) {}
 
   /// How many keys of its sequence a query token sees.
   PROA_INLINE Index visible(Index sequence, Index token) const {
-    return causal ? positions[token] + 1 : key_spans(sequence, 1);
+    return scores.visible_keys(positions[token], key_spans(sequence, 1));
+  }
+
+  /// A query token's bias for each key of its sequence.
+  PROA_INLINE const float* biases(Index token, Index head) const {
+    return scores.bias_from(head, -positions[token]);
   }
 
   Matrix<T> q, k, v, output;
-  Floats log_sums, bias;
+  Floats log_sums;
   Integers query_spans, key_spans, positions;
-  Mask mask;
-  Index heads, head_size, centre;
-  float scale;
-  bool causal;
+  AttentionScores scores;
+  Index heads, head_size;
 };
 
 }  // namespace proa::portable

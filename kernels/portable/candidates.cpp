@@ -1,10 +1,9 @@
-// Each shard summarises its columns into its own part of a row of zeros. One sum over the shards
-// then gives every shard all the summaries.
 #include "kernels/candidates.hpp"
 
 #include <algorithm>
 
-#include "kernels/elementwise.hpp"
+#include "kernels/cuda_twins.hpp"
+#include "kernels/portable/logit_summaries.hpp"
 #include "kernels/portable/loops.hpp"
 
 namespace proa {
@@ -12,9 +11,6 @@ namespace proa {
 using namespace portable;
 
 namespace {
-
-/// A summary is these, then a logit and a column for each candidate.
-enum Slot { peak_slot, sum_slot, candidate_slots };
 
 /// The peak of each chunk is kept, so that a further candidate costs one chunk and not the row.
 constexpr Index chunk_width = 256;
@@ -29,6 +25,8 @@ KOKKOS_INLINE_FUNCTION Index place_of_peak(const Row& row, const float* values, 
 
 void summarise(const Device& device, const Tensor& logits, Index usable, Index first_column,
                const Tensor& summaries) {
+  if constexpr (on_gpu)
+    if (cuda::summarise_candidates(device, logits, usable, first_column, summaries)) return;
   const Index columns = logits.columns(), chunks = pieces(usable, chunk_width),
               slots = summaries.columns();
   const Tensor chunk_peaks = device.empty(logits.rows(), chunks + 1);
@@ -52,7 +50,7 @@ void summarise(const Device& device, const Tensor& logits, Index usable, Index f
           own(r, peak_slot) = peak;
           own(r, sum_slot) = sum;
         });
-        for (Index slot = candidate_slots; slot < slots; slot += 2) {
+        for (Index slot = first_candidate_slot; slot < slots; slot += 2) {
           const Index chunk = place_of_peak(row, &peaks(r, 0), chunks);
           const Index place =
               chunk < 0 ? -1 : place_of_peak(row, &values(r, chunk * chunk_width), width_of(chunk));
@@ -69,14 +67,14 @@ void summarise(const Device& device, const Tensor& logits, Index usable, Index f
 
 void merge_summaries(const float* summaries, Index shards, Index count,
                      std::vector<Candidate>& merged) {
-  const Index slots = candidate_slots + 2 * count;
+  const Index slots = first_candidate_slot + 2 * count;
   const float* end = summaries + shards * slots;
   float peak = lowest, sum = 0;
   for (const float* own = summaries; own < end; own += slots) peak = std::max(peak, own[peak_slot]);
   std::vector<std::pair<float, float>> negated;
   for (const float* own = summaries; own < end; own += slots) {
     sum += own[sum_slot] * std::exp(own[peak_slot] - peak);
-    for (Index slot = candidate_slots; slot < slots; slot += 2)
+    for (Index slot = first_candidate_slot; slot < slots; slot += 2)
       negated.emplace_back(-own[slot], own[slot + 1]);
   }
   std::sort(negated.begin(), negated.end());
@@ -91,7 +89,7 @@ std::vector<Candidate> likeliest_tokens(const Device& device, const Tensor& logi
                                         Index count, const Shards& shards) {
   const Timed timed("likeliest tokens", moves(logits));
   require(limit <= Index{1} << 24, "token ids are exact in fp32");
-  const Index slots = candidate_slots + 2 * count;
+  const Index slots = first_candidate_slot + 2 * count;
   const Tensor summaries = device.zeros(logits.rows(), shards.count * slots);
   summarise(device, logits, std::clamp<Index>(limit - shards.first_column, 0, logits.columns()),
             shards.first_column, summaries.column_range(shards.index * slots, slots));

@@ -37,12 +37,8 @@ struct BandByColumns {
   }
 };
 
-inline bool sums_by_rows(const Device& device) {
-  return !on_gpu && device.fast_paths().banded_sums;
-}
-
 /// total[c] += the sum over rows of `bands`.
-void add_bands(const Device& device, const Tensor& bands, const Tensor& total);
+void add_bands(const Tensor& bands, const Tensor& total);
 
 /// total[c] += the sum of `term(r, c)` over r below `rows`.
 template <class Term>
@@ -50,11 +46,11 @@ void add_down_columns(const Device& device, const char* label, Index rows, const
                       const Term& term) {
   const Index columns = total.size();
   const Tensor bands = device.empty(pieces(rows, band_height), columns);
-  if (sums_by_rows(device))
-    for_each_row(label, bands.rows(), BandByRows<Term>{rows, columns, Floats(bands), term});
-  else
+  if constexpr (on_gpu)
     for_each_element(label, bands.size(), BandByColumns<Term>{rows, columns, Floats(bands), term});
-  add_bands(device, bands, total);
+  else
+    for_each_row(label, bands.rows(), BandByRows<Term>{rows, columns, Floats(bands), term});
+  add_bands(bands, total);
 }
 
 }  // namespace proa::portable

@@ -1,5 +1,6 @@
 #include "kernels/dropout.hpp"
 
+#include "kernels/cuda_twins.hpp"
 #include "kernels/portable/loops.hpp"
 #include "kernels/portable/mask.hpp"
 
@@ -33,8 +34,16 @@ Tensor add_dropped(const Device& device, const Tensor& residual, const Tensor& x
                    const Dropout& dropout) {
   const Timed timed("dropout and residual", moves(residual, x, x));
   Tensor y = device.empty_like(x);
+  if constexpr (on_gpu)
+    if (cuda::add_dropped(device, residual, x, dropout, y)) return y;
   with_storage(x, [&](auto storage) { add_dropped_as(storage, residual, x, Mask(dropout), y); });
   return y;
+}
+
+Tensor branch_gradient(const Device& device, const Tensor& d_sum, const ResidualJoin& join) {
+  Tensor d_branch = dropped(device, d_sum, join.dropout);
+  if (join.d_bias) add_column_sums(device, d_branch, join.d_bias);
+  return d_branch;
 }
 
 }  // namespace proa

@@ -1,20 +1,22 @@
 #include "kernels/elementwise.hpp"
 
+#include "kernels/cuda_twins.hpp"
 #include "kernels/portable/column_sums.hpp"
 
 namespace proa {
 namespace portable {
 
-void add_bands(const Device& device, const Tensor& bands, const Tensor& total) {
-  constexpr Index width = 256;
+void add_bands(const Tensor& bands, const Tensor& total) {
   const Floats parts(bands), sums(total);
   const Index count = bands.rows(), columns = bands.columns();
-  if (!sums_by_rows(device))
-    return for_each_row(
-        "add_bands_by_column", columns, KOKKOS_LAMBDA(const Row& column) {
-          const float sum = column.sum(count, [&](int band) { return parts(band, column.index); });
-          column.once([&] { sums[column.index] += sum; });
-        });
+#ifdef KOKKOS_ENABLE_CUDA
+  for_each_row(
+      "add_bands", columns, KOKKOS_LAMBDA(const Row& column) {
+        const float sum = column.sum(count, [&](int band) { return parts(band, column.index); });
+        column.once([&] { sums[column.index] += sum; });
+      });
+#else
+  constexpr Index width = 256;
   for_each_row(
       "add_bands", pieces(columns, width), KOKKOS_LAMBDA(const Row& strip) {
         const Index first = strip.index * width;
@@ -22,6 +24,7 @@ void add_bands(const Device& device, const Tensor& bands, const Tensor& total) {
           strip.each(smaller(width, columns - first),
                      [&](int c) { sums[first + c] += parts(band, first + c); });
       });
+#endif
 }
 
 namespace {
@@ -101,15 +104,19 @@ void add_column_sums_as(T /*storage*/, const Device& device, const Tensor& tenso
 
 using namespace portable;
 
-void fill(const Device& /*device*/, float value, const Tensor& x) {
+void fill(const Device& device, float value, const Tensor& x) {
   const Timed timed("fill", moves(x));
   require(x.contiguous(), "a filled tensor is contiguous");
+  if constexpr (on_gpu)
+    if (cuda::fill(device, value, x)) return;
   with_storage(x, [&](auto storage) { fill_as(storage, value, x); });
 }
 
-void copy(const Device& /*device*/, const Tensor& from, const Tensor& to) {
+void copy(const Device& device, const Tensor& from, const Tensor& to) {
   const Timed timed("copy", moves(from, to));
   require(from.rows() == to.rows() && from.columns() == to.columns(), "a copy keeps its shape");
+  if constexpr (on_gpu)
+    if (cuda::copy_rows(device, {from, to, from.rows()})) return;
   if (from.type() == to.type())
     with_storage(to, [&](auto storage) { copy_as(storage, storage, from, {}, to); });
   else if (from.type() == Element::f32)
@@ -125,21 +132,30 @@ Tensor converted(const Device& device, const Tensor& x, Element type) {
   return result;
 }
 
-void scatter_rows(const Device& /*device*/, const Tensor& from, const Tensor& rows,
-                  const Tensor& to) {
+void scatter_rows(const Device& device, const Tensor& from, const Tensor& rows, const Tensor& to) {
   const Timed timed("copy", moves(from, from));
+  if constexpr (on_gpu)
+    if (cuda::copy_rows(device, {.from = from, .to = to, .count = from.rows(), .to_rows = rows}))
+      return;
   with_storage(to, [&](auto storage) { copy_as(storage, storage, from, rows, to); });
 }
 
 Tensor gather_rows(const Device& device, const Tensor& from, const Tensor& rows) {
   Tensor to = device.empty(rows.size(), from.columns(), from.type());
   const Timed timed("copy", moves(to, to));
+  if constexpr (on_gpu)
+    if (cuda::copy_rows(device, {.from = from, .to = to, .count = to.rows(), .from_rows = rows}))
+      return to;
   with_storage(to, [&](auto storage) { gather_rows_as(storage, from, rows, to); });
   return to;
 }
 
-void move_rows(const Device& /*device*/, const Tensor& moves, const Tensor& x) {
+void move_rows(const Device& device, const Tensor& moves, const Tensor& x) {
   const Timed timed("moving cached rows", {});
+  if constexpr (on_gpu) {
+    const Tensor sources = moves.column_range(0, 1), targets = moves.column_range(1, 1);
+    if (cuda::copy_rows(device, {x, x, moves.rows(), sources, targets})) return;
+  }
   with_storage(x, [&](auto storage) { move_rows_as(storage, moves, x); });
 }
 
@@ -148,29 +164,10 @@ void add_bias(const Device& /*device*/, const Tensor& bias, const Tensor& x) {
 }
 
 void add_column_sums(const Device& device, const Tensor& x, const Tensor& total) {
-  const Timed timed("bias gradients", moves(x));
+  const Timed timed("bias gradients", moves(x, total, total));
+  if constexpr (on_gpu)
+    if (cuda::add_column_sums(device, x, total)) return;
   with_storage(x, [&](auto storage) { add_column_sums_as(storage, device, x, total); });
-}
-
-void sum_squares(const Device& device, const Tensor& x, const Tensor& total) {
-  const Timed timed("sums of squares", moves(x));
-  constexpr Index width = 4096, most_parts = 8192;
-  const Index count = x.size(), used = smaller(most_parts, pieces(count, width));
-  const Tensor parts = device.empty(1, used);
-  const Floats values(x), sums(parts), result(total);
-  for_each_row(
-      "sum_squares", used, KOKKOS_LAMBDA(const Row& row) {
-        float part = 0;
-        for (Index first = row.index * width; first < count; first += used * width)
-          part += row.sum(smaller(width, count - first),
-                          [&](int c) { return values[first + c] * values[first + c]; });
-        row.once([&] { sums[row.index] = part; });
-      });
-  for_each_row(
-      "sum_parts", 1, KOKKOS_LAMBDA(const Row& row) {
-        const float sum = row.sum(used, [&](int part) { return sums[part]; });
-        row.once([&] { result[0] = sum; });
-      });
 }
 
 }  // namespace proa

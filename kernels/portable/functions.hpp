@@ -12,10 +12,22 @@ constexpr float lowest = -3.0e38F;
 PROA_INLINE float larger(float a, float b) { return a > b ? a : b; }
 PROA_INLINE Index smaller(Index a, Index b) { return a < b ? a : b; }
 
-/// e^x within 2 units in the last place. Zero below -87, and saturating above 88.
+#ifdef __CUDACC__
+constexpr float log2_e = 1.44269504F;
+
+/// 2^x in one instruction, within 2 units in the last place.
+__device__ inline float power_of_two(float x) {
+  float result;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
+  return result;
+}
+#endif
+
+/// e^x within 2 units in the last place, and on a GPU about |x| more. It is zero below about -87,
+/// and saturates above 88.
 PROA_INLINE float exponential(float x) {
 #ifdef __CUDA_ARCH__
-  return expf(x > 88.0F ? 88.0F : x);
+  return power_of_two(log2_e * (x > 88.0F ? 88.0F : x));
 #else
   constexpr float rounder = 0x1.8p23F;  // adding it leaves the nearest integer in the low bits
   const float clamped = x < -87.0F ? -87.0F : (x > 88.0F ? 88.0F : x);
@@ -30,15 +42,32 @@ PROA_INLINE float exponential(float x) {
 #endif
 }
 
-PROA_INLINE float sigmoid(float x) { return 1.0F / (1.0F + exponential(-x)); }
+/// 1 / x within one unit in the last place. A GPU's exact division would be a call with branches.
+PROA_INLINE float reciprocal(float x) {
+#ifdef __CUDA_ARCH__
+  float result;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
+  return result;
+#else
+  return 1.0F / x;
+#endif
+}
+
+PROA_INLINE float sigmoid(float x) { return reciprocal(1.0F + exponential(-x)); }
 
 /// The standard normal distribution function within 3e-7 (Abramowitz and Stegun, 7.1.26).
 PROA_INLINE float normal_cdf(float x) {
-  const float t = 1.0F / (1.0F + 0.3275911F * 0.70710678F * fabsf(x));
+  const float t = reciprocal(1.0F + 0.3275911F * 0.70710678F * fabsf(x));
   float series = (1.061405429F * t - 1.453152027F) * t + 1.421413741F;
   series = ((series * t - 0.284496736F) * t + 0.254829592F) * t;
   const float tail = 0.5F * series * exponential(-0.5F * x * x);
   return x < 0 ? tail : 1.0F - tail;
+}
+
+/// The angle of a pair of channels at a position, for sinusoidal and rotary positions.
+PROA_INLINE float wave_angle(Index position, int pair, Index pairs) {
+  return static_cast<float>(position) *
+         powf(10000.0F, -static_cast<float>(pair) / static_cast<float>(pairs));
 }
 
 }  // namespace proa::portable

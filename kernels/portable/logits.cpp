@@ -1,9 +1,7 @@
-// Each shard summarises its columns into its own slot of a row of zeros. One sum over the shards
-// then gives every shard all the summaries.
 #include "kernels/logits.hpp"
 
-#include <algorithm>
-
+#include "kernels/cuda_twins.hpp"
+#include "kernels/portable/logit_summaries.hpp"
 #include "kernels/portable/loops.hpp"
 
 namespace proa {
@@ -12,51 +10,15 @@ using namespace portable;
 
 namespace {
 
-enum LossSlot { peak_slot, sum_slot, target_slot, loss_slots };
-
-/// The target of a column is `floor`, plus `extra` for the label.
-struct Target {
-  explicit Target(const CrossEntropy& problem)
-      : floor(problem.smoothing /
-              static_cast<float>(std::max<Index>(problem.shards.width(problem.logits) - 1, 1))),
-        extra(1 - problem.smoothing - floor) {}
-
-  float floor, extra;
-};
-
-template <class T>
-void backward(T /*storage*/, const CrossEntropy& problem, const Tensor& log_sums, float scale,
-              const Tensor& d_logits) {
-  const Floats logits(problem.logits), log_sum(log_sums);
+void summarise_losses(const Device& device, const CrossEntropy& problem, const Tensor& summaries) {
+  if constexpr (on_gpu)
+    if (cuda::summarise_losses(device, problem, summaries)) return;
+  const Index columns = problem.logits.columns(), first = problem.shards.first_column;
+  const Floats logits(problem.logits), own(summaries);
   const Integers labels(problem.labels);
-  const Matrix<T> gradient(d_logits);
-  const Target target(problem);
-  const Index columns = d_logits.columns(), first = problem.shards.first_column;
+  const SmoothedTarget target(problem);
   for_each_row(
-      "cross_entropy_backward", d_logits.rows(), KOKKOS_LAMBDA(const Row& row) {
-        const Index r = row.index;
-        const auto label = static_cast<int>(labels[r] - first);
-        const float weight = labels[r] < 0 ? 0 : scale, level = log_sum[r];
-        row.write(&gradient(r, 0), columns, [&](int c) {
-          const float wanted = c == label ? target.floor + target.extra : target.floor;
-          return weight * (exponential(logits(r, c) - level) - wanted);
-        });
-      });
-}
-
-}  // namespace
-
-TokenLosses cross_entropy(const Device& device, const CrossEntropy& problem) {
-  const Timed timed("loss: forward", moves(problem.logits));
-  const Index tokens = problem.logits.rows(), columns = problem.logits.columns();
-  const Index shards = problem.shards.count, first = problem.shards.first_column;
-  const Tensor summaries = device.zeros(tokens, shards * loss_slots);
-  const Floats logits(problem.logits), all(summaries);
-  const Floats own(summaries.column_range(Index{problem.shards.index} * loss_slots, loss_slots));
-  const Integers labels(problem.labels);
-  const Target target(problem);
-  for_each_row(
-      "cross_entropy", tokens, KOKKOS_LAMBDA(const Row& row) {
+      "cross_entropy", summaries.rows(), KOKKOS_LAMBDA(const Row& row) {
         const Index r = row.index, label = labels[r] - first;
         const auto logit = [&](int c) { return logits(r, c); };
         const float peak = row.max(columns, logit);
@@ -69,10 +31,40 @@ TokenLosses cross_entropy(const Device& device, const CrossEntropy& problem) {
           own(r, target_slot) = aimed;
         });
       });
+}
+
+template <class T>
+void backward(T /*storage*/, const CrossEntropy& problem, const Tensor& log_sums, float scale,
+              const Tensor& d_logits) {
+  const Floats logits(problem.logits), log_sum(log_sums);
+  const Integers labels(problem.labels);
+  const Matrix<T> gradient(d_logits);
+  const SmoothedTarget target(problem);
+  const Index columns = d_logits.columns(), first = problem.shards.first_column;
+  for_each_row(
+      "cross_entropy_backward", d_logits.rows(), KOKKOS_LAMBDA(const Row& row) {
+        const Index r = row.index;
+        const auto label = static_cast<int>(labels[r] - first);
+        const float weight = labels[r] < 0 ? 0 : scale, level = log_sum[r];
+        row.write(&gradient(r, 0), columns, [&](int c) {
+          return weight * (exponential(logits(r, c) - level) - target.of(c, label));
+        });
+      });
+}
+
+}  // namespace
+
+TokenLosses cross_entropy(const Device& device, const CrossEntropy& problem) {
+  const Timed timed("loss: forward", moves(problem.logits));
+  const Index tokens = problem.logits.rows(), shards = problem.shards.count;
+  const Tensor summaries = device.zeros(tokens, shards * loss_slots);
+  summarise_losses(device, problem,
+                   summaries.column_range(Index{problem.shards.index} * loss_slots, loss_slots));
   if (shards > 1) problem.shards.sum(summaries);
 
   TokenLosses result{device.empty(tokens, 1), device.empty(tokens, 1)};
-  const Floats losses(result.losses), log_sums(result.log_sums);
+  const Floats all(summaries), losses(result.losses), log_sums(result.log_sums);
+  const Integers labels(problem.labels);
   for_each_element(
       "cross_entropy_merge", tokens, KOKKOS_LAMBDA(Index r) {
         float peak = lowest, sum = 0, aimed = 0;
@@ -87,9 +79,11 @@ TokenLosses cross_entropy(const Device& device, const CrossEntropy& problem) {
   return result;
 }
 
-void cross_entropy_backward(const Device& /*device*/, const CrossEntropy& problem,
+void cross_entropy_backward(const Device& device, const CrossEntropy& problem,
                             const Tensor& log_sums, float scale, const Tensor& d_logits) {
   const Timed timed("loss: backward", moves(problem.logits, d_logits));
+  if constexpr (on_gpu)
+    if (cuda::cross_entropy_backward(device, problem, log_sums, scale, d_logits)) return;
   with_storage(d_logits,
                [&](auto storage) { backward(storage, problem, log_sums, scale, d_logits); });
 }

@@ -4,6 +4,7 @@
 
 #include <Kokkos_Core.hpp>
 
+#include "kernels/backend.hpp"
 #include "kernels/cpu/host_row.hpp"
 #include "kernels/cpu/vector_level.hpp"
 #include "kernels/device.hpp"
@@ -90,6 +91,7 @@ void for_each_row(const char* label, Index rows, const Body& body) {
   if (rows == 0) return;
   const auto teams = static_cast<int>((rows + per_team - 1) / per_team);
   Kokkos::parallel_for(label, Teams(teams, per_team, 32), WarpPerRow<Body>{rows, body});
+  backend::check_launch(label);  // Kokkos looks only in a debug build
 }
 
 #else
@@ -128,12 +130,14 @@ struct ElementsAsRows {
 /// Calls `body(i)` for each i below `count`.
 template <class Body>
 void for_each_element(const char* label, Index count, const Body& body) {
-  if constexpr (on_gpu)
+  if constexpr (on_gpu) {
     Kokkos::parallel_for(label, Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>(0, count),
                          body);
-  else
+    backend::check_launch(label);
+  } else {
     for_each_row(label, pieces(count, ElementsAsRows<Body>::width),
                  ElementsAsRows<Body>{count, body});
+  }
 }
 
 }  // namespace proa::portable

@@ -35,17 +35,7 @@ class Mask {
     return {key(token), first_, threshold_, scale_};
   }
 
-  /// Over the key positions that a token's head attends to.
-  PROA_INLINE MaskRow attention(Index token, Index head) const {
-    return with_key(threshold_ == 0 ? 0 : derive(key(token), first_ + head));
-  }
-
-  /// The same row again, from its key alone.
-  PROA_INLINE MaskRow with_key(std::uint64_t row_key) const {
-    return {row_key, 0, threshold_, scale_};
-  }
-
- private:
+  /// The 64 random bits that decide a token's row. They are zero if nothing is dropped.
   PROA_INLINE std::uint64_t key(Index token) const {
     if (threshold_ == 0) return 0;
     const std::uint64_t low = static_cast<std::uint32_t>(keys_(token, 0));
@@ -53,6 +43,13 @@ class Mask {
     return scramble(((high << 32U) | low) ^ site_);
   }
 
+  PROA_INLINE std::uint32_t first_channel() const { return first_; }
+  /// A value is kept if its 32 random bits are at least this.
+  PROA_INLINE std::uint32_t threshold() const { return threshold_; }
+  /// The factor of the values that are kept.
+  PROA_INLINE float scale() const { return scale_; }
+
+ private:
   Integers keys_;
   std::uint64_t site_;
   std::uint32_t first_;

@@ -1,6 +1,6 @@
 #include "kernels/norm.hpp"
 
-#include "kernels/elementwise.hpp"
+#include "kernels/cuda_twins.hpp"
 #include "kernels/portable/column_sums.hpp"
 
 namespace proa {
@@ -105,34 +105,31 @@ void gain_gradient(T /*storage*/, const Device& device, float epsilon, const Ten
       KOKKOS_LAMBDA(Index r, int c) { return dy(r, c) * (x(r, c) - kept(0, r)) * scale[r]; });
 }
 
-}  // namespace
-
-Tensor normalize(const Device& device, const Norm& norm, const Tensor& x, Tensor& moments) {
-  const Timed timed("norm: forward", moves(x, x));
-  Tensor y = device.empty_like(x);
-  moments = device.empty(2, x.rows());
+/// Returns the moments.
+Tensor normalize_rows(const Device& device, const Norm& norm, const Tensor& x, const Tensor& y) {
+  Tensor moments = device.empty(2, x.rows());
   const auto run = [&](unsigned phases) {
     with_storage(x, [&](auto storage) { forward(storage, phases, norm, x, moments, y); });
   };
   if (norm.shards.count == 1) {
     run(all_phases);
-    return y;
+    return moments;
   }
   run(first_sums);
   norm.shards.sum(moments.row_range(0, 1));
   run(second_sums);
   norm.shards.sum(moments.row_range(1, 1));
   run(output);
-  return y;
+  return moments;
 }
 
-Tensor normalize_backward(const Device& device, const Norm& norm, const Tensor& x,
-                          const Tensor& moments, const Tensor& dy, const Tensor& d_bypass,
-                          const Tensor& d_gain, const Tensor& d_shift) {
-  const Timed timed("norm: backward", moves(x, dy, d_bypass, x));
-  const Gradients gradients{dy, d_bypass, device.empty_like(x), device.empty_like(moments)};
+Tensor input_gradient(const Device& device, const Norm& norm, const NormSaved& saved,
+                      const Tensor& dy, const Tensor& d_bypass) {
+  const Gradients gradients{dy, d_bypass, device.empty_like(dy), device.empty_like(saved.moments)};
   const auto run = [&](unsigned phases) {
-    with_storage(x, [&](auto storage) { backward(storage, phases, norm, x, moments, gradients); });
+    with_storage(dy, [&](auto storage) {
+      backward(storage, phases, norm, saved.input, saved.moments, gradients);
+    });
   };
   if (norm.shards.count == 1) {
     run(all_phases);
@@ -141,11 +138,42 @@ Tensor normalize_backward(const Device& device, const Norm& norm, const Tensor& 
     norm.shards.sum(gradients.projections);
     run(output);
   }
-  with_storage(x, [&](auto storage) {
-    gain_gradient(storage, device, norm.epsilon, x, moments, dy, d_gain);
-  });
-  if (norm.shift) add_column_sums(device, dy, d_shift);
   return gradients.dx;
+}
+
+}  // namespace
+
+Tensor normalize(const Device& device, const Norm& norm, const Tensor& x,
+                 const ResidualBranch& branch, NormSaved& saved) {
+  // With a branch, that is read and the sum is written too.
+  const Timed timed("norm: forward", moves(x, x, branch.values, branch.values));
+  Tensor y = device.empty_like(x);
+  saved.join = branch.values ? std::optional(branch.join) : std::nullopt;
+  if constexpr (on_gpu)
+    if (cuda::normalize(device, norm, x, branch, y, saved)) return y;
+  saved.input = branch.values ? add_dropped(device, x, branch.values, branch.join.dropout) : x;
+  saved.moments = normalize_rows(device, norm, saved.input, y);
+  return y;
+}
+
+NormInputGradients normalize_backward(const Device& device, const Norm& norm,
+                                      const NormSaved& saved, const Tensor& dy,
+                                      const Tensor& d_bypass,
+                                      const NormParameterGradients& parameters) {
+  const bool writes_branch = saved.join && !saved.join->dropout.changes_nothing();
+  const Timed timed("norm: backward",
+                    moves(saved.input, dy, d_bypass, dy, writes_branch ? dy : Tensor()));
+  NormInputGradients inputs;
+  if constexpr (on_gpu)
+    if (cuda::normalize_backward(device, norm, saved, dy, d_bypass, parameters, inputs))
+      return inputs;
+  inputs.dx = input_gradient(device, norm, saved, dy, d_bypass);
+  with_storage(dy, [&](auto storage) {
+    gain_gradient(storage, device, norm.epsilon, saved.input, saved.moments, dy, parameters.d_gain);
+  });
+  if (norm.shift) add_column_sums(device, dy, parameters.d_shift);
+  if (saved.join) inputs.d_branch = branch_gradient(device, inputs.dx, *saved.join);
+  return inputs;
 }
 
 }  // namespace proa

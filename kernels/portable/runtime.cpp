@@ -3,18 +3,38 @@
 
 #include "kernels/backend.hpp"
 #include "kernels/device.hpp"
+#ifdef KOKKOS_ENABLE_CUDA
+#include "kernels/cuda/status.hpp"
+#endif
 
 namespace proa {
 
+#ifdef KOKKOS_ENABLE_CUDA
+namespace {
+
+__global__ void probe_kernel() {}
+
+/// Kokkos would abort on a GPU that is older than all the code in the build.
+void require_code_for(int gpu) {
+  cuda::check(cudaSetDevice(gpu), "cudaSetDevice");
+  cudaFuncAttributes attributes{};
+  const cudaError_t status = cudaFuncGetAttributes(&attributes, probe_kernel);
+  if (status == cudaSuccess) return;
+  cudaDeviceProp properties{};
+  cuda::check(cudaGetDeviceProperties(&properties, gpu), "cudaGetDeviceProperties");
+  throw std::runtime_error(std::string("this build has no code that runs on the ") +
+                           properties.name + " (CUDA says: " + cudaGetErrorString(status) +
+                           "). The default build needs an A100 or a later GPU; for another, set "
+                           "Kokkos_ROOT to a Kokkos that was built for it");
+}
+
+}  // namespace
+#endif
+
 Runtime::Runtime(int threads, int local_rank) : pool_(std::make_unique<Pool>()) {
   const int gpu = choose_gpu(local_rank);
-#if defined(KOKKOS_ENABLE_CUDA) && KOKKOS_VERSION < 40000
-  int generation = 0;
-  cudaDeviceGetAttribute(&generation, cudaDevAttrComputeCapabilityMajor, gpu);
-  if (generation > 8)  // where Kokkos 3 would abort
-    throw std::runtime_error(
-        "this build has Kokkos 3, which knows no GPU after Ampere and Ada; build with Kokkos_ROOT "
-        "set to a Kokkos 4 for this GPU");
+#ifdef KOKKOS_ENABLE_CUDA
+  require_code_for(gpu);
 #endif
 #if KOKKOS_VERSION >= 30700
   Kokkos::InitializationSettings settings;

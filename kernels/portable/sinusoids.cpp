@@ -1,5 +1,6 @@
 #include "kernels/sinusoids.hpp"
 
+#include "kernels/cuda_twins.hpp"
 #include "kernels/portable/loops.hpp"
 
 namespace proa {
@@ -7,11 +8,6 @@ namespace proa {
 using namespace portable;
 
 namespace {
-
-PROA_INLINE float angle_of(Index position, int pair, Index pairs) {
-  return static_cast<float>(position) *
-         powf(10000.0F, -static_cast<float>(pair) / static_cast<float>(pairs));
-}
 
 template <class T>
 void rotate_as(T /*storage*/, const Tensor& places, Index head_size, float direction,
@@ -23,7 +19,7 @@ void rotate_as(T /*storage*/, const Tensor& places, Index head_size, float direc
       "rotate_heads", tensor.rows(), KOKKOS_LAMBDA(const Row& row) {
         const Index r = row.index;
         row.each(pairs, [&](int pair) {
-          const float angle = direction * angle_of(positions[r], pair, pairs);
+          const float angle = direction * wave_angle(positions[r], pair, pairs);
           const float cosine = cosf(angle), sine = sinf(angle);
           for (Index c = pair; c < columns; c += head_size) {
             const float first = x(r, c), second = x(r, c + pairs);
@@ -44,17 +40,19 @@ void add_sinusoids(const Device& /*device*/, const Tensor& positions, const Tens
   for_each_row(
       "add_sinusoids", x.rows(), KOKKOS_LAMBDA(const Row& row) {
         row.each(pairs, [&](int pair) {
-          const float angle = angle_of(position[row.index], pair, pairs);
+          const float angle = wave_angle(position[row.index], pair, pairs);
           sums(row.index, pair) += sinf(angle);
           sums(row.index, pairs + pair) += cosf(angle);
         });
       });
 }
 
-void rotate_heads(const Device& /*device*/, const Tensor& positions, Index head_size, Turn turn,
+void rotate_heads(const Device& device, const Tensor& positions, Index head_size, Turn turn,
                   const Tensor& x) {
   const Timed timed("positions", moves(x, x));
   const float direction = turn == Turn::forward ? 1 : -1;
+  if constexpr (on_gpu)
+    if (cuda::rotate_heads(device, positions, head_size, direction, x)) return;
   with_storage(x, [&](auto storage) { rotate_as(storage, positions, head_size, direction, x); });
 }
 

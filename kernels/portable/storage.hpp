@@ -22,16 +22,21 @@ PROA_INLINE std::uint32_t as_bits(float value) {
   return bits;
 }
 
-/// Both types round to nearest, ties to even, without branches so that loops vectorise.
+/// Both types round to nearest, ties to even. A GPU has instructions for that. On a CPU it is done
+/// without branches, so that loops vectorise.
 struct Bf16 {
   std::uint16_t bits;
 
   PROA_INLINE operator float() const { return as_float(std::uint32_t{bits} << 16U); }
 
   PROA_INLINE Bf16& operator=(float value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+#else
     const std::uint32_t wide = as_bits(value);
     const std::uint32_t rounded = (wide + 0x7FFFU + ((wide >> 16U) & 1U)) >> 16U;
     bits = static_cast<std::uint16_t>((wide & 0x7FFFFFFFU) > 0x7F800000U ? 0x7FC0U : rounded);
+#endif
     return *this;
   }
 };
@@ -42,14 +47,23 @@ struct F16 {
   static constexpr std::uint32_t rebias = (127U - 15U) << 23U;
 
   PROA_INLINE operator float() const {
+#ifdef __CUDA_ARCH__
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+#else
     const std::uint32_t magnitude = bits & 0x7FFFU;
     const float tiny = static_cast<float>(static_cast<int>(magnitude)) * 0x1p-24F;
     std::uint32_t wide = (magnitude << 13U) + (magnitude >= 0x7C00U ? 2 * rebias : rebias);
     wide = magnitude < 0x0400U ? as_bits(tiny) : wide;
     return as_float(wide | ((bits & 0x8000U) << 16U));
+#endif
   }
 
   PROA_INLINE F16& operator=(float value) {
+#ifdef __CUDA_ARCH__
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+#else
     const std::uint32_t wide = as_bits(value) & 0x7FFFFFFFU;
     // Adding one half makes the hardware round to the spacing of subnormal halves.
     const std::uint32_t tiny = as_bits(as_float(wide) + 0.5F) - as_bits(0.5F);
@@ -58,6 +72,7 @@ struct F16 {
     narrow = wide >= as_bits(65536.0F) ? 0x7C00U : narrow;
     narrow = wide > 0x7F800000U ? 0x7E00U : narrow;
     bits = static_cast<std::uint16_t>(narrow | ((as_bits(value) >> 16U) & 0x8000U));
+#endif
     return *this;
   }
 };
@@ -78,6 +93,7 @@ class Matrix {
 
   PROA_INLINE explicit operator bool() const { return data_ != nullptr; }
   PROA_INLINE T& operator()(Index row, Index column) const { return data_[row * stride_ + column]; }
+  PROA_INLINE Index stride() const { return stride_; }
   /// Indexes a contiguous tensor as one vector.
   PROA_INLINE T& operator[](Index index) const { return data_[index]; }
 

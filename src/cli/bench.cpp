@@ -101,8 +101,9 @@ Command bench_command() {
           "DECK [key=value ...] [--profile] [--json]",
           "Times whole training steps on random tokens",
           R"(
-It needs no data. The embedding has bench.vocab_size rows, and every sample has the deck's longest
-lengths. The roof is the rate of a 2048 x 2048 x 2048 matrix product on the same ranks.
+It needs no data. The embedding has bench.vocab_size rows, tokens follow Zipf's law, and every
+sample has the deck's longest lengths. The roof is the rate of a 2048 x 2048 x 2048 matrix product
+on the same ranks.
 
   proa bench inputs/t5.yaml model.global_batch_size=2 bench.steps=10)",
           with_deck_options(

@@ -17,8 +17,9 @@ std::vector<TwinCheck> run_checks(const Machine& machine, const Communicator& wo
   world.agree([&] {
     for (const Element type : {Element::f32, Element::bf16, Element::f16}) {
       checks.push_back(check_matmul(machine.device(), type));
+      std::ranges::move(check_fused_kernels(machine.device(), type), back_inserter(checks));
       for (const Index head_size : {32, 64, 80, 128})
-        if (!attention_obstacle(type, head_size))
+        if (attention_obstacle(type, head_size) == AttentionObstacle::none)
           checks.push_back(check_attention(machine.device(), type, head_size));
     }
   });

@@ -212,6 +212,8 @@ void declare_compute(const Section& keys, ComputeConfig& compute) {
            "Compare each tuned kernel with its portable twin at the start")
       .or_else("true on GPUs", Runtime::uses_gpu);
   const Section gpu = keys.only_if(Runtime::uses_gpu);
+  gpu.key("fused_kernels", compute.fast_paths.fused_kernels,
+          "GPUs: tuned norms, activations, loss and optimisers; false uses the portable kernels");
   gpu.key("tf32", compute.fast_paths.tf32, "GPUs: round the factors of fp32 products to TF32");
   gpu.choice("transport", compute.through_host, {{"auto", false}, {"mpi", true}},
              "GPUs: auto is NCCL unless ranks share a GPU; mpi goes through the host");

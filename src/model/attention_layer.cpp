@@ -134,7 +134,8 @@ Tensor AttentionLayer::backward(const Pass& pass, const Tensor& dy, Tensor& d_me
                                 const Saved& saved) const {
   const Device& device = pass.device;
   const Attention& attention = saved.attention;
-  Tensor d_attended = output_.backward(pass, dy, saved.before_output);
+  Tensor d_attended =
+      output_.backward(pass, dy, saved.before_output, BiasGradient::summed_by_caller);
   if (head_scale_) {
     scale_heads_backward(device, saved.attended.output, d_attended, head_scale_->gradient);
     d_attended = scale_heads(device, head_scale_->value, d_attended);

@@ -32,6 +32,8 @@ class AttentionLayer {
   Tensor backward(const Pass& pass, const Tensor& dy, Tensor& d_memory, const Saved& saved) const;
   /// `cache` holds keys and values side by side: the memory's, or those of the steps so far.
   Tensor step(const Pass& pass, const Tensor& x, const Tensor& memory, Tensor& cache) const;
+  /// Backward leaves it to the caller.
+  Tensor output_bias_gradient() const { return output_.bias_gradient(); }
 
  private:
   /// Queries, and keys beside values; or their gradients. In self-attention they view one tensor.

@@ -9,25 +9,33 @@
 namespace proa {
 
 /// What travels from block to block: values going forward, and their gradients coming back.
-template <class Item>
-struct Streams {
+struct Activations {
   /// The residual stream.
-  Item hidden;
+  Tensor hidden;
   /// What cross-attention reads: the encoder's output, or a perceiver's embedded input.
-  Item memory;
+  Tensor memory;
   /// The latents as they entered the current perceiver block.
-  Item shortcut;
-};
+  Tensor shortcut;
+  /// A sublayer leaves its branch here rather than adding it to `hidden`, so that the next block's
+  /// norm can do both in one kernel. In backward, that norm leaves the branch's gradient here.
+  ResidualBranch pending;
 
-using Activations = Streams<Tensor>;
+  /// Does the addition now, for a reader that needs the finished stream.
+  void add_pending(const Device& device) {
+    if (pending.values) hidden = add_dropped(device, hidden, pending.values, pending.join.dropout);
+    pending = {};
+  }
+};
 
 struct StreamShape {
   Side side = Side::source;
   Index width = 0;
 };
 
-/// The streams that cross between two blocks.
-using Boundary = Streams<std::optional<StreamShape>>;
+/// Which of the streams of `Activations` cross between two blocks.
+struct Boundary {
+  std::optional<StreamShape> hidden, memory, shortcut;
+};
 
 /// Tokens in one sample.
 using Lengths = BySide<Index>;
@@ -79,6 +87,8 @@ class Block {
 
   /// Whether it can work on this rank's own rows of the residual stream.
   virtual bool takes_own_rows() const { return false; }
+  /// Whether it adds `Activations::pending` to the stream itself.
+  virtual bool adds_pending_branch() const { return false; }
 
   virtual void forward(Pass& pass, Activations& x, std::any& saved) const = 0;
   /// Replaces the gradients in `d`, and writes into none of them.

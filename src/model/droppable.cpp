@@ -62,11 +62,15 @@ Droppable::Droppable(std::unique_ptr<Block> sublayer, Index layer, Index layers)
 
 void Droppable::forward(Pass& pass, Activations& x, std::any& saved) const {
   const float chance = 1 - depth_ * pass.layer_drop;
-  if (chance == 1) return sublayer_->forward(pass, x, saved);
+  if (chance == 1) {
+    sublayer_->forward(pass, x, saved);
+    return x.add_pending(pass.device);
+  }
   auto& kept = *saved.emplace<std::shared_ptr<Survivors>>(
       std::make_shared<Survivors>(survivors_of(pass, layer_, chance)));
   x.hidden = with_rows_changed(pass.device, x.hidden, kept.rows, [&](Activations& part) {
     sublayer_->forward(kept.pass, part, kept.saved);
+    part.add_pending(pass.device);
   });
 }
 

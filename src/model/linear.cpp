@@ -28,21 +28,30 @@ const ParameterBuffer* declare_biases(ParameterSet& parameters,
   for (const std::string& name : names)
     parts.push_back(
         {.name = name + "/bias", .shape = {spec.outputs}, .split = split, .decays = false});
-  return &parameters.declare(parts);
+  ParameterBuffer& bias = parameters.declare(parts);
+  bias.is_linear_bias = true;
+  return &bias;
 }
 
-Tensor value_of(const ParameterBuffer* bias) { return bias ? bias->value : Tensor(); }
+/// y = x w + bias. `bias` may be null.
+void multiply(const Device& device, const Tensor& x, const Factor& w, const ParameterBuffer* bias,
+              const Tensor& y) {
+  matmul(device, {.a = as_stored(x),
+                  .b = w,
+                  .c = y,
+                  .bias = bias ? bias->value : Tensor(),
+                  .cast_bias = bias ? bias->working : Tensor()});
+}
 
 /// x w + bias, summed over the tensor ranks in fp32. Of the stream, each may get only its own rows.
 Tensor summed_product(const Pass& pass, const Tensor& x, const Factor& w, Element type,
-                      bool on_stream, const Tensor& bias = {}) {
+                      bool on_stream, const ParameterBuffer* bias = nullptr) {
   const Device& device = pass.device;
   const Communicator& ranks = pass.tensor_ranks;
   const Index parts = on_stream && pass.splits_tokens ? ranks.size() : 1,
               rows = divide_up(x.rows(), parts);
   const Tensor y = device.empty(rows * parts, w.columns(), ranks.size() == 1 ? type : Element::f32);
-  matmul(device, {as_stored(x), w, y.row_range(0, x.rows()), Write::replace,
-                  ranks.rank() == 0 ? bias : Tensor()});
+  multiply(device, x, w, ranks.rank() == 0 ? bias : nullptr, y.row_range(0, x.rows()));
   if (parts == 1) {
     if (ranks.size() > 1) ranks.sum(y).wait();
     return converted(device, y, type);
@@ -74,13 +83,13 @@ ColumnLinear::ColumnLinear(ParameterBuffer& weight, const ParameterBuffer* bias)
 
 Tensor ColumnLinear::forward(const Pass& pass, const Tensor& x, Element result_type) const {
   Tensor y = pass.device.empty(x.rows(), weight_->working.rows(), result_type);
-  matmul(pass.device,
-         {as_stored(x), transposed(weight_->working), y, Write::replace, value_of(bias_)});
+  multiply(pass.device, x, transposed(weight_->working), bias_, y);
   return y;
 }
 
-Tensor ColumnLinear::backward(const Pass& pass, const Tensor& dy, const Tensor& x) const {
-  add_gradients(pass, dy, x, *weight_, bias_);
+Tensor ColumnLinear::backward(const Pass& pass, const Tensor& dy, const Tensor& x,
+                              BiasGradient bias) const {
+  add_gradients(pass, dy, x, *weight_, bias == BiasGradient::summed_here ? bias_ : nullptr);
   return summed_product(pass, dy, as_stored(weight_->working), dy.type(), on_stream_);
 }
 
@@ -94,12 +103,12 @@ RowLinear::RowLinear(ParameterSet& parameters, const std::string& name, const Li
       on_stream_(spec.on_stream) {}
 
 Tensor RowLinear::forward(const Pass& pass, const Tensor& x, Element result_type) const {
-  return summed_product(pass, x, transposed(weight_->working), result_type, on_stream_,
-                        value_of(bias_));
+  return summed_product(pass, x, transposed(weight_->working), result_type, on_stream_, bias_);
 }
 
-Tensor RowLinear::backward(const Pass& pass, const Tensor& dy, const Tensor& x) const {
-  add_gradients(pass, dy, x, *weight_, bias_);
+Tensor RowLinear::backward(const Pass& pass, const Tensor& dy, const Tensor& x,
+                           BiasGradient bias) const {
+  add_gradients(pass, dy, x, *weight_, bias == BiasGradient::summed_here ? bias_ : nullptr);
   Tensor dx = pass.device.empty_like(x);
   matmul(pass.device, {as_stored(dy), as_stored(weight_->working), dx});
   return dx;

@@ -19,6 +19,10 @@ struct LinearSpec {
   bool on_stream = false;
 };
 
+/// Who adds the column sums of dy to the bias's gradient. A caller whose own kernel has just made
+/// dy gets them almost for free.
+enum class BiasGradient { summed_here, summed_by_caller };
+
 /// Takes a whole input, and gives this rank's share of the outputs.
 class ColumnLinear {
  public:
@@ -30,7 +34,10 @@ class ColumnLinear {
 
   Tensor forward(const Pass& pass, const Tensor& x) const { return forward(pass, x, x.type()); }
   Tensor forward(const Pass& pass, const Tensor& x, Element result_type) const;
-  Tensor backward(const Pass& pass, const Tensor& dy, const Tensor& x) const;
+  Tensor backward(const Pass& pass, const Tensor& dy, const Tensor& x,
+                  BiasGradient bias = BiasGradient::summed_here) const;
+  /// Absent if there is no bias.
+  Tensor bias_gradient() const { return bias_ ? bias_->gradient : Tensor(); }
 
   /// Sets a part's bias gradient to zero, for a bias that cannot change the loss.
   void discard_bias_gradient(const Pass& pass, std::size_t part) const;
@@ -52,7 +59,10 @@ class RowLinear {
 
   Tensor forward(const Pass& pass, const Tensor& x) const { return forward(pass, x, x.type()); }
   Tensor forward(const Pass& pass, const Tensor& x, Element result_type) const;
-  Tensor backward(const Pass& pass, const Tensor& dy, const Tensor& x) const;
+  Tensor backward(const Pass& pass, const Tensor& dy, const Tensor& x,
+                  BiasGradient bias = BiasGradient::summed_here) const;
+  /// Absent if there is no bias.
+  Tensor bias_gradient() const { return bias_ ? bias_->gradient : Tensor(); }
 
   double multiply_adds() const { return static_cast<double>(weight_->whole_size()); }
 

@@ -57,12 +57,14 @@ Tensor Mlp::forward(const Pass& pass, const Tensor& x, const Tensor& /*memory*/,
 Tensor Mlp::backward(const Pass& pass, const Tensor& dy, Tensor& /*d_memory*/,
                      const Saved& saved) const {
   Tensor d = down_.backward(
-      pass, dy, activates_again_ ? activated(pass, saved.before_activation) : saved.before_down);
+      pass, dy, activates_again_ ? activated(pass, saved.before_activation) : saved.before_down,
+      BiasGradient::summed_by_caller);
   if (norm_) d = norm_->backward(pass, d, saved.norm);
   const Tensor d_up = activation_.gated ? pass.device.empty_like(saved.before_activation) : d;
-  activate_backward(pass.device, activation_, saved.before_activation, dropout(pass), d, d_up);
+  activate_backward(pass.device, activation_, saved.before_activation, dropout(pass), d, d_up,
+                    up_.bias_gradient());
   d = {};
-  return up_.backward(pass, d_up, saved.x);
+  return up_.backward(pass, d_up, saved.x, BiasGradient::summed_by_caller);
 }
 
 Tensor Mlp::step(const Pass& pass, const Tensor& x, const Tensor& memory, Tensor& /*cache*/) const {

@@ -21,6 +21,8 @@ class Mlp {
   Tensor forward(const Pass& pass, const Tensor& x, const Tensor& memory, Saved& saved) const;
   Tensor backward(const Pass& pass, const Tensor& dy, Tensor& d_memory, const Saved& saved) const;
   Tensor step(const Pass& pass, const Tensor& x, const Tensor& memory, Tensor& cache) const;
+  /// Backward leaves it to the caller.
+  Tensor output_bias_gradient() const { return down_.bias_gradient(); }
 
  private:
   Tensor activated(const Pass& pass, const Tensor& before) const;

@@ -36,10 +36,14 @@ Norm NormLayer::describe(const Pass& pass, Index group) const {
   return norm;
 }
 
+NormParameterGradients NormLayer::gradients_of(Index group) const {
+  return {group_of(gain_->gradient, group), shift_ ? group_of(shift_->gradient, group) : Tensor()};
+}
+
 Tensor NormLayer::forward(const Pass& pass, const Tensor& x, Saved& saved) const {
-  saved = {x, std::vector<Tensor>(std::max<Index>(groups_, 1))};
+  saved.resize(std::max<Index>(groups_, 1));
   const auto run = [&](Index group) {
-    return normalize(pass.device, describe(pass, group), group_of(x, group), saved.moments[group]);
+    return normalize(pass.device, describe(pass, group), group_of(x, group), {}, saved[group]);
   };
   if (groups_ <= 1) return run(0);
   Tensor y = pass.device.empty_like(x);
@@ -47,19 +51,35 @@ Tensor NormLayer::forward(const Pass& pass, const Tensor& x, Saved& saved) const
   return y;
 }
 
-Tensor NormLayer::backward(const Pass& pass, const Tensor& dy, const Saved& saved,
-                           const Tensor& d_bypass) const {
+Tensor NormLayer::backward(const Pass& pass, const Tensor& dy, const Saved& saved) const {
   const auto run = [&](Index group) {
-    return normalize_backward(pass.device, describe(pass, group), group_of(saved.x, group),
-                              saved.moments[group], group_of(dy, group), group_of(d_bypass, group),
-                              group_of(gain_->gradient, group),
-                              shift_ ? group_of(shift_->gradient, group) : Tensor());
+    return normalize_backward(pass.device, describe(pass, group), saved[group], group_of(dy, group),
+                              {}, gradients_of(group))
+        .dx;
   };
   if (groups_ <= 1) return run(0);
   Tensor dx = pass.device.empty_like(dy);
   for (Index group = 0; group < groups_; ++group)
     copy(pass.device, run(group), group_of(dx, group));
   return dx;
+}
+
+Tensor NormLayer::add_and_normalize(const Pass& pass, Activations& x, Saved& saved) const {
+  require(groups_ == 0, "a norm on the residual stream has no groups");
+  saved.resize(1);
+  Tensor y = normalize(pass.device, describe(pass, 0), x.hidden, x.pending, saved.front());
+  x.hidden = saved.front().input;
+  x.pending = {};
+  return y;
+}
+
+void NormLayer::add_and_normalize_backward(const Pass& pass, const Tensor& dy,
+                                           const Tensor& d_bypass, const Saved& saved,
+                                           Activations& d) const {
+  const NormInputGradients inputs = normalize_backward(
+      pass.device, describe(pass, 0), saved.front(), dy, d_bypass, gradients_of(0));
+  d.hidden = inputs.dx;
+  d.pending = {inputs.d_branch};
 }
 
 }  // namespace proa

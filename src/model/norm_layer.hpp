@@ -3,7 +3,7 @@
 #include <string>
 
 #include "kernels/norm.hpp"
-#include "model/pass.hpp"
+#include "model/block.hpp"
 #include "parallel/parameters.hpp"
 
 namespace proa {
@@ -12,11 +12,8 @@ namespace proa {
 /// statistics are still those of the whole row, or of each of the stack's `inner_norm_groups`.
 class NormLayer {
  public:
-  struct Saved {
-    Tensor x;
-    /// For each group.
-    std::vector<Tensor> moments;
-  };
+  /// One entry for each group.
+  using Saved = std::vector<NormSaved>;
 
   NormLayer(ParameterSet& parameters, const std::string& name, const StackConfig& stack,
             Index width, Split split = Split::none);
@@ -25,13 +22,19 @@ class NormLayer {
   void see_some_tokens();
 
   Tensor forward(const Pass& pass, const Tensor& x, Saved& saved) const;
-  /// `d_bypass`, if present, is added to the result: the gradient that went round the norm.
-  Tensor backward(const Pass& pass, const Tensor& dy, const Saved& saved,
-                  const Tensor& d_bypass = {}) const;
+  Tensor backward(const Pass& pass, const Tensor& dy, const Saved& saved) const;
+
+  /// Adds x's pending branch to its stream, and returns the norm of that, in one kernel.
+  Tensor add_and_normalize(const Pass& pass, Activations& x, Saved& saved) const;
+  /// The backward of that, which sets the gradients of the stream and of the branch in `d`.
+  /// `d_bypass`, if present, is the gradient that went round the norm.
+  void add_and_normalize_backward(const Pass& pass, const Tensor& dy, const Tensor& d_bypass,
+                                  const Saved& saved, Activations& d) const;
 
  private:
   Tensor group_of(const Tensor& whole, Index group) const;
   Norm describe(const Pass& pass, Index group) const;
+  NormParameterGradients gradients_of(Index group) const;
 
   float epsilon_;
   float gain_offset_;

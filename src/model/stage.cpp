@@ -49,6 +49,7 @@ Pass Stage::new_pass(std::span<const Sample> samples, bool training) const {
 
 void Stage::forward_block(Pass& pass, Index block, Activations& x, std::any& saved) const {
   const bool needs_all = !model_.block(block).takes_own_rows();
+  if (!model_.block(block).adds_pending_branch()) x.add_pending(pass.device);
   if (needs_all) regroup(pass, &Pass::all_rows, model_.boundary(block), x);
   model_.block(block).forward(pass, x, saved);
   keep_only(model_.boundary(block + 1), x);
@@ -66,7 +67,10 @@ void Stage::backward_block(Pass& pass, Index block, Activations& d, const std::a
 void Stage::forward(Pass& pass, Range blocks, Activations& x, Tape* tape,
                     const Progress& done) const {
   for (const auto& [all, recomputed] : runs_) {
-    if (tape && recomputed) tape->emplace_back(x);
+    if (tape && recomputed) {
+      x.add_pending(pass.device);  // so that the tape keeps one tensor and not two
+      tape->emplace_back(x);
+    }
     const Range run = overlap(all, blocks);
     for (Index block = run.first; block < run.end(); ++block) {
       std::any unkept;
@@ -74,6 +78,7 @@ void Stage::forward(Pass& pass, Range blocks, Activations& x, Tape* tape,
       if (done) done(block);
     }
   }
+  x.add_pending(pass.device);
 }
 
 void Stage::backward(Pass& pass, Activations& d, Tape& tape, const Progress& done) const {
@@ -99,9 +104,11 @@ void Stage::step(Pass& pass, Activations& x, Tape& caches) const {
   const Range run = overlap(blocks(), {model_.decoder_start(), model_.size()});
   caches.resize(run.count);
   for (Index block = run.first; block < run.end(); ++block) {
+    if (!model_.block(block).adds_pending_branch()) x.add_pending(pass.device);
     model_.block(block).step(pass, x, caches[block - run.first]);
     keep_only(model_.boundary(block + 1), x);
   }
+  x.add_pending(pass.device);
 }
 
 Activations Stage::allocate(const Pass& pass, const Boundary& boundary) const {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <type_traits>
 
+#include "kernels/elementwise.hpp"
 #include "model/layer_site.hpp"
 #include "model/mlp.hpp"
 #include "model/norm_layer.hpp"
@@ -19,6 +20,8 @@ inline Index stream_parts(const ModelConfig& model, const ParameterSet& paramete
 ///     pre_ln      x + dropout(branch(norm(x)))
 ///     post_ln     norm(x + dropout(branch(x)))
 ///     normformer  x + dropout(output_norm(branch(norm(x))))    the MLP's own norm is inside it
+///
+/// The branch leaves the gradient of its last bias to the sublayer, where a fused kernel sums it.
 template <class Branch>
 class Sublayer : public Block {
  public:
@@ -39,6 +42,7 @@ class Sublayer : public Block {
   }
 
   bool takes_own_rows() const override { return true; }
+  bool adds_pending_branch() const override { return norm_first_; }
 
   Cost cost(const Lengths& lengths) const override {
     const auto all = static_cast<double>(lengths[dropout_.side] * width_);
@@ -53,8 +57,7 @@ class Sublayer : public Block {
 
   void forward(Pass& pass, Activations& x, std::any& storage) const override {
     Saved& saved = storage.emplace<Saved>();
-    if (remakes_input_) saved.x = x.hidden;
-    x.hidden = around(pass, x.hidden, saved, [&](const Tensor& input) {
+    around_branch(pass, x, saved, [&](const Tensor& input) {
       return branch_.forward(pass, input, x.memory, saved.branch);
     });
     if (remakes_input_) saved.branch.x = {};
@@ -62,47 +65,67 @@ class Sublayer : public Block {
 
   void backward(Pass& pass, Activations& d, const std::any& storage) const override {
     Saved saved = std::any_cast<Saved>(storage);
-    if (remakes_input_) saved.branch.x = input_of(pass, saved.x, saved);
-    const Tensor d_sum = norm_first_ ? d.hidden : norm_.backward(pass, d.hidden, saved.norm);
-    Tensor d_branch = dropped(pass.device, d_sum, dropout(pass));
-    if (output_norm_) d_branch = output_norm_->backward(pass, d_branch, saved.output_norm);
+    if (remakes_input_) saved.branch.x = remake_input(pass, saved.x);
+    if (!norm_first_) norm_.add_and_normalize_backward(pass, d.hidden, {}, saved.norm, d);
+    const Tensor d_sum = d.hidden;
     const Tensor d_input =
-        branch_.backward(pass, pass.all_rows(d_branch, dropout_.side), d.memory, saved.branch);
-    d.hidden = norm_first_ ? norm_.backward(pass, d_input, saved.norm, d_sum)
-                           : added(pass.device, d_input, d_sum);
+        branch_.backward(pass, branch_output_gradient(pass, d, saved), d.memory, saved.branch);
+    if (norm_first_)
+      norm_.add_and_normalize_backward(pass, d_input, d_sum, saved.norm, d);
+    else
+      d.hidden = added(pass.device, d_input, d_sum);
   }
 
   void step(Pass& pass, Activations& x, std::any& cache) const override {
     if (!cache.has_value()) cache = Tensor();
     Saved unused;
-    x.hidden = around(pass, x.hidden, unused, [&](const Tensor& input) {
+    around_branch(pass, x, unused, [&](const Tensor& input) {
       return branch_.step(pass, input, x.memory, std::any_cast<Tensor&>(cache));
     });
   }
 
  private:
   struct Saved {
+    /// The stream as it entered, if backward makes the branch's input again.
     Tensor x;
     NormLayer::Saved norm, output_norm;
     typename Branch::Saved branch;
   };
 
-  Dropout dropout(const Pass& pass) const {
+  ResidualJoin join(const Pass& pass) const {
     Dropout mask = pass.stream_dropout(dropout_);
     mask.gain = pass.branch_gain;
-    return mask;
-  }
-
-  Tensor input_of(const Pass& pass, const Tensor& x, Saved& saved) const {
-    return pass.all_rows(norm_first_ ? norm_.forward(pass, x, saved.norm) : x, dropout_.side);
+    // The bias's gradient is a sum over all the tokens, taken directly behind the linear layer.
+    const bool sums_bias = !output_norm_ && !pass.splits_tokens;
+    return {mask, sums_bias ? branch_.output_bias_gradient() : Tensor()};
   }
 
   template <class RunBranch>
-  Tensor around(const Pass& pass, const Tensor& x, Saved& saved, const RunBranch& run) const {
-    Tensor branch = run(input_of(pass, x, saved));
+  void around_branch(const Pass& pass, Activations& x, Saved& saved, const RunBranch& run) const {
+    const Tensor input = norm_first_ ? norm_.add_and_normalize(pass, x, saved.norm) : x.hidden;
+    if (remakes_input_) saved.x = x.hidden;
+    Tensor branch = run(pass.all_rows(input, dropout_.side));
     if (output_norm_) branch = output_norm_->forward(pass, branch, saved.output_norm);
-    const Tensor sum = add_dropped(pass.device, x, branch, dropout(pass));
-    return norm_first_ ? sum : norm_.forward(pass, sum, saved.norm);
+    x.pending = {branch, join(pass)};
+    if (!norm_first_) x.hidden = norm_.add_and_normalize(pass, x, saved.norm);
+  }
+
+  Tensor remake_input(const Pass& pass, const Tensor& x) const {
+    NormLayer::Saved unused;
+    return pass.all_rows(norm_first_ ? norm_.forward(pass, x, unused) : x, dropout_.side);
+  }
+
+  /// Takes the gradient in `d` back to the output of the branch's last linear layer.
+  Tensor branch_output_gradient(const Pass& pass, Activations& d, const Saved& saved) const {
+    const ResidualJoin how = join(pass);
+    // It is there already if a norm added the branch in forward.
+    Tensor d_branch = std::exchange(d.pending, {}).values;
+    if (!d_branch) d_branch = branch_gradient(pass.device, d.hidden, how);
+    if (output_norm_) d_branch = output_norm_->backward(pass, d_branch, saved.output_norm);
+    d_branch = pass.all_rows(d_branch, dropout_.side);
+    if (const Tensor d_bias = branch_.output_bias_gradient(); d_bias && !how.d_bias)
+      add_column_sums(pass.device, d_branch, d_bias);
+    return d_branch;
   }
 
   Index width_, parts_;
@@ -128,6 +151,7 @@ class FinalNorm : public Block {
   }
 
   bool takes_own_rows() const override { return true; }
+  bool adds_pending_branch() const override { return true; }
 
   Cost cost(const Lengths& lengths) const override {
     const double own =
@@ -136,13 +160,14 @@ class FinalNorm : public Block {
   }
 
   void forward(Pass& pass, Activations& x, std::any& saved) const override {
-    x.hidden = norm_.forward(pass, x.hidden, saved.emplace<NormLayer::Saved>());
+    x.hidden = norm_.add_and_normalize(pass, x, saved.emplace<NormLayer::Saved>());
     x.hidden = dropped(pass.device, x.hidden, pass.stream_dropout(dropout_));
   }
 
   void backward(Pass& pass, Activations& d, const std::any& saved) const override {
-    d.hidden = norm_.backward(pass, dropped(pass.device, d.hidden, pass.stream_dropout(dropout_)),
-                              std::any_cast<const NormLayer::Saved&>(saved));
+    const Tensor dy = dropped(pass.device, d.hidden, pass.stream_dropout(dropout_));
+    norm_.add_and_normalize_backward(pass, dy, {}, std::any_cast<const NormLayer::Saved&>(saved),
+                                     d);
   }
 
  private:

@@ -137,7 +137,7 @@ void ParameterSet::place(const Grid& grid, const std::vector<ParameterBuffer*>& 
     const auto [rows, columns] = shape_of(*buffer);
     buffer->value = values.carve(offset, rows, columns);
     buffer->gradient = gradients.carve(offset, rows, columns);
-    if (buffer->multiplies)
+    if (buffer->multiplies || buffer->is_linear_bias)
       buffer->working =
           precision == Element::f32 ? buffer->value : grid.device.reserve(rows, columns, precision);
     view_parts(*buffer);
@@ -186,9 +186,11 @@ void ParameterSet::initialize(const Device& device, Index seed) {
 }
 
 void ParameterSet::refresh(const Device& device) {
+  std::vector<Cast> casts;
   for (const ParameterBuffer& buffer : buffers_)
     if (buffer.working && buffer.working.type() != Element::f32)
-      copy(device, buffer.value, buffer.working);
+      casts.push_back({buffer.value, buffer.working});
+  cast_all(device, casts);
 }
 
 void ParameterSet::clear_gradients(const Device& device) {
@@ -252,10 +254,7 @@ Index ParameterSet::whole_size() const {
 }
 
 std::vector<double> square_sums(const Device& device, const std::vector<Tensor>& tensors) {
-  const Tensor sums = device.zeros(std::ssize(tensors), 1);
-  for (Index i = 0; i < sums.rows(); ++i)
-    if (tensors[i]) sum_squares(device, tensors[i], sums.row_range(i, 1));
-  const std::vector<float> values = device.download(sums);
+  const std::vector<float> values = device.download(sum_each(device, Summand::square, tensors));
   return {values.begin(), values.end()};
 }
 

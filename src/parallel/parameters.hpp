@@ -56,9 +56,10 @@ struct Parameter {
 struct ParameterBuffer {
   std::vector<Parameter> parts;
   Tensor value, gradient;
-  /// The value in the precision of matrix products, if `multiplies`.
+  /// The value in the precision of matrix products, for a linear layer's weight or bias.
   Tensor working;
   bool multiplies = false;
+  bool is_linear_bias = false;
   /// Whether each tensor rank's gradient is of its own tokens only.
   bool sees_some_tokens = false;
   /// The blocks that use it. On several stages, its gradient is summed over them.

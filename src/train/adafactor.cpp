@@ -21,33 +21,35 @@ class Adafactor : public Optimizer {
   Adafactor(OptimizerConfig config, const Grid& grid, const ParameterSet& parameters)
       : config_(std::move(config)), grid_(grid), held_(parameters.held()) {
     for (const Parameter* parameter : parameters.all()) {
-      Moments moments;
       if (parameter->weight.vector) {
-        moments.by_column = keep(zero_state(grid.device, "second_moment", parameter->weight));
+        const Tensor moment = keep(zero_state(grid.device, "second_moment", parameter->weight));
+        if (parameter->gradient) vectors_.push_back({parameter->gradient, moment});
       } else {
-        moments.by_row = keep(factor("row_moment", *parameter, Split::rows));
-        moments.by_column = keep(factor("column_moment", *parameter, Split::columns));
+        const Tensor by_row = keep(factor("row_moment", *parameter, Split::rows));
+        const Tensor by_column = keep(factor("column_moment", *parameter, Split::columns));
+        if (parameter->gradient) matrices_.push_back({parameter, by_row, by_column});
       }
-      if (parameter->gradient) moments_.push_back(moments);
     }
+    place_sums();
   }
 
   void update(const UpdateRule& rule) override {
     const auto gain =
         static_cast<float>(std::pow(static_cast<double>(rule.number), config_.decay_exponent));
+    const GradientSquare square{rule.gradient_scale, square_floor};
+    divide_by_running_root(grid_.device, square, 1 - gain, vectors_);
+    sum_squares(square);
+    advance_moments(gain);
+    divide_matrices(rule.gradient_scale);
+
     std::vector<Tensor> weights, directions;
-    for (std::size_t i = 0; i < held_.size(); ++i) {
-      const Parameter& parameter = *held_[i];
-      if (parameter.weight.vector)
-        divide_by_running_root(grid_.device, rule.gradient_scale, square_floor, 1 - gain,
-                               moments_[i].by_column, parameter.gradient);
-      else
-        divide_matrix(parameter, moments_[i], rule.gradient_scale, gain);
-      weights.push_back(parameter.own.weight.local);
-      directions.push_back(parameter.own.gradient);
+    for (const Parameter* parameter : held_) {
+      weights.push_back(parameter->own.weight.local);
+      directions.push_back(parameter->own.gradient);
     }
     const std::vector<double> of_weights = whole_square_sums(grid_, held_, weights);
     const std::vector<double> of_directions = whole_square_sums(grid_, held_, directions);
+    std::vector<Descent> descents;
     for (std::size_t i = 0; i < held_.size(); ++i) {
       const auto size = static_cast<double>(held_[i]->weight.whole_size());
       double rate = rule.rate;
@@ -57,16 +59,26 @@ class Adafactor : public Optimizer {
           std::max(1.0, std::sqrt(of_directions[i] / size) / config_.clip_threshold);
       const double decay = held_[i]->spec.decays ? config_.weight_decay : 0;
       if (weights[i])
-        descend(grid_.device, static_cast<float>(1 - rate * decay),
-                static_cast<float>(rate / excess), directions[i], weights[i]);
+        descents.push_back({.weight = weights[i],
+                            .direction = directions[i],
+                            .keep = static_cast<float>(1 - rate * decay),
+                            .rate = static_cast<float>(rate / excess)});
     }
+    descend(grid_.device, descents);
   }
 
   std::vector<ShardedTensor> state() const override { return state_; }
 
  private:
-  struct Moments {
-    Tensor by_row, by_column;
+  struct FactoredMatrix {
+    const Parameter* parameter;
+    /// The running means. `row_moment` is absent on a rank that updates none of the rows.
+    Tensor row_moment, column_moment;
+    /// This step's sums of squares, as views of `sums_`.
+    Tensor row_sums, column_sums;
+
+    Split split() const { return parameter->spec.split; }
+    const Tensor& gradient() const { return parameter->own.gradient; }
   };
 
   Tensor keep(const ShardedTensor& state) { return state_.emplace_back(state).local; }
@@ -88,8 +100,36 @@ class Adafactor : public Optimizer {
     return zero_state(grid_.device, kind, like);
   }
 
-  /// Every replica must get the same bits, which a plain sum over ranks does not promise.
-  void sum_in_rank_order(const Tensor& row) const {
+  /// Lays out the sums so that all which span tensor ranks come first, for one all-reduce.
+  void place_sums() {
+    const auto splits_rows = [](const FactoredMatrix& matrix) {
+      return matrix.split() == Split::rows;
+    };
+    std::ranges::stable_partition(matrices_, splits_rows);
+    row_split_matrices_ = std::ranges::count_if(matrices_, splits_rows);
+
+    // A multiple of four floats keeps every view aligned for a GPU's widest accesses.
+    const auto padded_size = [](const Tensor& moment) { return divide_up(moment.size(), 4) * 4; };
+    Index total = 0;
+    for (const FactoredMatrix& matrix : matrices_)
+      total += padded_size(matrix.row_moment) + padded_size(matrix.column_moment);
+    sums_ = grid_.device.reserve(1, total);
+    Index front = 0, back = total;
+    const auto place = [&](const Tensor& moment, bool spans_ranks) {
+      const Index size = padded_size(moment);
+      const Index first = spans_ranks ? std::exchange(front, front + size) : (back -= size);
+      return sums_.carve(first, 1, moment.size());
+    };
+    for (FactoredMatrix& matrix : matrices_) {
+      matrix.row_sums = place(matrix.row_moment, matrix.split() == Split::columns);
+      matrix.column_sums = place(matrix.column_moment, matrix.split() == Split::rows);
+    }
+    sums_across_ranks_ = sums_.carve(0, 1, front);
+  }
+
+  /// Every replica must get the same bits, which a plain all-reduce does not promise.
+  void sum_over_tensor_ranks(const Tensor& row) const {
+    if (grid_.tensor.size() == 1 || row.size() == 0) return;
     const Tensor by_rank = grid_.device.zeros(grid_.tensor.size(), row.columns());
     copy(grid_.device, row, by_rank.row_range(grid_.tensor.rank(), 1));
     grid_.tensor.sum(by_rank).wait();
@@ -97,40 +137,63 @@ class Adafactor : public Optimizer {
     add_column_sums(grid_.device, by_rank, row);
   }
 
-  /// Over all the ranks that have other rows of the matrix.
-  void sum_over_rows(const Parameter& parameter, const Tensor& row) const {
-    if (parameter.sharded) {
-      grid_.data.sum(row).wait();
-      parameter.holders.broadcast(row, 0).wait();
-    }
-    if (parameter.spec.split == Split::rows) sum_in_rank_order(row);
+  /// A data rank with no rows of its own still takes part.
+  void sum_over_data_shards(const FactoredMatrix& matrix, const Tensor& row) const {
+    if (!matrix.parameter->sharded) return;
+    grid_.data.sum(row).wait();
+    matrix.parameter->holders.broadcast(row, 0).wait();
   }
 
-  /// A rank with no rows of its own still takes part in the sums.
-  void divide_matrix(const Parameter& parameter, const Moments& moments, float scale, float gain) {
-    const Device& device = grid_.device;
-    const ShardedTensor& weight = parameter.own.weight;
-    const Tensor& gradient = parameter.own.gradient;
-    const Tensor by_column = device.zeros(1, weight.columns.count), row_mean = device.zeros(1, 1);
-    if (gradient) {
-      const Tensor by_row = device.empty_like(moments.by_row);
-      sum_squares_both_ways(device, gradient, scale, square_floor, by_row, by_column);
-      if (parameter.spec.split == Split::columns) sum_in_rank_order(by_row);
-      blend(device, 1 - gain, gain * reciprocal(weight.whole_columns), by_row, moments.by_row);
-      add_column_sums(device, moments.by_row.carve(0, weight.rows.count, 1), row_mean);
+  void sum_squares(GradientSquare square) const {
+    std::vector<FactoredGradient> gradients;
+    for (const FactoredMatrix& matrix : matrices_)
+      if (matrix.gradient())
+        gradients.push_back({matrix.gradient(), matrix.row_sums, matrix.column_sums});
+    fill(grid_.device, 0, sums_);
+    sum_squares_both_ways(grid_.device, square, gradients);
+    for (const FactoredMatrix& matrix : matrices_) sum_over_data_shards(matrix, matrix.column_sums);
+    sum_over_tensor_ranks(sums_across_ranks_);
+  }
+
+  void advance_moments(float gain) const {
+    std::vector<Blend> blends;
+    for (const FactoredMatrix& matrix : matrices_) {
+      const ShardedTensor& weight = matrix.parameter->weight;
+      blends.push_back({matrix.column_moment, matrix.column_sums, 1 - gain,
+                        gain * reciprocal(weight.whole_rows)});
+      if (matrix.gradient())
+        blends.push_back({matrix.row_moment, matrix.row_sums, 1 - gain,
+                          gain * reciprocal(weight.whole_columns)});
     }
-    sum_over_rows(parameter, by_column);
-    blend(device, 1 - gain, gain * reciprocal(weight.whole_rows), by_column, moments.by_column);
-    sum_over_rows(parameter, row_mean);
-    blend(device, 0, reciprocal(weight.whole_rows), row_mean, row_mean);
-    if (gradient)
-      divide_by_factored_root(device, scale, moments.by_row, row_mean, moments.by_column, gradient);
+    blend(grid_.device, blends);
+  }
+
+  void divide_matrices(float scale) const {
+    std::vector<Tensor> row_moments;
+    for (const FactoredMatrix& matrix : matrices_) row_moments.push_back(matrix.row_moment);
+    const Tensor row_totals = sum_each(grid_.device, Summand::value, row_moments);
+    std::vector<FactoredMoments> divisions;
+    for (Index i = 0; i < std::ssize(matrices_); ++i) {
+      const FactoredMatrix& matrix = matrices_[i];
+      const Tensor row_total = row_totals.row_range(i, 1);
+      sum_over_data_shards(matrix, row_total);
+      if (matrix.gradient())
+        divisions.push_back({{matrix.gradient(), matrix.row_moment, matrix.column_moment},
+                             row_total,
+                             matrix.parameter->weight.whole_rows});
+    }
+    sum_over_tensor_ranks(row_totals.carve(0, 1, row_split_matrices_));
+    divide_by_factored_root(grid_.device, scale, divisions);
   }
 
   OptimizerConfig config_;
   const Grid& grid_;
   std::vector<Parameter*> held_;
-  std::vector<Moments> moments_;  // beside `held_`
+  std::vector<UnfactoredMoment> vectors_;
+  /// Those whose rows are split over the tensor ranks come first.
+  std::vector<FactoredMatrix> matrices_;
+  Index row_split_matrices_ = 0;
+  Tensor sums_, sums_across_ranks_;
   std::vector<ShardedTensor> state_;
 };
 

@@ -1,6 +1,7 @@
 #include "train/benchmark.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/console.hpp"
 #include "base/errors.hpp"
@@ -28,6 +29,13 @@ void aim_at_heads(const Config& config, Sample& sample) {
   if (heads.next_sentence || heads.labels > 0) sample.answer = 0;
 }
 
+/// Token k has a chance of about 1 / (k + 1), as words have in real text. Common tokens make long
+/// runs in the embedding's backward pass, which uniform ones would hide.
+Token zipf_token(Random& random, Index vocabulary) {
+  const double rank = std::pow(static_cast<double>(vocabulary + 1), random.uniform());
+  return static_cast<Token>(std::min(static_cast<Index>(rank), vocabulary) - 1);
+}
+
 std::vector<Sample> random_samples(const Config& config, Index step, Range share) {
   std::vector<Sample> samples;
   for (Index number = share.first; number < share.end(); ++number) {
@@ -35,7 +43,7 @@ std::vector<Sample> random_samples(const Config& config, Index step, Range share
     Random random(key);
     const auto draw = [&](Index length) {
       Tokens tokens(length);
-      for (Token& token : tokens) token = static_cast<Token>(random.below(config.bench.vocabulary));
+      for (Token& token : tokens) token = zipf_token(random, config.bench.vocabulary);
       return tokens;
     };
     samples.push_back({draw(config.source_length()), draw(config.target_length()),

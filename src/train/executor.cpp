@@ -28,7 +28,7 @@ class Executor {
     for (const Operation& operation :
          options_.training ? one_forward_one_backward(place, micro_batches_, stage_.most_deferred())
                            : forward_only(place, micro_batches_)) {
-      if (!operation.transfers()) start_transfers();
+      if (!operation.joins_group()) start_transfers();
       perform(operation);
     }
     start_transfers();

@@ -60,7 +60,7 @@ class Bench {
     const auto fresh = [&] { return device_.zeros(4096 * scale_, 4096); };
     const AdamTensors tensors{fresh(), fresh(), fresh(), fresh()};
     return static_cast<double>(7 * tensors.weight.bytes()) /
-           seconds([&] { adam_update(device_, {}, 0, tensors); });
+           seconds([&] { adam_update(device_, {}, 0, {tensors}); });
   }
 
   double activation_rate() const {

@@ -13,8 +13,9 @@ void add_forward(Position stage, Index micro_batch, PipelineSchedule& schedule) 
   if (!stage.last()) schedule.push_back({Kind::send_output, micro_batch});
 }
 
-void add_backward(Position stage, Index micro_batch, PipelineSchedule& schedule) {
-  if (!stage.last()) schedule.push_back({Kind::receive_gradient, micro_batch});
+void add_backward(Position stage, Index micro_batch, bool starts_group,
+                  PipelineSchedule& schedule) {
+  if (!stage.last()) schedule.push_back({Kind::receive_gradient, micro_batch, starts_group});
   schedule.push_back({Kind::backward, micro_batch});
   if (!stage.first()) schedule.push_back({Kind::send_gradient, micro_batch});
 }
@@ -45,7 +46,9 @@ PipelineSchedule one_forward_one_backward(Position stage, Index micro_batches, I
   PipelineSchedule schedule = forward_only(stage, lead);
   for (Index next = 0; next < micro_batches; ++next) {
     if (next + lead < micro_batches) add_forward(stage, next + lead, schedule);
-    add_backward(stage, next, schedule);
+    // The next stage receives all the leading forwards before it sends a gradient. So if there are
+    // no others, the last of them must not share a group with the first gradient.
+    add_backward(stage, next, next == 0 && lead == micro_batches, schedule);
   }
   return deferred > 0 ? with_weight_gradients(schedule, deferred) : schedule;
 }

@@ -8,7 +8,10 @@
 namespace proa {
 
 /// One thing that a stage does with one micro-batch. Transfers that stand next to each other in a
-/// schedule run as one group.
+/// schedule run as one group, unless one of them starts a new group.
+///
+/// Two stages must group the messages between them alike. NCCL connects each direction when it is
+/// first used, and the host waits for that before it launches any message of the group.
 struct Operation {
   enum class Kind {
     receive_input,
@@ -22,10 +25,13 @@ struct Operation {
 
   Kind kind;
   Index micro_batch;
+  bool starts_group = false;
 
   bool transfers() const {
     return kind != Kind::forward && kind != Kind::backward && kind != Kind::weight_gradients;
   }
+  /// Whether it belongs to one group with any transfers just before it.
+  bool joins_group() const { return transfers() && !starts_group; }
 };
 
 using PipelineSchedule = std::vector<Operation>;

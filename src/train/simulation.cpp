@@ -65,7 +65,7 @@ class Pipeline {
     Player& own = players_[stage];
     double end = own.clock;
     for (std::size_t place = own.group_first; place < own.group_end; ++place) {
-      const auto [kind, number] = own.schedule[place];
+      const auto [kind, number, starts_group] = own.schedule[place];
       const bool forward = kind == Kind::send_output || kind == Kind::receive_input,
                  sends = kind == Kind::send_output || kind == Kind::send_gradient;
       const std::size_t peer = forward == sends ? stage + 1 : stage - 1;
@@ -85,12 +85,14 @@ class Pipeline {
     Player& own = players_[stage];
     if (own.next == own.schedule.size())
       return own.group_first < own.group_end && finish_group(stage);
-    const auto [kind, number] = own.schedule[own.next];
+    const auto [kind, number, starts_group] = own.schedule[own.next];
     if (own.schedule[own.next].transfers()) {
       if (!finish_group(stage)) return false;
-      for (own.group_first = own.next;
-           own.next < own.schedule.size() && own.schedule[own.next].transfers(); ++own.next)
-        own.posts(own.schedule[own.next].kind)[own.schedule[own.next].micro_batch] = own.clock;
+      own.group_first = own.next;
+      do {
+        const Operation& transfer = own.schedule[own.next++];
+        own.posts(transfer.kind)[transfer.micro_batch] = own.clock;
+      } while (own.next < own.schedule.size() && own.schedule[own.next].joins_group());
       own.group_end = own.next;
       return true;
     }
@@ -136,8 +138,7 @@ Ending ending_of(const Estimate& estimate, Range blocks, const Link& between_sta
     ending.sum += sharded ? half : 2 * half;
     if (first < blocks.first || last >= blocks.end())
       ending.tied_sum += 2 * between_stages.half_sum_seconds(own, 2);
-    ending.update += (sharded ? half : 0) + floats_an_update * own / machine.memory_rate +
-                     3 * machine.kernel_overhead;
+    ending.update += (sharded ? half : 0) + floats_an_update * own / machine.memory_rate;
   }
   return ending;
 }

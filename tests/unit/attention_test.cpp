@@ -65,5 +65,59 @@ TEST(Attention, TheTiledKernelEqualsItsTwinAtEveryVectorLevel) {
   }
 }
 
+/// With q = 0 and v = the identity, the output is the dropout mask itself, over the keys.
+std::vector<float> dropout_mask(const Device& on, Index queries, Index keys, Index first_head) {
+  Attention a = attention_for({{queries}, {keys}, keys, false}, 0.2F);
+  std::vector<float> identity(keys * heads * keys);
+  for (Index key = 0; key < keys; ++key)
+    for (Index head = 0; head < heads; ++head) identity[(key * heads + head) * keys + key] = 1;
+  a.q = on.zeros(queries, heads * keys);
+  a.v = on.upload(identity, heads * keys);
+  a.bias = {};
+  a.dropout.first_channel = first_head;
+  std::vector<float> kept = on.download(attend(on, a).output);
+  for (float& value : kept) value = value > 0 ? 1 : 0;
+  return kept;
+}
+
+TEST(Attention, DropoutHasItsRateAndNoPatternAlongQueriesHeadsOrKeys) {
+  constexpr Index queries = 2048, keys = 128, rows = queries * heads;
+  const std::vector<float> kept = dropout_mask(device(), queries, keys, 0);
+  const auto centred = [&](Index row, Index key) { return (kept[row * keys + key] - 0.8) / 0.4; };
+  double total = 0, between_rows[2] = {}, spread_of_counts = 0;
+  for (Index row = 0; row < rows; ++row) {
+    double count = 0;
+    for (Index key = 0; key < keys; ++key) {
+      count += centred(row, key);
+      for (const Index gap : {1, 2})  // the next head, and the next query
+        between_rows[gap - 1] += centred(row, key) * centred((row + gap) % rows, key);
+    }
+    total += count;
+    spread_of_counts += count * count / keys / rows;
+  }
+  const double noise = 4 * std::sqrt(rows * keys);
+  EXPECT_NEAR(total, 0, noise);
+  for (const double covariance : between_rows) EXPECT_NEAR(covariance, 0, noise);
+  EXPECT_NEAR(spread_of_counts, 1, 0.1) << "a row drops a binomial number of keys";
+
+  // Five standard deviations, since this is the worst of 8,128 pairs.
+  for (Index key = 0; key < keys; ++key) {
+    for (Index other = 0; other < key; ++other) {
+      double covariance = 0;
+      for (Index row = 0; row < rows; ++row) covariance += centred(row, key) * centred(row, other);
+      ASSERT_NEAR(covariance, 0, 5 * std::sqrt(rows)) << key << " and " << other;
+    }
+  }
+}
+
+TEST(Attention, DropoutGoesByTheGlobalHead) {
+  constexpr Index keys = 32;
+  const auto of_rank_0 = dropout_mask(device(), 1, keys, 0),
+             of_rank_1 = dropout_mask(device(), 1, keys, 1);
+  EXPECT_TRUE(
+      std::ranges::equal(std::span(of_rank_0).last(keys), std::span(of_rank_1).first(keys)));
+  EXPECT_NE(of_rank_0, of_rank_1);
+}
+
 }  // namespace
 }  // namespace proa::testing

@@ -119,7 +119,13 @@ void exercise(const Config& config, const Grid& grid) {
 TEST(StreamOrder, TheReplayFindsEachKindOfDeadlock) {
   const Half send{1, true, 0, 8}, receive{1, false, 0, 8}, to_first{0, true, 0, 8},
       from_first{0, false, 0, 8};
-  EXPECT_TRUE(all_finish({{{send, receive}}, {{to_first}, {from_first}}}));
+  EXPECT_TRUE(all_finish({{{send, receive}}, {{to_first, from_first}}}));
+  EXPECT_TRUE(all_finish({{{send}, {receive}}, {{from_first}, {to_first}}}));
+  EXPECT_FALSE(all_finish({{{send, receive}}, {{from_first}, {to_first}}})) << "grouped unlike";
+  const auto passing_on = [](int rank) {
+    return Stream{{Half{(rank + 1) % 3, true, 0, 8}}, {Half{(rank + 2) % 3, false, 0, 8}}};
+  };
+  EXPECT_FALSE(all_finish({passing_on(0), passing_on(1), passing_on(2)})) << "a ring of sends";
   EXPECT_FALSE(all_finish({{{send}, {receive}}, {{to_first}, {from_first}}})) << "both send first";
   EXPECT_FALSE(all_finish({{{send}}, {{Half{0, false, 0, 9}}}})) << "sizes differ";
   EXPECT_FALSE(

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "environment.hpp"
-#include "kernels/elementwise.hpp"
 
 namespace proa::testing {
 namespace {
@@ -15,16 +14,6 @@ TEST(StartUpCheck, AMismatchNamesTheKernelAndItsSetting) {
     check.error = error;
     EXPECT_TRUE(refuses<Failure>([&] { require_passed(check, "compute.fused_attention", 3); },
                                  {"rank 3", "attention, bf16", "compute.fused_attention=false"}));
-  }
-}
-
-TEST(ColumnSums, TheGpusLoopsEqualTheCpus) {
-  for (const Index rows : {1, 32, 1001}) {
-    const Tensor x = random_tensor(rows, 300, 1, Element::bf16).column_range(3, 270);
-    const Tensor by_rows = random_tensor(1, 270, 2), by_columns = random_tensor(1, 270, 2);
-    add_column_sums(device(), x, by_rows);
-    add_column_sums(device().portable(), x, by_columns);
-    EXPECT_LT(relative_error(by_columns, by_rows), 1e-6);
   }
 }
 

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "golden.hpp"
+#include "stream_order.hpp"
 #include "tiny_model.hpp"
 #include "train/learning_rate.hpp"
 #include "train/pipeline_schedule.hpp"
@@ -95,33 +96,24 @@ TEST(LossScale, HalvesAfterItsHysteresisAndDoublesAfterItsInterval) {
   EXPECT_EQ(values, (std::vector<double>{64, 64, 64, 32, 16, 16, 16, 32, 32}));
 }
 
-/// Replays schedules under the strictest rules: a send ends only when its receive has been posted.
+/// Replays schedules under NCCL's rules.
 bool finishes(const std::vector<PipelineSchedule>& stages) {
   using Kind = Operation::Kind;
-  std::vector<PipelineSchedule> rest = stages, posted(stages.size());
-  for (bool moved = true; std::exchange(moved, false);) {
-    for (std::size_t s = 0; s < stages.size(); ++s) {
-      for (const bool idle = posted[s].empty(); idle && !rest[s].empty(); moved = true) {
-        if (rest[s].front().transfers())
-          posted[s].push_back(rest[s].front());
-        else if (!posted[s].empty())
-          break;
-        rest[s].erase(rest[s].begin());
-      }
-      const auto meet = [&](Kind send, std::size_t peer, Kind receive) {
-        const auto out = std::ranges::find(posted[s], send, &Operation::kind);
-        if (out == posted[s].end()) return;
-        const auto in = std::ranges::find(posted[peer], receive, &Operation::kind);
-        if (in == posted[peer].end() || in->micro_batch != out->micro_batch) return;
-        posted[s].erase(out);
-        posted[peer].erase(in);
-        moved = true;
-      };
-      meet(Kind::send_output, s + 1, Kind::receive_input);
-      meet(Kind::send_gradient, s - 1, Kind::receive_gradient);
+  std::vector<Stream> streams;
+  for (int rank = 0; rank < std::ssize(stages); ++rank) {
+    Stream& stream = streams.emplace_back(1);
+    for (const Operation& operation : stages[rank]) {
+      if (!operation.joins_group()) stream.emplace_back();
+      if (!operation.transfers()) continue;
+      const Kind kind = operation.kind;
+      const bool with_next = kind == Kind::send_output || kind == Kind::receive_gradient;
+      stream.back().push_back({.peer = with_next ? rank + 1 : rank - 1,
+                               .sends = kind == Kind::send_output || kind == Kind::send_gradient,
+                               .group = 0,
+                               .label = static_cast<std::size_t>(operation.micro_batch)});
     }
   }
-  return std::ranges::all_of(posted, &PipelineSchedule::empty);
+  return all_finish(streams);
 }
 
 /// The most micro-batches at once that have had the first kind of operation and not yet the second.

@@ -122,6 +122,8 @@ class NcclTransport : public Transport {
 
   /// Until a call has left `ncclInProgress`, its work is not yet in the stream.
   void settle(ncclResult_t result, const char* what) const {
+    // Some versions return success a little early, so the communicator always has the last word.
+    if (result == ncclSuccess) result = state_of(ranks_);
     for (; result == ncclInProgress; result = state_of(ranks_)) std::this_thread::yield();
     check(result, what);
   }
