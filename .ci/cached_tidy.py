@@ -50,7 +50,14 @@ def main(cache: Path, builds: list[Path]) -> int:
             return True
         # The flags are GCC's, and clang does not know all of its warnings.
         result = subprocess.run(
-            ["clang-tidy", "--quiet", "--extra-arg=-Wno-error", "-p", entry["directory"], entry["file"]],
+            [
+                "clang-tidy",
+                "--quiet",
+                "--extra-arg=-Wno-error",
+                "-p",
+                entry["directory"],
+                entry["file"],
+            ],
             capture_output=True,
             text=True,
         )

@@ -39,8 +39,11 @@ Results copies_and_dropout(const Device& on, Element type) {
   move_rows(on, on.upload(Integers{3, rows, 7, 0}, 2), moved);
   const Tensor rotated = gather_rows(on, x, shuffle);
   rotate_heads(on, sequence(on, rows, 0, 1, 20), 32, Turn::back, rotated.column_range(8, 256));
+  const Tensor copied = on.empty_like(x);
+  copy(on, x, copied);
   const Dropout dropout = random_dropout(on, 0.25F, rows);
   return {sums,
+          copied,
           moved,
           rotated,
           converted(on, x, f32),

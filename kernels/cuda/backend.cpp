@@ -106,11 +106,11 @@ void Device::synchronize() const {
   check(cudaGetLastError(), "an earlier call to CUDA");
   cudaError_t status = cudaSuccess;
   while ((status = cudaStreamQuery(the_stream())) == cudaErrorNotReady) {
+    cudaGetLastError();  // forgets "not ready", or the next launch would report it
     if (fault_check) fault_check();
     std::this_thread::yield();
   }
   check(status, "a GPU kernel");
-  cudaGetLastError();  // forgets "not ready"
   staging.used = 0;
 }
 

@@ -77,9 +77,11 @@ struct Pack {
     return pack;
   }
 
+  /// To global memory. `__stwb` is an ordinary store, but one that the compiler cannot split into
+  /// single words, as it sometimes does with an assignment.
   PROA_DEVICE void store(T* to) const {
 #pragma unroll
-    for (int i = 0; i < units; ++i) reinterpret_cast<Unit*>(to)[i] = data[i];
+    for (int i = 0; i < units; ++i) __stwb(reinterpret_cast<Unit*>(to) + i, data[i]);
   }
 
   PROA_DEVICE static Pack of(const Values<N>& values) {

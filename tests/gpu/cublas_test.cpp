@@ -30,7 +30,7 @@ TEST_F(Cublas, GivesThePlainProductInEveryArrangementAndType) {
 
 TEST_F(Cublas, APlanServesOnlyItsOwnShapeAndAlignment) {
   const Tensor wide = random_tensor(3, 128, 1), b = random_tensor(5, 2, 2),
-               c = device().empty(3, 2);
+               c = device().zeros(3, 2);
   for (int round = 0; round < 3; ++round)
     for (const Index first : {0, 64, 1})
       expect_right(device(), {as_stored(wide.column_range(first, 5)), as_stored(b), c,

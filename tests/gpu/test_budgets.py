@@ -20,7 +20,9 @@ def test_a_step_keeps_its_budgets(deck, most_launches):
     assert len(operations["sums of squares"].launches) == 2
 
     # Those that move under 20 MB in a whole step take no time worth having.
-    memory_bound = [operation for operation in operations.values() if operation.needed_bytes() > 2e7]
+    memory_bound = [
+        operation for operation in operations.values() if operation.needed_bytes() > 2e7
+    ]
     assert len(memory_bound) >= 12
     for operation in memory_bound:
         assert operation.counted_bytes() <= 1.3 * operation.needed_bytes(), operation.name

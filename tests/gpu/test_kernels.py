@@ -26,8 +26,10 @@ def test_the_self_test():
     "suites", ["CudaAttention.*", "-CudaAttention.*"], ids=["attention", "the rest"]
 )
 def test_the_unit_tests_on_an_a100(suites):
+    # Even one rank needs the launcher here, since the simulated NCCL runs over MPI.
+    command = [BUILD / "proa_gpu_tests", f"--gtest_filter={suites}", "--gtest_color=no"]
     result = harness.proa(
-        f"--gtest_filter={suites}", program=BUILD / "proa_gpu_tests", PROA_SIMULATED_ARCH="80"
+        "-np", 1, "--bind-to", "none", *command, program="mpirun", PROA_SIMULATED_ARCH="80"
     )
     assert "[       OK ]" in result.stdout
 
@@ -76,4 +78,6 @@ def test_every_kernel_of_ours_has_run():
     ours = [symbol for symbol in launches if "4proa" in symbol and "probe_kernel" not in symbol]
     assert len(ours) > 200
     unused = [symbol for symbol in ours if launches[symbol] == 0]
-    assert not unused, subprocess.check_output(["c++filt", "--no-recurse-limit", *unused], text=True)
+    assert not unused, subprocess.check_output(
+        ["c++filt", "--no-recurse-limit", *unused], text=True
+    )

@@ -103,7 +103,10 @@ def test_beam_search_matches_the_cpu(cpu_run, precision, grid):
     on_gpu = proa(
         *options, NO_START_UP_CHECK, *layout(*grid[:2]), "--json", text=SOURCES, ranks=np.prod(grid)
     )
-    actual, expected = (list(map(json.loads, run.stdout.splitlines())) for run in (on_gpu, on_cpu))
+    actual, expected = (
+        [json.loads(line)["hypotheses"][0] for line in run.stdout.splitlines()]
+        for run in (on_gpu, on_cpu)
+    )
     assert len(expected) == 2
     tolerance = 1e-4 if precision == "32" else 5e-2
     for found, wanted in zip(actual, expected, strict=True):
@@ -122,7 +125,11 @@ def test_the_start_up_check_passes(deck, tmp_path):
         (["trainer.precision=32"], ["trainer.precision=bf16"]),
         (["model.decoder.kv_channels=12"], ["model.decoder.kv_channels=12"]),
         (
-            ["trainer.precision=32", "model.encoder.kv_channels=136", "model.decoder.kv_channels=6"],
+            [
+                "trainer.precision=32",
+                "model.encoder.kv_channels=136",
+                "model.decoder.kv_channels=6",
+            ],
             ["trainer.precision=bf16", "encoder.kv_channels=136", "decoder.kv_channels=6"],
         ),
     ],

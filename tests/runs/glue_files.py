@@ -37,6 +37,8 @@ TASKS = {
     "WNLI": (["index", *PAIR, "label"], PAIR, "label", "01"),
 }
 WORDS = sorted(set((DATA / "train.en").read_text().lower().split()))[:40]
+# WORDS[2] differs from WORDS[1] only in its last mark, which a tiny model often fails to see.
+CLUES = [WORDS[0], WORDS[1], "student"]
 
 
 def rows(task, count, seed=0):
@@ -49,7 +51,7 @@ def rows(task, count, seed=0):
         row = dict.fromkeys(header, str(number)) | {label: values[kind]}
         for name in texts:
             row[name] = " ".join(draw.choices(WORDS[3:], k=draw.randint(1, 4)))
-        row[texts[0]] = f"{WORDS[kind]} {row[texts[0]]}"
+        row[texts[0]] = f"{CLUES[kind]} {row[texts[0]]}"
         table.append(list(row.values()))
     return table
 

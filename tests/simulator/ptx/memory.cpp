@@ -104,7 +104,7 @@ PerLane<std::byte*> locate(Warp& warp, LaneMask lanes, const Pointer& pointer, s
 /// operands gives too.
 void take_hints(Statement& statement) {
   statement.take_one_of({"v2", "v4"});
-  statement.take_one_of({"nc", "ca", "cg", "cs", "volatile"});
+  statement.take_one_of({"nc", "ca", "cg", "cs", "wb", "volatile"});
 }
 
 Action load(Statement& statement) {
