@@ -1,4 +1,5 @@
-// The CUDA twins of the memory-bound kernels. The portable kernel of the same name calls its twin
+// The CUDA twins of the memory-bound kernels: faster kernels that compute the same thing as the
+// portable ones. The portable kernel of the same name calls its twin
 // first, under `if constexpr (on_gpu)`, so that a CPU build needs no definition of it.
 //
 // A twin returns false, having done nothing, if the fused kernels are switched off or the tensors
