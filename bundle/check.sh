@@ -103,6 +103,8 @@ beside_pytorch() {
 
 for name in self_test golden_cases training two_ranks_on_one_gpu two_gpus_by_nccl benchmarks beside_pytorch; do
   part "$name"
+  # With no usable GPU, or without CUDA's libraries, every other part would only fail in the same way.
+  ! grep -qE 'found none|needs an NVIDIA driver|error while loading' "$logs/self_test.log" || break
 done
 grep -hs -e '^|' -e ' of the roof' "$logs"/{benchmarks,beside_pytorch}.log
 echo "$failures failed. The logs are in $logs"

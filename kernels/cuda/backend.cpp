@@ -155,16 +155,19 @@ int Runtime::choose_gpu(int local_rank) {
   const cudaError_t status = cudaGetDeviceCount(&count);
   int driver = 0;  // it stays zero if there is no driver at all
   cudaDriverGetVersion(&driver);
-  if (status == cudaErrorInsufficientDriver && driver > 0)
+  if (status == cudaErrorInsufficientDriver && driver > 0) {
+    const std::string served = "CUDA " + std::to_string(driver / 1000);
     throw std::runtime_error("this build needs an NVIDIA driver for CUDA " +
-                             std::to_string(CUDART_VERSION / 1000) +
-                             ", and this node's serves CUDA " + std::to_string(driver / 1000) +
-                             ". Build proa with that toolkit");
-  if (status != cudaSuccess || count == 0)
-    throw std::runtime_error(
-        std::string("this build computes on NVIDIA GPUs, and it found none (CUDA says: ") +
-        cudaGetErrorString(status == cudaSuccess ? cudaErrorNoDevice : status) +
-        "). Run it on a GPU node, or use the CPU build");
+                             std::to_string(CUDART_VERSION / 1000) + ", and this node's serves " +
+                             served + ". Update the driver, or build proa with " + served);
+  }
+  if (status != cudaSuccess || count == 0) {
+    const std::string reason =
+        driver == 0 ? "there is no NVIDIA driver"
+                    : cudaGetErrorString(status == cudaSuccess ? cudaErrorNoDevice : status);
+    throw std::runtime_error("this build computes on NVIDIA GPUs, and it found none (" + reason +
+                             "). Run it on a GPU node, or use the CPU build");
+  }
   return local_rank % count;
 }
 

@@ -103,7 +103,7 @@ Command bench_command() {
           R"(
 It needs no data. The embedding has bench.vocab_size rows, tokens follow Zipf's law, and every
 sample has the deck's longest lengths. The roof is the rate of a 2048 x 2048 x 2048 matrix product
-on the same ranks.
+on the same ranks, or of one up to 8192 wide on a GPU.
 
   proa bench inputs/t5.yaml model.global_batch_size=2 bench.steps=10)",
           with_deck_options(

@@ -105,7 +105,7 @@ class Adafactor : public Optimizer {
     const auto splits_rows = [](const FactoredMatrix& matrix) {
       return matrix.split() == Split::rows;
     };
-    std::ranges::stable_partition(matrices_, splits_rows);
+    std::stable_partition(matrices_.begin(), matrices_.end(), splits_rows);
     row_split_matrices_ = std::ranges::count_if(matrices_, splits_rows);
 
     // A multiple of four floats keeps every view aligned for a GPU's widest accesses.

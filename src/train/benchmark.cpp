@@ -12,6 +12,7 @@
 #include "kernels/matmul.hpp"
 #include "kernels/random_normal.hpp"
 #include "train/executor.hpp"
+#include "train/fast_paths.hpp"
 #include "train/learner.hpp"
 #include "train/measure_hardware.hpp"
 #include "train/trace_file.hpp"
@@ -53,9 +54,27 @@ std::vector<Sample> random_samples(const Config& config, Index step, Range share
   return samples;
 }
 
+/// The side of the square matmul that measures the roof. A GPU would finish a small one before the
+/// clock could time it, so it gets the largest, up to 8,192, that it can do in a moment.
+Index roof_size(const Grid& grid, Element precision) {
+  if (!Runtime::uses_gpu()) return 2048;
+  constexpr double moment = 0.05;
+  const Device& device = grid.device;
+  Index size = 256;
+  for (; size < 8192; size *= 2) {
+    const Tensor a = device.zeros(size, size, precision), c = device.empty_like(a);
+    matmul(device, {as_stored(a), as_stored(a), c});  // the first call also loads the kernel
+    device.synchronize();
+    const Stopwatch clock;
+    matmul(device, {as_stored(a), as_stored(a), c});
+    device.synchronize();
+    if (grid.world.max(clock.seconds()) > moment) break;
+  }
+  return size;
+}
+
 double measure_roof(const Grid& grid, Element precision) {
-  // A GPU would finish the smaller product before the clock could time it.
-  const Index size = Runtime::uses_gpu() ? 8192 : 2048;
+  const Index size = roof_size(grid, precision);
   constexpr int tries = 12;
   const Device& device = grid.device;
   const Tensor values = device.empty(size, size), c = device.empty(size, size, precision);
@@ -134,6 +153,7 @@ Benchmark time_decoding(const Config& config, const Machine& machine, bool profi
   require_positions_for_training(config);
   Stage stage(config, config.bench.vocabulary, machine.grid(config.layout));
   const Grid& grid = stage.grid();
+  check_fast_paths(config, grid);
   stage.parameters().initialize(grid.device, config.model.seed);
   const Index batch = config.trainer.global_batch;
   Benchmark result;

@@ -37,6 +37,16 @@ def test_a_planted_fault(name):
     assert REPORTS[name] in harness.proa(name, "faulty", status=FAULT_STATUS, **options).stderr
 
 
-def test_a_setting_that_is_no_number_is_refused():
-    result = proa("selftest", status=FAULT_STATUS, PROA_SIMULATED_ARCH="sm_90")
-    assert "PROA_SIMULATED_ARCH is 'sm_90'" in result.stderr
+@pytest.mark.parametrize(
+    ("name", "value", "problem"),
+    [
+        ("PROA_SIMULATED_ARCH", "8.0", "such as 90"),
+        ("PROA_SIMULATED_GPUS", "99999999999", "such as 8"),
+        ("PROA_SIMULATED_COVERAGE", "no/folder", "not a folder"),
+        ("PROA_SIMULATED_COUNTS", "counts.jsonl", "only `bench` may run"),
+    ],
+)
+def test_a_bad_setting_is_refused(name, value, problem):
+    errors = proa("selftest", status=2, **{name: value}).stderr
+    assert f"{name} is '{value}'" in errors
+    assert problem in errors

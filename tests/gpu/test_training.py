@@ -114,6 +114,14 @@ def test_beam_search_matches_the_cpu(cpu_run, precision, grid):
         assert found["text"] == wanted["text"] or precision == "bf16"
 
 
+@pytest.mark.parametrize("mode", [[], ["--decode"]], ids=["training", "decoding"])
+def test_bench_finishes_and_notes_a_slow_path(deck, mode):
+    small = ["bench={steps:1,warmup_steps:1,vocab_size:100}", "model.seq_length=8"]
+    result = proa("bench", deck, NO_START_UP_CHECK, "trainer.precision=32", *small, *mode, "--json")
+    assert json.loads(result.stdout)["parameters"] > 0
+    assert result.stderr.count("slow path") == 1
+
+
 def test_the_start_up_check_passes(deck, tmp_path):
     train(deck, tmp_path, "compute.check_kernels=true", "trainer.max_steps=1")
     assert len(logged(tmp_path, "loss")) == 1
