@@ -2,10 +2,11 @@
 #
 #   make            build build/proa          make CUDA=1   build build-cuda/proa
 #   make demo       train English to German   make demo-t5  pre-train T5 on a blend
-#   make test       run every test            make lint     run the linters
+#   make test       run the tests             make lint     run the linters
 #   make bench      time it beside PyTorch    make plot RUN=runs/demo
 #   make install PREFIX=...   make deb        make format
-#   make test-peers, test-slurm, test-hosts, soak, sanitize, fuzz    the slower checks
+#   make test-quick      the unit tests and a few whole runs, in about a minute
+#   make test-extras, test-peers, test-slurm, test-hosts, soak, sanitize, fuzz    the slower checks
 #   make simulated-gpu   build build-cuda/proa-simulated, which runs the CUDA code on the CPU
 #   make test-gpu        test the CUDA code on it      make gpu-estimate   estimate a step on an H100
 #   make bundle CUDA=1   pack it with its libraries and a check, for a node with no network
@@ -22,7 +23,7 @@ GPU_TOOLS := $(CACHE)/gpu-tools-$(firstword $(shell cksum tests/gpu/requirements
 export PROA := $(abspath $(BUILD))/proa
 export PYTHONPATH := $(abspath postprocess)
 
-.PHONY: all configure with-tests demo demo-t5 test test-peers test-slurm test-hosts soak sanitize fuzz lint format \
+.PHONY: all configure with-tests demo demo-t5 test test-quick test-extras test-peers test-slurm test-hosts soak sanitize fuzz lint format \
   simulated-gpu with-gpu-tests test-gpu gpu-estimate bench bundle plot install deb clean
 .NOTPARALLEL:
 
@@ -56,6 +57,11 @@ test: with-tests
 	$(BUILD)/proa_tests --gtest_brief=1
 	"$(PYTHON)" -m pytest $(PYTEST_OPTIONS)
 
+QUICK_TESTS := $(patsubst %,tests/e2e/test_%.py,golden format_1 commands sources)
+
+test-quick:
+	@$(MAKE) --no-print-directory test PYTEST_OPTIONS="$(QUICK_TESTS) $(PYTEST_OPTIONS)"
+
 simulated-gpu:
 	@$(MAKE) --no-print-directory configure CUDA=1
 	@cmake --build build-cuda --target proa-simulated
@@ -84,7 +90,7 @@ gpu-estimate: simulated-gpu
 	@python3 benchmarks/gpu_estimate.py build-cuda/proa-simulated build-cuda/estimate.json
 
 # Tests that are slow, or that need more of the machine.
-test-slurm test-hosts: test-%: all $(TOOLS)/complete
+test-extras test-slurm test-hosts: test-%: all $(TOOLS)/complete
 	@cmake/install-packages.sh $*
 	"$(PYTHON)" -m pytest --numprocesses=0 -m $* $(PYTEST_OPTIONS)
 
@@ -99,7 +105,7 @@ FUZZ_SECONDS ?= 60
 sanitize:
 	@cmake/install-packages.sh sanitize
 	@PROA_TEST_TIMEOUT=1800 $(MAKE) --no-print-directory test $(SANITIZED) \
-	  PYTEST_OPTIONS="-m 'not (slurm or hosts or soak or native)' $(PYTEST_OPTIONS)"
+	  PYTEST_OPTIONS="-m 'not (slurm or hosts or soak or extras or native)' $(PYTEST_OPTIONS)"
 
 fuzz:
 	@cmake/install-packages.sh sanitize

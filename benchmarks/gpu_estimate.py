@@ -46,7 +46,7 @@ PEAK_FLOPS = 790e12  # the best that a large bf16 product reaches
 
 @dataclass(frozen=True)
 class Launch:
-    """A line of the simulator's log. tests/simulator/launch_log.hpp explains the fields."""
+    """A line of the simulator's log. tests/support/simulator/launch_log.hpp explains the fields."""
 
     kernel: str
     phase: str

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: install-packages.sh build|test|lint|deb|slurm|hosts|sanitize...
+# Usage: install-packages.sh build|test|extras|lint|deb|slurm|hosts|sanitize...
 # Installs the Debian packages that are missing, and says so. Where it cannot, it lists them and
 # lets the build try with what there is, such as modules. PROA_INSTALL=no turns it off.
 set -euo pipefail
@@ -12,8 +12,8 @@ for group in "$@"; do
       libopenmpi-dev libhdf5-openmpi-dev libdnnl-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
       libzstd-dev libsentencepiece-dev libicu-dev libboost-program-options-dev libfmt-dev
       libarchive-dev) ;;
-    test) wanted+=(libgtest-dev libgmock-dev librapidcheck-dev python3-venv ca-certificates qemu-user
-      chromium hdf5-tools) ;;
+    test) wanted+=(libgtest-dev libgmock-dev librapidcheck-dev python3-venv ca-certificates hdf5-tools) ;;
+    extras) wanted+=(chromium qemu-user) ;;
     lint) wanted+=(clang-format clang-tidy libomp-dev shellcheck git) ;;
     slurm) wanted+=(slurmctld slurmd slurm-client munge) ;;
     deb) wanted+=(dpkg-dev file) ;;

@@ -1,5 +1,5 @@
 file(GLOB kokkos_sources CONFIGURE_DEPENDS portable/*.cpp)
-file(GLOB front_sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB front_sources CONFIGURE_DEPENDS runtime/*.cpp ops/*.cpp)
 proa_library(kernels SOURCES ${front_sources} ${kokkos_sources} cpu/vector_level.cpp)
 target_link_libraries(proa_kernels PRIVATE Kokkos::kokkos)
 

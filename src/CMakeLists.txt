@@ -1,14 +1,23 @@
-proa_library(base)
+# Each folder is a library, and can include only the folders that it USES, directly or not.
+# docs/architecture.md says what each is for.
+
+# Below the deck: these take small option structs of their own.
+
+proa_library(base USES kernels)
 target_link_libraries(proa_base PUBLIC fmt::fmt Threads::Threads PRIVATE ZLIB::ZLIB)
 
-proa_library(text USES base kernels)
-target_link_libraries(proa_text PRIVATE ICU::uc ICU::i18n nlohmann_json::nlohmann_json
-                                        PkgConfig::sentencepiece PkgConfig::zstd ZLIB::ZLIB)
+proa_library(io USES base)
+target_link_libraries(proa_io PRIVATE ICU::uc ICU::i18n nlohmann_json::nlohmann_json
+                                      PkgConfig::libarchive PkgConfig::zstd ZLIB::ZLIB)
 
-proa_library(deck USES text)
-target_link_libraries(proa_deck PRIVATE PkgConfig::yaml-cpp)
+proa_library(tokenizer USES io)
+target_link_libraries(proa_tokenizer PRIVATE ICU::uc ICU::i18n nlohmann_json::nlohmann_json
+                                             PkgConfig::sentencepiece)
 
-proa_library(parallel USES deck)
+proa_library(scores USES io)
+target_link_libraries(proa_scores PRIVATE ICU::uc)
+
+proa_library(parallel USES base)
 target_link_libraries(proa_parallel PRIVATE MPI::MPI_C)
 if(PROA_CUDA)
   target_sources(proa_parallel PRIVATE parallel/cuda/nccl_transport.cpp)
@@ -16,23 +25,38 @@ if(PROA_CUDA)
   target_link_libraries(proa_parallel PRIVATE cuda_headers)
 endif()
 
-proa_library(data USES parallel)
-target_link_libraries(proa_data PRIVATE nlohmann_json::nlohmann_json PkgConfig::libarchive)
+proa_library(model USES parallel)
+
+proa_library(pipeline USES model)
+
+proa_library(data USES parallel tokenizer)
+target_link_libraries(proa_data PRIVATE nlohmann_json::nlohmann_json)
 # Ties in a blend are decided by rounding, which a fused multiply-add would change.
 target_compile_options(proa_data PRIVATE -ffp-contract=off)
 
-proa_library(model USES data parallel)
+proa_library(checkpoint USES data model)
+target_link_libraries(proa_checkpoint PRIVATE HDF5::HDF5 MPI::MPI_C nlohmann_json::nlohmann_json)
 
-proa_library(store USES data parallel)
-target_link_libraries(proa_store PRIVATE HDF5::HDF5 MPI::MPI_C nlohmann_json::nlohmann_json)
+# The deck fills in those structs.
 
-proa_library(convert USES model store)
+proa_library(deck USES checkpoint scores)
+target_link_libraries(proa_deck PRIVATE PkgConfig::yaml-cpp)
+
+# Above the deck.
+
+proa_library(generate USES deck)
+
+proa_library(convert USES deck)
 target_link_libraries(proa_convert PRIVATE nlohmann_json::nlohmann_json PkgConfig::libarchive)
 
-proa_library(decode USES model)
-target_link_libraries(proa_decode PRIVATE ICU::uc)
+proa_library(plan USES deck pipeline)
 
-proa_library(train USES convert decode store)
+proa_library(tasks USES generate pipeline)
+target_link_libraries(proa_tasks PRIVATE nlohmann_json::nlohmann_json)
+# It computes the weights of blends, whose rounding matters as in proa_data.
+target_compile_options(proa_tasks PRIVATE -ffp-contract=off)
+
+proa_library(train USES convert plan tasks)
 target_link_libraries(proa_train PRIVATE nlohmann_json::nlohmann_json)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)

@@ -3,11 +3,11 @@
 #include <cmath>
 #include <vector>
 
-#include "kernels/attention_paths.hpp"
 #include "kernels/cpu/host_row.hpp"
 #include "kernels/cpu/small_product.hpp"
 #include "kernels/cpu/tasks.hpp"
-#include "kernels/elementwise.hpp"
+#include "kernels/ops/attention_paths.hpp"
+#include "kernels/ops/elementwise.hpp"
 #include "kernels/portable/attention_view.hpp"
 
 namespace proa::cpu {

@@ -1,4 +1,4 @@
-#include "kernels/backend.hpp"
+#include "kernels/runtime/backend.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "kernels/cpu/vector_level.hpp"
-#include "kernels/device.hpp"
+#include "kernels/runtime/device.hpp"
 
 namespace proa {
 

@@ -11,7 +11,7 @@ Index widest_task() {
   return columns;
 }
 
-Blocking::Blocking(const Product& product, Index threads) {
+Blocking::Blocking(const Matmul& product, Index threads) {
   constexpr Index thinnest_layer = 512, most_layers = 8;
   const Index small_result = std::min<Index>(512 * 512, 128 * product.depth());
   const Index all_rows = product.c.rows(), all_columns = product.c.columns();

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/cpu/register_block.hpp"
-#include "kernels/matmul.hpp"
+#include "kernels/ops/matmul.hpp"
 
 namespace proa::cpu {
 
@@ -15,7 +15,7 @@ Index widest_task();
 
 /// Tasks go down the bands of rows first, then across the columns, then through the layers.
 struct Blocking {
-  Blocking(const Product& product, Index threads);
+  Blocking(const Matmul& product, Index threads);
 
   Index tasks_a_layer() const { return bands * blocks_across; }
 

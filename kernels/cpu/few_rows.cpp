@@ -3,7 +3,7 @@
 // summed as `matmul` sums it, so a row's result does not depend on how many rows there are.
 #include "kernels/cpu/blocking.hpp"
 #include "kernels/cpu/tasks.hpp"
-#include "kernels/matmul_paths.hpp"
+#include "kernels/ops/matmul_paths.hpp"
 
 namespace proa::cpu {
 namespace {
@@ -67,7 +67,7 @@ void multiply_rows(const Tile& weights, const TurnedRows& x, Index depth, Index 
 
 }  // namespace
 
-bool has_few_rows(const Product& product) {
+bool has_few_rows(const Matmul& product) {
   // With fewer, most lanes would hold padding; with more, packing W pays. x must stay in cache.
   constexpr Index least = 9, most = 128;
   const Index rows = product.c.rows();
@@ -75,7 +75,7 @@ bool has_few_rows(const Product& product) {
          rows >= least && rows <= most && rows * product.depth() <= deepest_slab * widest_task();
 }
 
-void matmul_few_rows(const Device& device, const Product& product) {
+void matmul_few_rows(const Device& device, const Matmul& product) {
   const TurnedRows x(device, product.a.matrix);
   const Index outputs = product.c.columns(), slab = Blocking(product, 1).slab;
   const Tile weights = tile_of(product.b.matrix), bias = tile_of(product.bias);

@@ -5,7 +5,7 @@
 #include "kernels/cpu/blocking.hpp"
 #include "kernels/cpu/host_row.hpp"
 #include "kernels/cpu/tasks.hpp"
-#include "kernels/matmul_paths.hpp"
+#include "kernels/ops/matmul_paths.hpp"
 
 namespace proa::cpu {
 namespace {
@@ -39,7 +39,7 @@ template <int LaneCount>
 class BlockTask {
  public:
   /// `partials` has the results of all layers but the first, one below the other.
-  BlockTask(const Product& product, const Blocking& blocking, const Tile& partials,
+  BlockTask(const Matmul& product, const Blocking& blocking, const Tile& partials,
             const Assignment& given)
       : product_(product),
         slab_(blocking.slab),
@@ -172,7 +172,7 @@ class BlockTask {
         target(r, c) = spill[r * strip + c] + (under.data ? under(r, c) : 0);
   }
 
-  const Product& product_;
+  const Matmul& product_;
   Index slab_, layer_, first_, end_, first_row_, first_column_, rows_, columns_;
   Tile a_, b_, c_, packed_a_;
   float* packed_b_;
@@ -194,7 +194,7 @@ void add_layers(const Device& device, const Tensor& partials, const Tensor& resu
 
 }  // namespace
 
-void matmul(const Device& device, const Product& product) {
+void matmul(const Device& device, const Matmul& product) {
   if (has_few_rows(product)) return matmul_few_rows(device, product);
   const Blocking blocking(product, thread_count());
   const Tensor partials =

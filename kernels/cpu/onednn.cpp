@@ -1,7 +1,7 @@
 #include <dnnl.hpp>
 
 #include "kernels/cpu/vector_level.hpp"
-#include "kernels/matmul_paths.hpp"
+#include "kernels/ops/matmul_paths.hpp"
 
 namespace proa::onednn {
 namespace {
@@ -11,15 +11,15 @@ using Memory = dnnl::memory;
 Memory::desc layout_of(const Factor& factor) {
   const Tensor& matrix = factor.matrix;
   return {{factor.rows(), factor.columns()},
-          matrix.type() == Element::bf16 ? Memory::data_type::bf16 : Memory::data_type::f32,
+          matrix.type() == DType::bf16 ? Memory::data_type::bf16 : Memory::data_type::f32,
           factor.transposed ? Memory::dims{1, matrix.stride()} : Memory::dims{matrix.stride(), 1}};
 }
 
 }  // namespace
 
-bool is_native(Element type) {
+bool is_native(DType type) {
 #ifdef __x86_64__
-  return type == Element::bf16 && cpu::vector_level() == cpu::VectorLevel::avx512 &&
+  return type == DType::bf16 && cpu::vector_level() == cpu::VectorLevel::avx512 &&
          __builtin_cpu_supports("avx512bf16");
 #else
   return false;
@@ -27,7 +27,7 @@ bool is_native(Element type) {
 }
 
 // oneDNN keeps the code that it generates for a shape, so describing the product again is cheap.
-void matmul(const Device& device, const Product& product) {
+void matmul(const Device& device, const Matmul& product) {
   static const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
   dnnl::primitive_attr settings;
   settings.set_scratchpad_mode(dnnl::scratchpad_mode::user);

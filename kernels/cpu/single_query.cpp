@@ -2,9 +2,9 @@
 // and of values is read once, for all the heads, in the order in which it lies.
 #include <cmath>
 
-#include "kernels/attention_paths.hpp"
 #include "kernels/cpu/host_row.hpp"
 #include "kernels/cpu/tasks.hpp"
+#include "kernels/ops/attention_paths.hpp"
 #include "kernels/portable/attention_view.hpp"
 
 namespace proa::cpu {

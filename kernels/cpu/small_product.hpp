@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/cpu/register_block.hpp"
-#include "kernels/matmul.hpp"
+#include "kernels/ops/matmul.hpp"
 
 namespace proa::cpu {
 

@@ -7,7 +7,7 @@
 
 #include "kernels/cpu/tile.hpp"
 #include "kernels/cpu/vector_level.hpp"
-#include "kernels/device.hpp"
+#include "kernels/runtime/device.hpp"
 
 namespace proa::cpu {
 

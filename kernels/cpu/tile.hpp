@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "kernels/tensor.hpp"
+#include "kernels/runtime/tensor.hpp"
 
 namespace proa::cpu {
 

@@ -1,6 +1,6 @@
 // The activation with its gate and its dropout. Backward also sums the gradient of the bias.
 #include "kernels/cuda/for_each_pack.cuh"
-#include "kernels/cuda_twins.hpp"
+#include "kernels/ops/cuda_twins.hpp"
 #include "kernels/portable/nonlinearities.hpp"
 
 namespace proa::cuda {

@@ -2,7 +2,7 @@
 // and moves along it with four columns to a lane.
 #include "kernels/cuda/packs.cuh"
 #include "kernels/cuda/task_list.cuh"
-#include "kernels/cuda_twins.hpp"
+#include "kernels/ops/cuda_twins.hpp"
 
 namespace proa::cuda {
 namespace {

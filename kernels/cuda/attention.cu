@@ -1,8 +1,8 @@
 // The host's side of fused attention.
-#include "kernels/attention_paths.hpp"
 #include "kernels/cuda/attention/backward.cuh"
 #include "kernels/cuda/attention/forward.cuh"
 #include "kernels/cuda/column_sums.cuh"
+#include "kernels/ops/attention_paths.hpp"
 
 namespace proa::cuda {
 namespace {
@@ -39,7 +39,7 @@ void with_kernel_shape(const Attention& attention, const Body& body) {
     if (attention.head_size() <= 64) return body(storage, std::integral_constant<int, 64>{});
     body(storage, std::integral_constant<int, 128>{});
   };
-  attention.q.type() == Element::bf16 ? with_width(Bf16{}) : with_width(F16{});
+  attention.q.type() == DType::bf16 ? with_width(Bf16{}) : with_width(F16{});
 }
 
 void require_aligned(std::initializer_list<Tensor> tensors) {

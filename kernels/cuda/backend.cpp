@@ -1,4 +1,4 @@
-#include "kernels/backend.hpp"
+#include "kernels/runtime/backend.hpp"
 
 #include <nvtx3/nvToolsExt.h>
 
@@ -8,7 +8,7 @@
 
 #include "kernels/cuda/gpu.hpp"
 #include "kernels/cuda/status.hpp"
-#include "kernels/device.hpp"
+#include "kernels/runtime/device.hpp"
 
 namespace proa {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "kernels/matmul.hpp"
+#include "kernels/ops/matmul.hpp"
 
 namespace proa::cuda {
 

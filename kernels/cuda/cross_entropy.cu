@@ -1,6 +1,6 @@
 // The loss and its gradient, each in one pass over the logits, with a block for each token.
 #include "kernels/cuda/logit_row.cuh"
-#include "kernels/cuda_twins.hpp"
+#include "kernels/ops/cuda_twins.hpp"
 #include "kernels/portable/logit_summaries.hpp"
 
 namespace proa::cuda {

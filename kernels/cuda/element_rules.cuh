@@ -55,9 +55,9 @@ __global__ void __launch_bounds__(Chunks::threads)
       for (int array = 0; array < Rule::arrays; ++array)
         if (portable::is_written<Rule>(array))
           store_clipped(task.arrays[array] + start, place, count, values[round][array]);
-      if (Rule::may_cast && task.cast_type == Element::bf16)
+      if (Rule::may_cast && task.cast_type == DType::bf16)
         store_clipped(static_cast<Bf16*>(task.cast_copy) + start, place, count, values[round][0]);
-      if (Rule::may_cast && task.cast_type == Element::f16)
+      if (Rule::may_cast && task.cast_type == DType::f16)
         store_clipped(static_cast<F16*>(task.cast_copy) + start, place, count, values[round][0]);
     }
   }

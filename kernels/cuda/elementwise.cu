@@ -1,6 +1,6 @@
 // Fills, copies, column sums, and dropout with its residual.
 #include "kernels/cuda/for_each_pack.cuh"
-#include "kernels/cuda_twins.hpp"
+#include "kernels/ops/cuda_twins.hpp"
 
 namespace proa::cuda {
 namespace {
@@ -87,7 +87,7 @@ bool copy_rows(const Device& device, const RowCopy& copy) {
   };
   if (copy.from.type() == copy.to.type())
     with_storage(copy.to, [&](auto storage) { run(storage, storage); });
-  else if (copy.from.type() == Element::f32)
+  else if (copy.from.type() == DType::f32)
     with_storage(copy.to, [&](auto storage) { run(float{}, storage); });
   else
     with_storage(copy.from, [&](auto storage) { run(storage, float{}); });

@@ -5,7 +5,7 @@
 // 32nd place. The first piece of a run is added to the table directly. Each later piece is summed
 // into a scratch row, and a second kernel adds a run's scratch rows to the table, in order.
 #include "kernels/cuda/for_each_pack.cuh"
-#include "kernels/cuda_twins.hpp"
+#include "kernels/ops/cuda_twins.hpp"
 
 namespace proa::cuda {
 namespace {

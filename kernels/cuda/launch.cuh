@@ -1,9 +1,9 @@
 // Launching our own kernels, and the sums that their threads share.
 #pragma once
 
-#include "kernels/backend.hpp"
 #include "kernels/cuda/status.hpp"
-#include "kernels/device.hpp"
+#include "kernels/runtime/backend.hpp"
+#include "kernels/runtime/device.hpp"
 
 #define PROA_DEVICE __device__ __forceinline__
 

@@ -10,8 +10,8 @@
 #include <string>
 #include <type_traits>
 
-#include "kernels/elementwise.hpp"
-#include "kernels/matmul_paths.hpp"
+#include "kernels/ops/elementwise.hpp"
+#include "kernels/ops/matmul_paths.hpp"
 
 namespace proa::cuda {
 namespace {
@@ -35,9 +35,9 @@ cublasLtHandle_t library() {
   return handle;
 }
 
-cudaDataType_t data_type(Element type) {
-  if (type == Element::bf16) return CUDA_R_16BF;
-  return type == Element::f16 ? CUDA_R_16F : CUDA_R_32F;
+cudaDataType_t data_type(DType type) {
+  if (type == DType::bf16) return CUDA_R_16BF;
+  return type == DType::f16 ? CUDA_R_16F : CUDA_R_32F;
 }
 
 /// In bytes, of every row, up to the 256 that cuBLAS assumes unless it is told otherwise.
@@ -59,7 +59,7 @@ Owned<cublasLtMatrixLayout_t> layout_of(const Tensor& matrix) {
 /// the type of the result, as cuBLAS wants, and is aligned to 256 bytes.
 class Plan {
  public:
-  Plan(const Product& product, bool tf32)
+  Plan(const Matmul& product, bool tf32)
       : first_(layout_of(product.b.matrix)),
         second_(layout_of(product.a.matrix)),
         result_(layout_of(product.c)),
@@ -82,7 +82,7 @@ class Plan {
 
   /// Returns false, having done nothing, if cuBLAS has no kernel for the shape. It sometimes says
   /// so only now, although its heuristic offered one.
-  bool try_to_run(const Device& device, const Product& product) {
+  bool try_to_run(const Device& device, const Matmul& product) {
     if (!algorithm_) return false;
     if (product.bias)
       set<const void*>(CUBLASLT_MATMUL_DESC_BIAS_POINTER, product.bias.device_address());
@@ -109,7 +109,7 @@ class Plan {
   }
 
   // The first of the heuristic's list, never the fastest by a clock, so that runs repeat.
-  void choose_algorithm(const Product& product) {
+  void choose_algorithm(const Matmul& product) {
     cublasLtMatmulPreference_t preference = nullptr;
     check(cublasLtMatmulPreferenceCreate(&preference), "cublasLtMatmulPreferenceCreate");
     const Owned<cublasLtMatmulPreference_t> owned(preference, cublasLtMatmulPreferenceDestroy);
@@ -140,7 +140,7 @@ class Plan {
   std::optional<cublasLtMatmulAlgo_t> algorithm_;
 };
 
-Plan& plan_for(const Device& device, const Product& product) {
+Plan& plan_for(const Device& device, const Matmul& product) {
   using FactorKey = std::array<Index, 6>;
   const auto key_of = [](const Factor& factor) {
     const Tensor& matrix = factor.matrix;
@@ -148,7 +148,7 @@ Plan& plan_for(const Device& device, const Product& product) {
                      matrix.stride(),      static_cast<Index>(matrix.type()),
                      alignment_of(matrix), factor.transposed};
   };
-  const bool tf32 = device.fast_paths().tf32 && product.a.matrix.type() == Element::f32;
+  const bool tf32 = device.fast_paths().tf32 && product.a.matrix.type() == DType::f32;
   const std::tuple key{key_of(product.a), key_of(product.b), key_of(as_stored(product.c)),
                        bool(product.bias), tf32};
   static auto& plans = *new std::map<std::remove_const_t<decltype(key)>, Plan>;  // as `library`
@@ -157,7 +157,7 @@ Plan& plan_for(const Device& device, const Product& product) {
 }
 
 /// The bias as a `Plan` needs it. That takes a launch only if the caller has no such copy.
-Tensor epilogue_bias(const Device& device, const Product& product) {
+Tensor epilogue_bias(const Device& device, const Matmul& product) {
   for (const Tensor& bias : {product.bias, product.cast_bias}) {
     const bool aligned = reinterpret_cast<std::uintptr_t>(bias.device_address()) % 256 == 0;
     if (bias && aligned && bias.type() == product.c.type()) return bias;
@@ -169,8 +169,8 @@ Tensor epilogue_bias(const Device& device, const Product& product) {
 
 }  // namespace
 
-void matmul(const Device& device, const Product& product) {
-  Product lowered = product;
+void matmul(const Device& device, const Matmul& product) {
+  Matmul lowered = product;
   if (product.bias) {
     lowered.bias = epilogue_bias(device, product);
     if (plan_for(device, lowered).try_to_run(device, lowered)) return;
@@ -180,7 +180,7 @@ void matmul(const Device& device, const Product& product) {
     if (product.bias) add_bias(device, product.bias, product.c);
     return;
   }
-  if (product.a.matrix.type() == Element::f32)
+  if (product.a.matrix.type() == DType::f32)
     throw std::runtime_error(
         "cuBLASLt has no kernel for an fp32 product; compute.fast_matmul=false avoids it");
   // Oddly aligned 16-bit rows may have no kernel of their own.

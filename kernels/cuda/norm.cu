@@ -7,7 +7,7 @@
 
 #include "kernels/cuda/column_sums.cuh"
 #include "kernels/cuda/packs.cuh"
-#include "kernels/cuda_twins.hpp"
+#include "kernels/ops/cuda_twins.hpp"
 
 namespace proa::cuda {
 namespace {

@@ -48,7 +48,7 @@ PROA_DEVICE Values<N> generate(const Value& value) {
 
 /// Rounds two values to a 16-bit type. `first` goes to the low half, and so to the lower address.
 template <class T>
-PROA_DEVICE std::uint32_t narrow_pair(float first, float second) {
+PROA_DEVICE std::uint32_t cast_pair(float first, float second) {
   std::uint32_t pair;
 #if __CUDA_ARCH__ >= 800
   if constexpr (std::is_same_v<T, Bf16>)
@@ -91,7 +91,7 @@ struct Pack {
       if constexpr (sizeof(T) == 4)
         words[i] = __float_as_uint(values[i]);
       else
-        words[i] = narrow_pair<T>(values[2 * i], values[2 * i + 1]);
+        words[i] = cast_pair<T>(values[2 * i], values[2 * i + 1]);
     }
     Pack pack;
 #pragma unroll

@@ -1,7 +1,7 @@
 // Rotary positions. A thread works out the angles of one pack of pairs for one token, and then
 // turns those pairs in every head.
 #include "kernels/cuda/packs.cuh"
-#include "kernels/cuda_twins.hpp"
+#include "kernels/ops/cuda_twins.hpp"
 
 namespace proa::cuda {
 namespace {

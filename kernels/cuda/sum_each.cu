@@ -1,7 +1,7 @@
 // The sum, or the sum of squares, of each tensor of a list, in two launches however many there are.
 // The first sums each chunk, and the second sums each tensor's chunks.
 #include "kernels/cuda/element_rules.cuh"
-#include "kernels/cuda_twins.hpp"
+#include "kernels/ops/cuda_twins.hpp"
 
 namespace proa::cuda {
 namespace {

@@ -3,7 +3,7 @@
 // Each thread remembers the best of its own logits, and the best of those is the first candidate.
 // The block then searches only the winning thread's logits for their runner-up, and so on.
 #include "kernels/cuda/logit_row.cuh"
-#include "kernels/cuda_twins.hpp"
+#include "kernels/ops/cuda_twins.hpp"
 #include "kernels/portable/logit_summaries.hpp"
 
 namespace proa::cuda {

@@ -1,6 +1,6 @@
-#include "kernels/activation.hpp"
+#include "kernels/ops/activation.hpp"
 
-#include "kernels/cuda_twins.hpp"
+#include "kernels/ops/cuda_twins.hpp"
 #include "kernels/portable/loops.hpp"
 #include "kernels/portable/mask.hpp"
 #include "kernels/portable/nonlinearities.hpp"

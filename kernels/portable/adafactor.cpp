@@ -1,6 +1,6 @@
-#include "kernels/adafactor.hpp"
+#include "kernels/ops/adafactor.hpp"
 
-#include "kernels/cuda_twins.hpp"
+#include "kernels/ops/cuda_twins.hpp"
 #include "kernels/portable/column_sums.hpp"
 #include "kernels/portable/element_rules.hpp"
 

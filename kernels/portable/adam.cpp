@@ -1,4 +1,4 @@
-#include "kernels/adam.hpp"
+#include "kernels/ops/adam.hpp"
 
 #include <cmath>
 
@@ -86,7 +86,7 @@ void adam_update(const Device& device, const AdamStep& step, float rate,
   std::vector<ElementTask<UpdateWeight>> tasks;
   for (const AdamTensors& parameter : parameters) {
     const UpdateWeight rule{{step, parameter.weight_decay}, rate};
-    tasks.emplace_back(rule, arrays_of(parameter), parameter.narrow_weight);
+    tasks.emplace_back(rule, arrays_of(parameter), parameter.cast_weight);
   }
   apply_rules(device, "optimiser", tasks);
 }

@@ -1,7 +1,7 @@
 // Attention one query and key at a time, with the lanes along the head. Backward recomputes each
 // pair for every gradient that needs it, so that each output has one writer.
-#include "kernels/attention_paths.hpp"
-#include "kernels/elementwise.hpp"
+#include "kernels/ops/attention_paths.hpp"
+#include "kernels/ops/elementwise.hpp"
 #include "kernels/portable/attention_view.hpp"
 #include "kernels/portable/loops.hpp"
 

@@ -3,7 +3,7 @@
 // of a sequence, and an offset is a key's position minus a query's.
 #pragma once
 
-#include "kernels/attention.hpp"
+#include "kernels/ops/attention.hpp"
 #include "kernels/portable/mask.hpp"
 
 namespace proa::portable {

@@ -1,6 +1,6 @@
-#include "kernels/dropout.hpp"
+#include "kernels/ops/dropout.hpp"
 
-#include "kernels/cuda_twins.hpp"
+#include "kernels/ops/cuda_twins.hpp"
 #include "kernels/portable/loops.hpp"
 #include "kernels/portable/mask.hpp"
 

@@ -40,9 +40,9 @@ void apply_rules([[maybe_unused]] const Device& device, const char* name,
 #endif
   for (const ElementTask<Rule>& task : tasks) {
     if constexpr (Rule::may_cast) {
-      if (task.cast_type == Element::bf16)
+      if (task.cast_type == DType::bf16)
         for_each_element(name, task.size, ApplyRule<Bf16, Rule>{task});
-      if (task.cast_type == Element::f16)
+      if (task.cast_type == DType::f16)
         for_each_element(name, task.size, ApplyRule<F16, Rule>{task});
     }
     if constexpr (Rule::written != 0)

@@ -26,7 +26,7 @@ struct ElementTask {
         cast_type(cast.type()) {
     for (std::size_t i = 0; i < tensors.size(); ++i) {
       require(
-          tensors[i].type() == Element::f32 && tensors[i].contiguous() && tensors[i].size() == size,
+          tensors[i].type() == DType::f32 && tensors[i].contiguous() && tensors[i].size() == size,
           "an update's tensors are contiguous fp32 of one size");
       arrays[i] = static_cast<float*>(tensors[i].device_address());
     }
@@ -43,7 +43,7 @@ struct ElementTask {
   Index size;
   /// Null if there is none.
   void* cast_copy;
-  Element cast_type;
+  DType cast_type;
 };
 
 }  // namespace proa::portable

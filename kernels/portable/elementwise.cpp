@@ -1,6 +1,6 @@
-#include "kernels/elementwise.hpp"
+#include "kernels/ops/elementwise.hpp"
 
-#include "kernels/cuda_twins.hpp"
+#include "kernels/ops/cuda_twins.hpp"
 #include "kernels/portable/column_sums.hpp"
 
 namespace proa {
@@ -119,13 +119,13 @@ void copy(const Device& device, const Tensor& from, const Tensor& to) {
     if (cuda::copy_rows(device, {from, to, from.rows()})) return;
   if (from.type() == to.type())
     with_storage(to, [&](auto storage) { copy_as(storage, storage, from, {}, to); });
-  else if (from.type() == Element::f32)
+  else if (from.type() == DType::f32)
     with_storage(to, [&](auto storage) { copy_as(float{}, storage, from, {}, to); });
   else
     with_storage(from, [&](auto storage) { copy_as(storage, float{}, from, {}, to); });
 }
 
-Tensor converted(const Device& device, const Tensor& x, Element type) {
+Tensor converted(const Device& device, const Tensor& x, DType type) {
   if (x.type() == type && x.contiguous()) return x;
   Tensor result = device.empty(x.rows(), x.columns(), type);
   copy(device, x, result);

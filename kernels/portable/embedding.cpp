@@ -1,6 +1,6 @@
-#include "kernels/embedding.hpp"
+#include "kernels/ops/embedding.hpp"
 
-#include "kernels/cuda_twins.hpp"
+#include "kernels/ops/cuda_twins.hpp"
 #include "kernels/portable/loops.hpp"
 
 namespace proa {

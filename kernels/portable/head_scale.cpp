@@ -1,6 +1,6 @@
-#include "kernels/head_scale.hpp"
+#include "kernels/ops/head_scale.hpp"
 
-#include "kernels/elementwise.hpp"
+#include "kernels/ops/elementwise.hpp"
 #include "kernels/portable/loops.hpp"
 
 namespace proa {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "kernels/logits.hpp"
+#include "kernels/ops/logits.hpp"
 #include "kernels/portable/storage.hpp"
 
 namespace proa::portable {

@@ -1,6 +1,6 @@
-#include "kernels/logits.hpp"
+#include "kernels/ops/logits.hpp"
 
-#include "kernels/cuda_twins.hpp"
+#include "kernels/ops/cuda_twins.hpp"
 #include "kernels/portable/logit_summaries.hpp"
 #include "kernels/portable/loops.hpp"
 

@@ -4,13 +4,13 @@
 
 #include <Kokkos_Core.hpp>
 
-#include "kernels/backend.hpp"
 #include "kernels/cpu/host_row.hpp"
 #include "kernels/cpu/vector_level.hpp"
-#include "kernels/device.hpp"
 #include "kernels/portable/functions.hpp"
 #include "kernels/portable/storage.hpp"
-#include "kernels/profile.hpp"
+#include "kernels/runtime/backend.hpp"
+#include "kernels/runtime/device.hpp"
+#include "kernels/runtime/profile.hpp"
 
 namespace proa::portable {
 

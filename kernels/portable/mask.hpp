@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/dropout.hpp"
+#include "kernels/ops/dropout.hpp"
 #include "kernels/portable/storage.hpp"
 
 namespace proa::portable {

@@ -1,10 +1,10 @@
-#include "kernels/elementwise.hpp"
-#include "kernels/matmul_paths.hpp"
+#include "kernels/ops/elementwise.hpp"
+#include "kernels/ops/matmul_paths.hpp"
 #include "kernels/portable/loops.hpp"
 
 namespace proa::portable {
 
-void matmul(const Device& device, const Product& product) {
+void matmul(const Device& device, const Matmul& product) {
   const Factor &a = product.a, &b = product.b;
   const Tensor& c = product.c;
   const Write write = product.write;

@@ -1,7 +1,7 @@
 // The activation functions, each with its derivative.
 #pragma once
 
-#include "kernels/activation.hpp"
+#include "kernels/ops/activation.hpp"
 #include "kernels/portable/functions.hpp"
 
 namespace proa::portable {

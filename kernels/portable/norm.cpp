@@ -1,6 +1,6 @@
-#include "kernels/norm.hpp"
+#include "kernels/ops/norm.hpp"
 
-#include "kernels/cuda_twins.hpp"
+#include "kernels/ops/cuda_twins.hpp"
 #include "kernels/portable/column_sums.hpp"
 
 namespace proa {

@@ -1,4 +1,4 @@
-#include "kernels/position_bias.hpp"
+#include "kernels/ops/position_bias.hpp"
 
 #include "kernels/portable/loops.hpp"
 

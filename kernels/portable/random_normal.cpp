@@ -1,4 +1,4 @@
-#include "kernels/random_normal.hpp"
+#include "kernels/ops/random_normal.hpp"
 
 #include "kernels/portable/loops.hpp"
 

@@ -1,8 +1,8 @@
 #include <Kokkos_Core.hpp>
 #include <stdexcept>
 
-#include "kernels/backend.hpp"
-#include "kernels/device.hpp"
+#include "kernels/runtime/backend.hpp"
+#include "kernels/runtime/device.hpp"
 #ifdef KOKKOS_ENABLE_CUDA
 #include "kernels/cuda/status.hpp"
 #endif

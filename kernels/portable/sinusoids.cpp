@@ -1,6 +1,6 @@
-#include "kernels/sinusoids.hpp"
+#include "kernels/ops/sinusoids.hpp"
 
-#include "kernels/cuda_twins.hpp"
+#include "kernels/ops/cuda_twins.hpp"
 #include "kernels/portable/loops.hpp"
 
 namespace proa {

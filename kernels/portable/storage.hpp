@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <cstring>
 
-#include "kernels/hash.hpp"
-#include "kernels/tensor.hpp"
+#include "kernels/runtime/hash.hpp"
+#include "kernels/runtime/tensor.hpp"
 
 namespace proa::portable {
 
@@ -77,10 +77,10 @@ struct F16 {
   }
 };
 
-constexpr Element element_of(float /*storage*/) { return Element::f32; }
-constexpr Element element_of(Bf16 /*storage*/) { return Element::bf16; }
-constexpr Element element_of(F16 /*storage*/) { return Element::f16; }
-constexpr Element element_of(std::int32_t /*storage*/) { return Element::i32; }
+constexpr DType element_of(float /*storage*/) { return DType::f32; }
+constexpr DType element_of(Bf16 /*storage*/) { return DType::bf16; }
+constexpr DType element_of(F16 /*storage*/) { return DType::f16; }
+constexpr DType element_of(std::int32_t /*storage*/) { return DType::i32; }
 
 /// A typed view that kernels capture by value. That of an absent tensor is false.
 template <class T>
@@ -109,10 +109,10 @@ using Integers = Matrix<std::int32_t>;
 /// lambda, so `body` only forwards to a function template.
 template <class Body>
 void with_storage(const Tensor& tensor, const Body& body) {
-  require(tensor.type() != Element::i32, "a tensor holds floating values");
-  if (tensor.type() == Element::bf16)
+  require(tensor.type() != DType::i32, "a tensor holds floating values");
+  if (tensor.type() == DType::bf16)
     body(Bf16{});
-  else if (tensor.type() == Element::f16)
+  else if (tensor.type() == DType::f16)
     body(F16{});
   else
     body(float{});

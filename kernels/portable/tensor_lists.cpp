@@ -1,5 +1,5 @@
 // The operations of elementwise.hpp that take lists of tensors.
-#include "kernels/cuda_twins.hpp"
+#include "kernels/ops/cuda_twins.hpp"
 #include "kernels/portable/element_rules.hpp"
 
 namespace proa {

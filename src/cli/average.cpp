@@ -1,21 +1,23 @@
-#include "store/average.hpp"
+#include "checkpoint/average.hpp"
 
 #include "base/console.hpp"
 #include "base/errors.hpp"
 #include "base/words.hpp"
+#include "checkpoint/run_directory.hpp"
 #include "cli/command.hpp"
-#include "store/run_directory.hpp"
 
-namespace proa {
+namespace proa::cli {
 namespace {
 
 std::vector<std::string> chosen_checkpoints(const Arguments& arguments) {
-  const RunDirectory run(arguments.subject("the checkpoints, or a run directory with --last"));
+  const checkpoint::RunDirectory run(
+      arguments.subject("the checkpoints, or a run directory with --last"));
   if (!arguments.has("last")) {
     if (arguments.positional.size() < 2)
       throw InputError("name two checkpoints or more, or a run directory with --last N");
     std::vector<std::string> paths;
-    for (const std::string& path : arguments.positional) paths.push_back(find_checkpoint(path));
+    for (const std::string& path : arguments.positional)
+      paths.push_back(checkpoint::find_checkpoint(path));
     return paths;
   }
   if (arguments.positional.size() > 1 || !run.exists())
@@ -35,7 +37,7 @@ std::vector<std::string> chosen_checkpoints(const Arguments& arguments) {
 void average(const Arguments& arguments) {
   const std::string output = arguments.text("output");
   const std::vector<std::string> paths = chosen_checkpoints(arguments);
-  average_checkpoints(paths, output);
+  checkpoint::average_checkpoints(paths, output);
   note("Wrote {}, the mean of\n  {}", output, join(paths, "\n  "));
 }
 
@@ -51,10 +53,10 @@ The result holds weights alone, as a snapshot does. It translates and evaluates 
   proa average runs/nmt --last 5 -o mean.h5)",
           {{"output,o", "CHECKPOINT", "the file to write"},
            {"last", "N", "take a run directory's N newest checkpoints"}},
-          [](const Arguments& arguments, const Communicator& world) {
+          [](const Arguments& arguments, const parallel::Communicator& world) {
             world.on_first_rank([&] { average(arguments); });
             return exit_status::done;
           }};
 }
 
-}  // namespace proa
+}  // namespace proa::cli

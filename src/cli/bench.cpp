@@ -2,15 +2,15 @@
 #include "base/words.hpp"
 #include "cli/deck_arguments.hpp"
 #include "cli/json_output.hpp"
-#include "train/benchmark.hpp"
-#include "train/data_report.hpp"
-#include "train/summary.hpp"
+#include "train/diagnostics/benchmark.hpp"
+#include "train/run/data_report.hpp"
+#include "train/run/summary.hpp"
 
-namespace proa {
+namespace proa::cli {
 namespace {
 
-void report_loader(const RunDeck& deck, bool json) {
-  const auto [first, late, rate] = time_loader(deck);
+void report_loader(const train::RunDeck& deck, bool json) {
+  const auto [first, late, rate] = train::time_loader(deck);
   if (json)
     return print_json({{"first_batch_s", first}, {"late_batch_s", late}, {"tokens_per_s", rate}});
   print_result(
@@ -19,11 +19,11 @@ void report_loader(const RunDeck& deck, bool json) {
       first, late, rate);
 }
 
-Json as_json(const std::vector<ProfileRow>& rows) {
+Json as_json(const std::vector<train::ProfileRow>& rows) {
   Json profile = Json::array();
-  for (const ProfileRow& row : rows)
+  for (const train::ProfileRow& row : rows)
     profile.push_back({{"name", row.name},
-                       {"activity", name_of(row.work.activity)},
+                       {"activity", train::name_of(row.work.activity)},
                        {"seconds", row.seconds},
                        {"most_seconds", row.most_seconds},
                        {"calls", row.calls},
@@ -32,7 +32,7 @@ Json as_json(const std::vector<ProfileRow>& rows) {
   return profile;
 }
 
-void report_decoding(const Config& config, const Benchmark& result, bool json) {
+void report_decoding(const deck::Config& config, const train::Benchmark& result, bool json) {
   const double seconds = result.median_seconds(), rate = result.tokens_per_step / seconds;
   if (json)
     return print_json({{"batch_s", seconds},
@@ -43,27 +43,28 @@ void report_decoding(const Config& config, const Benchmark& result, bool json) {
   print_result("{} of {} tokens to {}, with a beam of {}: {:.3f} s, {:.0f} tokens/s",
                counted(config.trainer.global_batch, "source"), config.source_length(),
                config.target_length(), config.decoding.beam, seconds, rate);
-  if (!result.profile.empty()) print_result("\n{}", profile_table(result.profile));
+  if (!result.profile.empty()) print_result("\n{}", train::profile_table(result.profile));
 }
 
-int run(const Arguments& arguments, const Communicator& world) {
-  const RunDeck deck = DeckArguments(arguments).read(world, Reading::afresh);
+int run(const Arguments& arguments, const parallel::Communicator& world) {
+  const train::RunDeck deck = DeckArguments(arguments).read(world, train::Reading::afresh);
   if (arguments.has("trace") && (arguments.has("loader") || arguments.has("decode")))
     throw InputError("--trace shows training steps, and does not go with --loader or --decode");
   if (arguments.has("loader")) {
     world.on_first_rank([&] { report_loader(deck, arguments.has("json")); });
     return exit_status::done;
   }
-  const Machine machine(world, deck.config.compute);
-  note_deck_remarks(deck);
+  const parallel::ComputeContext context(world, deck.config.compute);
+  train::note_deck_remarks(deck);
 
   if (arguments.has("decode")) {
-    report_decoding(deck.config, time_decoding(deck.config, machine, arguments.has("profile")),
+    report_decoding(deck.config,
+                    train::time_decoding(deck.config, context, arguments.has("profile")),
                     arguments.has("json"));
     return exit_status::done;
   }
-  const Benchmark result =
-      run_benchmark(deck.config, machine, {arguments.has("profile"), arguments.text("trace", "")});
+  const train::Benchmark result = train::run_benchmark(
+      deck.config, context, {arguments.has("profile"), arguments.text("trace", "")});
   const double seconds = result.median_seconds(), rate = result.flops_per_step / seconds;
   if (arguments.has("json")) {
     print_json({{"step_s", seconds},
@@ -76,21 +77,22 @@ int run(const Arguments& arguments, const Communicator& world) {
                 {"parameters", result.parameters},
                 {"allocations", result.allocations},
                 {"ranks", world.size()},
-                {"compute", machine.description()},
+                {"compute", context.description()},
                 {"profile", as_json(result.profile)}});
     return exit_status::done;
   }
   const std::vector<std::string> rows{
-      summary_row("compute", counted(world.size(), "rank") + ", " + machine.description()),
-      summary_row("step",
-                  fmt::format("{:.3f} s, the median of {}; {:.0f} tokens/s", seconds,
-                              result.step_seconds.size(), result.tokens_per_step / seconds)),
-      summary_row("rate", fmt::format("{:.0f} GFLOP/s, {:.2f} of the roof of {:.0f}", rate / 1e9,
-                                      rate / result.roof_flops, result.roof_flops / 1e9)),
-      summary_row("memory", readable_bytes(result.peak_bytes) + " at the peak")};
+      train::summary_row("compute", counted(world.size(), "rank") + ", " + context.description()),
+      train::summary_row("step",
+                         fmt::format("{:.3f} s, the median of {}; {:.0f} tokens/s", seconds,
+                                     result.step_seconds.size(), result.tokens_per_step / seconds)),
+      train::summary_row("rate",
+                         fmt::format("{:.0f} GFLOP/s, {:.2f} of the roof of {:.0f}", rate / 1e9,
+                                     rate / result.roof_flops, result.roof_flops / 1e9)),
+      train::summary_row("memory", readable_bytes(result.peak_bytes) + " at the peak")};
   print_result("{}: {} parameters\n{}", deck.config.run.name, with_commas(result.parameters),
                join(rows, "\n"));
-  if (!result.profile.empty()) print_result("\n{}", profile_table(result.profile));
+  if (!result.profile.empty()) print_result("\n{}", train::profile_table(result.profile));
   return exit_status::done;
 }
 
@@ -115,4 +117,4 @@ on the same ranks, or of one up to 8192 wide on a GPU.
           run};
 }
 
-}  // namespace proa
+}  // namespace proa::cli

@@ -7,7 +7,7 @@
 #include "base/errors.hpp"
 #include "base/words.hpp"
 
-namespace proa {
+namespace proa::cli {
 namespace {
 
 namespace po = boost::program_options;
@@ -106,4 +106,4 @@ std::string help_text(const Command& command) {
                      command.summary, command.details, options.str());
 }
 
-}  // namespace proa
+}  // namespace proa::cli

@@ -8,7 +8,7 @@
 
 #include "parallel/communicator.hpp"
 
-namespace proa {
+namespace proa::cli {
 
 struct Option {
   /// The long name, or "long,s".
@@ -46,7 +46,7 @@ struct Command {
   std::string details;
   std::vector<Option> options;
   /// Returns the exit status.
-  int (*run)(const Arguments& arguments, const Communicator& world) = nullptr;
+  int (*run)(const Arguments& arguments, const parallel::Communicator& world) = nullptr;
 };
 
 Arguments parse_arguments(const Command& command, std::vector<std::string> words);
@@ -69,4 +69,4 @@ Command bench_command();
 Command machine_command();
 Command selftest_command();
 
-}  // namespace proa
+}  // namespace proa::cli

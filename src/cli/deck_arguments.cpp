@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "base/errors.hpp"
-namespace proa {
+namespace proa::cli {
 
 DeckArguments::DeckArguments(const Arguments& arguments) {
   const bool named = arguments.has("config-name");
@@ -16,9 +16,10 @@ DeckArguments::DeckArguments(const Arguments& arguments) {
     throw InputError("name a deck before the override {}, or pass --config-name", name);
 }
 
-RunDeck DeckArguments::read(const Communicator& world, Reading reading) const {
-  RunDeck deck;
-  world.agree([&] { deck = read_run_deck(path, overrides, world.size(), reading); });
+train::RunDeck DeckArguments::read(const parallel::Communicator& world,
+                                   train::Reading reading) const {
+  train::RunDeck deck;
+  world.agree([&] { deck = train::read_run_deck(path, overrides, world.size(), reading); });
   return deck;
 }
 
@@ -28,4 +29,4 @@ std::vector<Option> with_deck_options(std::vector<Option> options) {
   return options;
 }
 
-}  // namespace proa
+}  // namespace proa::cli

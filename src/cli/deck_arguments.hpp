@@ -5,15 +5,15 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "train/run_deck.hpp"
+#include "train/run/run_deck.hpp"
 
-namespace proa {
+namespace proa::cli {
 
 struct DeckArguments {
   explicit DeckArguments(const Arguments& arguments);
 
   /// Collective.
-  RunDeck read(const Communicator& world, Reading reading) const;
+  train::RunDeck read(const parallel::Communicator& world, train::Reading reading) const;
 
   std::string path;
   std::vector<std::string> overrides;
@@ -21,4 +21,4 @@ struct DeckArguments {
 
 std::vector<Option> with_deck_options(std::vector<Option> options);
 
-}  // namespace proa
+}  // namespace proa::cli

@@ -5,9 +5,9 @@
 
 #include "base/errors.hpp"
 #include "cli/command.hpp"
-#include "text/documents.hpp"
+#include "io/documents.hpp"
 
-namespace proa {
+namespace proa::cli {
 
 inline std::vector<Option> with_document_options(std::vector<Option> options) {
   options.insert(
@@ -19,17 +19,17 @@ inline std::vector<Option> with_document_options(std::vector<Option> options) {
   return options;
 }
 
-inline DocumentFiles document_files(const Arguments& arguments) {
-  DocumentFiles files{.paths = arguments.list("input"),
-                      .json_key = arguments.text("json-key", "text"),
-                      .skip_bad = arguments.has("skip-bad")};
-  if (arguments.has("json-key")) files.format = DocumentFormat::json_lines;
+inline io::DocumentFiles document_files(const Arguments& arguments) {
+  io::DocumentFiles files{.paths = arguments.list("input"),
+                          .json_key = arguments.text("json-key", "text"),
+                          .skip_bad = arguments.has("skip-bad")};
+  if (arguments.has("json-key")) files.format = io::DocumentFormat::json_lines;
   if (!arguments.has("format")) return files;
   const std::string format = arguments.text("format");
   if (format != "text" && format != "jsonl")
     throw InputError("--format {} must be text or jsonl", format);
-  files.format = format == "text" ? DocumentFormat::text : DocumentFormat::json_lines;
+  files.format = format == "text" ? io::DocumentFormat::text : io::DocumentFormat::json_lines;
   return files;
 }
 
-}  // namespace proa
+}  // namespace proa::cli

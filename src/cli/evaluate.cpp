@@ -2,37 +2,41 @@
 #include "base/words.hpp"
 #include "cli/model_arguments.hpp"
 #include "cli/score_report.hpp"
-#include "data/example_set.hpp"
-#include "train/answers.hpp"
-#include "train/loaded_model.hpp"
-#include "train/validation.hpp"
+#include "generate/loaded_model.hpp"
+#include "io/line_reader.hpp"
+#include "plan/placement.hpp"
+#include "tasks/finetune/example_set.hpp"
+#include "tasks/finetune/predictions.hpp"
+#include "tasks/validation.hpp"
 
-namespace proa {
+namespace proa::cli {
 namespace {
 
 /// The set's own references, and those of --ref.
-std::vector<Lines> references_of(const HeldOut& set, const std::string& own_path,
-                                 const Arguments& arguments) {
-  std::vector<Lines> references{set.references};
+std::vector<scores::Lines> references_of(const tasks::HeldOut& set, const std::string& own_path,
+                                         const Arguments& arguments) {
+  std::vector<scores::Lines> references{set.references};
   if (!arguments.has("ref")) return references;
   for (const std::string& path : arguments.list("ref")) {
-    const Lines all = read_aligned({own_path, path}).back();
-    Lines& kept = references.emplace_back();
+    const scores::Lines all = io::read_aligned({own_path, path}).back();
+    scores::Lines& kept = references.emplace_back();
     for (const Index line : set.lines) kept.push_back(all.at(line));
   }
   return references;
 }
 
 struct HeldOutData {
-  std::vector<HeldOut> sets;
+  std::vector<tasks::HeldOut> sets;
   /// Of translation only, for each set.
-  std::vector<std::vector<Lines>> references;
+  std::vector<std::vector<scores::Lines>> references;
 };
 
-HeldOutData open_data(const LoadedModel& model, const Arguments& arguments) {
-  const Config& config = model.config();
+HeldOutData open_data(const generate::LoadedModel& model, const tasks::Task& task,
+                      const Arguments& arguments) {
+  const deck::Config& config = model.config();
   const bool test = arguments.has("test");
-  HeldOutData data{open_held_out(config, model.tokenizers(), test ? Use::test : Use::validation)};
+  HeldOutData data{
+      task.open_held_out(model.tokenizers(), test ? tasks::Use::test : tasks::Use::validation)};
   if (data.sets.empty())
     throw InputError("there is nothing to evaluate; see trainer.limit_{}_batches{}",
                      test ? "test" : "val",
@@ -46,50 +50,52 @@ HeldOutData open_data(const LoadedModel& model, const Arguments& arguments) {
                                         {"predictions", glue}})
     if (!applies && arguments.has(option))
       throw InputError("--{} has no effect on this model's task", option);
-  for (const HeldOut& set : data.sets)
+  for (const tasks::HeldOut& set : data.sets)
     if (set.examples && !set.examples->labelled() && !arguments.has("predictions") &&
         !set.examples->files().writes_predictions)
       throw InputError("{} has no labels to score; pass --predictions DIR", set.examples->name());
   if (arguments.has("ref") && data.sets.size() > 1)
     throw InputError("--ref needs a single set, and there are {}", data.sets.size());
-  if (arguments.has("tokenize")) bleu_tokenizer_named(arguments.text("tokenize"));
-  const AlignedFiles& files = test ? config.translation.test : config.translation.validation;
+  if (arguments.has("tokenize")) scores::bleu_tokenizer_named(arguments.text("tokenize"));
+  const data::AlignedFiles& files = test ? config.translation.test : config.translation.validation;
   for (std::size_t i = 0; config.translates() && i < data.sets.size(); ++i)
     data.references.push_back(references_of(data.sets[i], files.targets[i], arguments));
   return data;
 }
 
-void write_answers(const HeldOutData& data, const std::vector<SetResult>& results,
-                   const Arguments& arguments) {
+void save_outputs(const tasks::Task& task, const HeldOutData& data,
+                  const std::vector<tasks::SetResult>& results, const Arguments& arguments) {
   for (std::size_t i = 0; i < results.size(); ++i) {
-    write_predictions(data.sets[i], results[i], arguments.has("test") ? "test" : "validation");
+    task.save_outputs(data.sets[i], results[i],
+                      arguments.has("test") ? tasks::Use::test : tasks::Use::validation);
     if (arguments.has("predictions"))
       note("Wrote {} to {}", counted(data.sets[i].size, "prediction"),
-           write_submission(data.sets[i], results[i], arguments.text("predictions")));
+           tasks::write_submission(data.sets[i], results[i], arguments.text("predictions")));
   }
 }
 
-void report(const LoadedModel& model, const HeldOutData& data,
-            const std::vector<SetResult>& results, const Arguments& arguments) {
-  const double loss = overall_loss(model.config(), results);
+void report(const generate::LoadedModel& model, const tasks::Task& task, const HeldOutData& data,
+            const std::vector<tasks::SetResult>& results, const Arguments& arguments) {
+  const double loss = task.overall_loss(results);
   Json all{{"step", model.checkpoint().record().step}, {"loss", loss}}, sets = Json::array();
   std::vector<std::string> text;
   for (std::size_t i = 0; i < results.size(); ++i) {
-    const SetResult& result = results[i];
+    const tasks::SetResult& result = results[i];
     Json& set = sets.emplace_back(
         Json{{"name", result.label}, {"samples", result.samples}, {"loss", result.loss()}});
     all["samples"] = all.value("samples", Index{0}) + result.samples;
     text.push_back(fmt::format("{}{}loss {:.4f}  ", result.label, result.label.empty() ? "" : ": ",
                                result.loss()));
-    for (const auto& [name, score] : result.scores) {
-      set[name] = score;
-      all[name] = all.value(name, 0.0) + score / static_cast<double>(results.size());
-      text.back() += fmt::format("{} {:.4f}  ", name, score);
-    }
     if (!model.config().translates()) {
+      for (const auto& [name, score] : result.scores) {
+        set[name] = score;
+        all[name] = all.value(name, 0.0) + score / static_cast<double>(results.size());
+        text.back() += fmt::format("{} {:.4f}  ", name, score);
+      }
       text.back() += "(" + counted(result.samples, "sample") + ")";
       continue;
     }
+    // Translations are scored again here, with the references and options of the command line.
     const ScoreReport scores(result.outputs, data.references[i], arguments, data.sets[i].language);
     set.update(scores.json());
     text.back() += scores.text();
@@ -108,24 +114,26 @@ void report(const LoadedModel& model, const HeldOutData& data,
   print_result("{}", join(text, "\n"));
 }
 
-int run(const Arguments& arguments, const Communicator& world) {
+int run(const Arguments& arguments, const parallel::Communicator& world) {
   const std::string held_out = arguments.has("test") ? "test" : "val";
-  const LoadedModel model(
+  const generate::LoadedModel model(
       arguments.subject("a checkpoint or a run directory"),
       model_overrides(arguments,
                       {"model." + held_out, "model.data." + held_out, "limit_" + held_out,
                        "_language", "_batch_size", "data_prefix", "splits_string"}),
-      world);
+      world, plan::make_stage);
+  const std::unique_ptr<const tasks::Task> task = tasks::make_task(model.config());
   HeldOutData data;
-  world.agree([&] { data = open_data(model, arguments); });
-  const auto results =
-      evaluate(model.stage(), model.config(), model.tokenizers(), data.sets, [] { return false; });
+  world.agree([&] { data = open_data(model, *task, arguments); });
+  const auto results = tasks::evaluate(model.stage(), model.config(), *task, model.tokenizers(),
+                                       data.sets, [] { return false; });
   world.on_first_rank([&] {
-    if (model.config().fine_tunes()) write_answers(data, results.value(), arguments);
-    const auto is_scored = [](const HeldOut& set) {
+    save_outputs(*task, data, results.value(), arguments);
+    const auto is_scored = [](const tasks::HeldOut& set) {
       return !set.examples || set.examples->labelled();
     };
-    if (std::ranges::all_of(data.sets, is_scored)) report(model, data, results.value(), arguments);
+    if (std::ranges::all_of(data.sets, is_scored))
+      report(model, *task, data, results.value(), arguments);
   });
   return exit_status::done;
 }
@@ -153,4 +161,4 @@ files is scored, and so is their mean. It works in any layout.
       run};
 }
 
-}  // namespace proa
+}  // namespace proa::cli

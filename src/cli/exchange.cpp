@@ -5,43 +5,43 @@
 #include "base/errors.hpp"
 #include "base/words.hpp"
 #include "cli/command.hpp"
-#include "convert/hub_export.hpp"
+#include "convert/hf/export.hpp"
 
-namespace proa {
+namespace proa::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-PretrainedModel open_source(const Arguments& arguments) {
+convert::PretrainedModel open_source(const Arguments& arguments) {
   const std::string &source = arguments.subject("the model"), output = arguments.text("output");
   std::error_code absent;
   const fs::path beside =
       (fs::absolute(output) / "").lexically_normal().parent_path().parent_path();
   if (!fs::is_directory(beside, absent))
     throw InputError("-o {}: there is no folder {}", output, beside.string());
-  PretrainedRequest request;
+  convert::PretrainedRequest request;
   request.source.path = source;
   request.overrides = arguments.overrides();
   request.scratch_folder = beside;
-  return open_pretrained(request);
+  return convert::open_pretrained(request);
 }
 
 void import_model(const Arguments& arguments) {
-  const PretrainedModel model = open_source(arguments);
-  save_pretrained(model, arguments.text("output"));
+  const convert::PretrainedModel model = open_source(arguments);
+  convert::save_pretrained(model, arguments.text("output"));
   note("Wrote {}, with {} parameters.", arguments.text("output"),
-       with_commas(Model(model.config.model, model.rows).parameters().whole_size()));
+       with_commas(model::Model(model.config.model, model.rows).parameters().whole_size()));
 }
 
 void export_model(const Arguments& arguments) {
-  const PretrainedModel model = open_source(arguments);
-  export_to_hub(model, arguments.text("output"));
+  const convert::PretrainedModel model = open_source(arguments);
+  convert::export_to_hf(model, arguments.text("output"));
   note("Wrote {}, a {} for transformers, from {}", arguments.text("output"),
-       plan_export(model.config).model_type, model.path);
+       convert::plan_export(model.config).model_type, model.path);
 }
 
 template <void (*Work)(const Arguments&)>
-int on_one_rank(const Arguments& arguments, const Communicator& world) {
+int on_one_rank(const Arguments& arguments, const parallel::Communicator& world) {
   world.on_first_rank([&] { Work(arguments); });
   return exit_status::done;
 }
@@ -75,4 +75,4 @@ before training whether a deck can be exported.
           on_one_rank<export_model>};
 }
 
-}  // namespace proa
+}  // namespace proa::cli

@@ -4,21 +4,23 @@
 #include "base/words.hpp"
 #include "cli/command.hpp"
 #include "cli/json_output.hpp"
-#include "train/run_inputs.hpp"
-#include "train/summary.hpp"
+#include "deck/stored_deck.hpp"
+#include "train/run/run_inputs.hpp"
+#include "train/run/summary.hpp"
 
-namespace proa {
+namespace proa::cli {
 namespace {
 
-void print_as_json(const Checkpoint& checkpoint, const Model& model, bool verified) {
-  const RunRecord& record = checkpoint.record();
-  const Tokenizers tokenizers = stored_tokenizers(checkpoint);
+void print_as_json(const checkpoint::Checkpoint& checkpoint, const model::Model& model,
+                   bool verified) {
+  const checkpoint::RunRecord& record = checkpoint.record();
+  const tokenizer::Tokenizers tokenizers = checkpoint::stored_tokenizers(checkpoint);
   Json tensors = Json::object(), metrics = Json::object(), corpora = Json::array();
   for (const auto& [name, dataset] : checkpoint.datasets())
-    if (dataset.type == Stored::floats) tensors[name] = dataset.shape;
+    if (dataset.type == checkpoint::Stored::floats) tensors[name] = dataset.shape;
   for (const auto& [name, points] : record.history.series)
     if (!points.empty()) metrics[name] = points.back().value;
-  for (const Cursor& cursor : record.state.stream.cursors)
+  for (const data::Cursor& cursor : record.state.stream.cursors)
     corpora.push_back({{"name", cursor.name}, {"share", cursor.share}});
   print_json({{"path", checkpoint.path()},
               {"format_version", checkpoint.format_version()},
@@ -37,15 +39,16 @@ void print_as_json(const Checkpoint& checkpoint, const Model& model, bool verifi
               {"tensors", tensors}});
 }
 
-void print_as_text(const Checkpoint& checkpoint, const Model& model, bool verified) {
-  const RunRecord& record = checkpoint.record();
+void print_as_text(const checkpoint::Checkpoint& checkpoint, const model::Model& model,
+                   bool verified) {
+  const checkpoint::RunRecord& record = checkpoint.record();
   const auto row = [](std::string_view label, const std::string& text) {
-    print_result("{}", summary_row(label, text));
+    print_result("{}", train::summary_row(label, text));
   };
   print_result("{}: step {}, format version {}\n{}", checkpoint.path(), record.step,
-               checkpoint.format_version(), join(describe_model(model), "\n"));
-  const Tokenizers tokenizers = stored_tokenizers(checkpoint);
-  const auto describe = [](const Tokenizer& side) {
+               checkpoint.format_version(), join(train::describe_model(model), "\n"));
+  const tokenizer::Tokenizers tokenizers = checkpoint::stored_tokenizers(checkpoint);
+  const auto describe = [](const tokenizer::Tokenizer& side) {
     return side.files().kind + ", " + counted(side.size(), "id");
   };
   row("tokenizer",
@@ -55,7 +58,7 @@ void print_as_text(const Checkpoint& checkpoint, const Model& model, bool verifi
     row("", fmt::format("{} asks for {}", id, language));
   row("trained on",
       counted(record.state.stream.place, "sample") + ", " + counted(record.state.tokens, "token"));
-  for (const Cursor& cursor : record.state.stream.cursors)
+  for (const data::Cursor& cursor : record.state.stream.cursors)
     row("", fmt::format("{:5.1f}%  {}", 100 * cursor.share, cursor.name));
   for (const auto& [name, points] : record.history.series)
     if (!points.empty() && (name == "loss" || name.starts_with("val_")))
@@ -64,19 +67,19 @@ void print_as_text(const Checkpoint& checkpoint, const Model& model, bool verifi
 }
 
 void inspect(const Arguments& arguments) {
-  const Checkpoint checkpoint(
-      find_checkpoint(arguments.subject("a checkpoint or a run directory")));
+  const checkpoint::Checkpoint checkpoint(
+      checkpoint::find_checkpoint(arguments.subject("a checkpoint or a run directory")));
   if (!arguments.overrides().empty())
     throw InputError("unexpected argument '{}'; inspect takes one checkpoint",
                      arguments.positional[1]);
   const bool verify = arguments.has("verify");
   if (verify) checkpoint.verify();
-  const Model model(stored_deck(checkpoint, {}, 0).config.model,
-                    checkpoint.record().embedding_rows);
+  const model::Model model(deck::stored_deck(checkpoint, {}, 0).config.model,
+                           checkpoint.record().embedding_rows);
   if (arguments.has("json")) return print_as_json(checkpoint, model, verify);
   print_as_text(checkpoint, model, verify);
   for (const auto& [name, dataset] : checkpoint.datasets())
-    if (arguments.has("tensors") && dataset.type == Stored::floats)
+    if (arguments.has("tensors") && dataset.type == checkpoint::Stored::floats)
       print_result("/{}  {}", name, dataset.shape);
 }
 
@@ -90,10 +93,10 @@ Command inspect_command() {
           {{"verify", "", "read everything and check every checksum"},
            {"tensors", "", "also list the tensors"},
            {"json", "", "print JSON, with the deck and the tensors"}},
-          [](const Arguments& arguments, const Communicator& world) {
+          [](const Arguments& arguments, const parallel::Communicator& world) {
             world.on_first_rank([&] { inspect(arguments); });
             return exit_status::done;
           }};
 }
 
-}  // namespace proa
+}  // namespace proa::cli

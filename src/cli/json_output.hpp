@@ -4,7 +4,7 @@
 
 #include "base/console.hpp"
 
-namespace proa {
+namespace proa::cli {
 
 using Json = nlohmann::ordered_json;
 
@@ -12,4 +12,4 @@ inline void print_json(const Json& value) {
   print_result("{}", value.dump(2, ' ', false, Json::error_handler_t::replace));
 }
 
-}  // namespace proa
+}  // namespace proa::cli

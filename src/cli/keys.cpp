@@ -1,9 +1,9 @@
 #include "base/console.hpp"
 #include "base/errors.hpp"
 #include "cli/command.hpp"
-#include "deck/reference.hpp"
+#include "deck/keys/reference.hpp"
 
-namespace proa {
+namespace proa::cli {
 
 Command keys_command() {
   return {"keys",
@@ -11,10 +11,10 @@ Command keys_command() {
           "Lists every deck key, with its default and meaning",
           "\n  proa keys | grep dropout",
           {},
-          [](const Arguments& /*arguments*/, const Communicator& /*world*/) {
-            console::write_result(key_reference());
+          [](const Arguments& /*arguments*/, const parallel::Communicator& /*world*/) {
+            console::write_result(deck::key_reference());
             return exit_status::done;
           }};
 }
 
-}  // namespace proa
+}  // namespace proa::cli

@@ -4,14 +4,14 @@
 
 #include "base/words.hpp"
 
-namespace proa {
+namespace proa::cli {
 namespace {
 
-LineCount count_lines(const std::string& path) {
-  LineCount count{path};
-  LineReader reader(path);
+io::LineCount count_lines(const std::string& path) {
+  io::LineCount count{path};
+  io::LineReader reader(path);
   for (std::string line; reader.next(line);) {
-    require_utf8(line, path, ++count.all);
+    io::require_utf8(line, path, ++count.all);
     if (!trimmed(line).empty()) count.to_last_text = count.all;
   }
   return count;
@@ -19,7 +19,7 @@ LineCount count_lines(const std::string& path) {
 
 }  // namespace
 
-LineFeed::LineFeed(std::string path, const Communicator& world)
+LineFeed::LineFeed(std::string path, const parallel::Communicator& world)
     : path_(std::move(path)), world_(world) {
   world_.on_first_rank([&] {
     std::error_code unreadable;
@@ -36,7 +36,7 @@ std::vector<std::string> LineFeed::next(Index most, Wait wait) {
     for (Index taken = 0; taken < most; ++taken) {
       if ((taken > 0 && wait == Wait::for_one && reader_->would_wait()) || !reader_->next(line))
         break;
-      require_utf8(line, path_, reader_->line_number());
+      io::require_utf8(line, path_, reader_->line_number());
       text.append(line) += '\n';
     }
   });
@@ -46,4 +46,4 @@ std::vector<std::string> LineFeed::next(Index most, Wait wait) {
   return lines;
 }
 
-}  // namespace proa
+}  // namespace proa::cli

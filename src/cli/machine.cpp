@@ -2,9 +2,9 @@
 #include "base/errors.hpp"
 #include "base/files.hpp"
 #include "cli/command.hpp"
-#include "train/measure_hardware.hpp"
+#include "plan/measure_hardware.hpp"
 
-namespace proa {
+namespace proa::cli {
 
 Command machine_command() {
   return {"machine",
@@ -15,9 +15,9 @@ Launch it as you would a training job, on two nodes if you will use more than on
 
   mpirun -np 16 proa machine -o cluster.yaml)",
           {{"output,o", "FILE", "the file to write; by default, standard output"}},
-          [](const Arguments& arguments, const Communicator& world) {
-            const Machine machine(world);
-            const std::string text = as_yaml(measure_hardware(machine, world));
+          [](const Arguments& arguments, const parallel::Communicator& world) {
+            const parallel::ComputeContext machine(world);
+            const std::string text = plan::as_yaml(plan::measure_hardware(machine, world));
             world.on_first_rank([&] {
               arguments.has("output") ? write_file(arguments.text("output"), text)
                                       : console::write_result(text);
@@ -26,4 +26,4 @@ Launch it as you would a training job, on two nodes if you will use more than on
           }};
 }
 
-}  // namespace proa
+}  // namespace proa::cli

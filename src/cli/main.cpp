@@ -9,9 +9,9 @@
 #include "cli/command.hpp"
 #include "commit.hpp"
 #include "parallel/job.hpp"
-#include "train/stop_requests.hpp"
+#include "train/run/stop_requests.hpp"
 
-namespace proa {
+namespace proa::cli {
 namespace {
 
 std::vector<Command> all_commands() {
@@ -35,7 +35,7 @@ std::string overview(const std::vector<Command>& commands) {
 std::string version() {
   return "proa " PROA_VERSION "\ncommit " PROA_COMMIT "\nback ends: " PROA_BACK_ENDS
          "\nlibraries: " +
-         mpi_library() + ", " PROA_LIBRARIES;
+         parallel::mpi_library() + ", " PROA_LIBRARIES;
 }
 
 std::string describe(const OutOfMemory& error, int rank) {
@@ -61,7 +61,7 @@ void require_outputs_apart(const Arguments& arguments) {
   }
 }
 
-int dispatch(std::vector<std::string> words, const Communicator& world) {
+int dispatch(std::vector<std::string> words, const parallel::Communicator& world) {
   const std::vector<Command> commands = all_commands();
   if (words.empty()) throw InputError("name a command\n\n{}", overview(commands));
   if (words.front() == "help" && words.size() > 1) words = {words[1], "--help"};
@@ -85,14 +85,15 @@ int dispatch(std::vector<std::string> words, const Communicator& world) {
 }
 
 }  // namespace
-}  // namespace proa
+}  // namespace proa::cli
 
 int main(int count, char** words) {
   using namespace proa;
+  using namespace proa::cli;
   // Before MPI starts, which takes long enough for a scheduler's warning to arrive.
-  if (count > 1 && std::string_view(words[1]) == "train") catch_stop_signals();
+  if (count > 1 && std::string_view(words[1]) == "train") train::catch_stop_signals();
   std::signal(SIGXFSZ, SIG_IGN);  // so that a write past a limit is an error with a name
-  const Job job;
+  const parallel::Job job;
   const auto failed = [&](int status, const char* message) {
     job.fail(status, message);
     return status;

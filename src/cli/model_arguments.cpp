@@ -5,7 +5,7 @@
 #include "base/errors.hpp"
 #include "deck/config.hpp"
 
-namespace proa {
+namespace proa::cli {
 
 std::vector<std::string> model_overrides(const Arguments& arguments,
                                          const std::vector<std::string>& also) {
@@ -29,7 +29,7 @@ std::vector<std::string> model_overrides(const Arguments& arguments,
           key, also.empty() ? "" : ", the held-out data");
   }
   if (arguments.has("beam")) {
-    arguments.number("beam", 1, 1, DecodingConfig::widest_beam);
+    arguments.number("beam", 1, 1, deck::DecodingConfig::widest_beam);
     overrides.push_back(fmt::format("model.beam_size={}", arguments.count("beam")));
   }
   if (arguments.has("length-penalty"))
@@ -46,4 +46,4 @@ std::vector<Option> with_search_options(std::vector<Option> options) {
   return options;
 }
 
-}  // namespace proa
+}  // namespace proa::cli

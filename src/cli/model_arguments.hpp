@@ -3,7 +3,7 @@
 
 #include "cli/command.hpp"
 
-namespace proa {
+namespace proa::cli {
 
 /// The command line's overrides, with --beam and --length-penalty as such. Throws at a key that
 /// cannot affect the command. `also` are parts of the further keys that can.
@@ -12,4 +12,4 @@ std::vector<std::string> model_overrides(const Arguments& arguments,
 
 std::vector<Option> with_search_options(std::vector<Option> options);
 
-}  // namespace proa
+}  // namespace proa::cli

@@ -3,21 +3,21 @@
 #include "cli/deck_arguments.hpp"
 #include "cli/json_output.hpp"
 #include "cli/plan_report.hpp"
-#include "deck/compose.hpp"
-#include "deck/yaml.hpp"
-#include "train/data_report.hpp"
-#include "train/run_inputs.hpp"
-#include "train/summary.hpp"
+#include "deck/syntax/compose.hpp"
+#include "deck/syntax/yaml.hpp"
+#include "train/run/data_report.hpp"
+#include "train/run/run_inputs.hpp"
+#include "train/run/summary.hpp"
 
-namespace proa {
+namespace proa::cli {
 namespace {
 
-EmbeddingRows rows_to_plan(const Arguments& arguments, const RunDeck& deck) {
-  const Config& config = deck.config;
+model::EmbeddingRows rows_to_plan(const Arguments& arguments, const train::RunDeck& deck) {
+  const deck::Config& config = deck.config;
   if (arguments.has("vocab-size")) return arguments.count("vocab-size");
   try {
     if (config.translates() || deck.pretrained || !config.tokenizer().path().empty())
-      return planned_embedding_rows(deck);
+      return train::planned_embedding_rows(deck);
   } catch (const InputError& error) {
     throw InputError("{}; pass --vocab-size to plan without it", error.what());
   }
@@ -28,8 +28,8 @@ EmbeddingRows rows_to_plan(const Arguments& arguments, const RunDeck& deck) {
   return config.bench.vocabulary;
 }
 
-Json as_json(const Node& node) {
-  using Kind = Node::Kind;
+Json as_json(const deck::Node& node) {
+  using Kind = deck::Node::Kind;
   if (node.is(Kind::null)) return nullptr;
   if (node.is(Kind::boolean)) return node.integer != 0;
   if (node.is_number()) return node.is(Kind::real) ? Json(node.real) : Json(node.integer);
@@ -40,40 +40,42 @@ Json as_json(const Node& node) {
   return items;
 }
 
-int run(const Arguments& arguments, const Communicator& /*world*/) {
+int run(const Arguments& arguments, const parallel::Communicator& /*world*/) {
   const DeckArguments source(arguments);
   if (arguments.has("json") && (arguments.has("samples") || arguments.has("blocks")))
     throw InputError("--samples and --blocks print text, and do not go with --json");
   if (arguments.has("composed")) {
-    const Node file = compose_file(source.path), deck = compose_deck(file, source.overrides);
+    const deck::Node file = deck::compose_file(source.path),
+                     deck = deck::compose_deck(file, source.overrides);
     const bool still_bare = !file.child("model") && deck.child("model") && deck.keys.size() == 1;
-    const Node& shown = still_bare ? deck.items.front() : deck;
-    arguments.has("json") ? print_json(as_json(shown)) : console::write_result(to_yaml(shown));
+    const deck::Node& shown = still_bare ? deck.items.front() : deck;
+    arguments.has("json") ? print_json(as_json(shown))
+                          : console::write_result(deck::to_yaml(shown));
     return exit_status::done;
   }
-  const RunDeck deck =
-      read_run_deck(source.path, source.overrides,
-                    arguments.has("search") ? 0 : arguments.count("ranks", 0), Reading::afresh);
-  const Config& config = deck.config;
+  const train::RunDeck deck = train::read_run_deck(
+      source.path, source.overrides, arguments.has("search") ? 0 : arguments.count("ranks", 0),
+      train::Reading::afresh);
+  const deck::Config& config = deck.config;
   const Index ranks = arguments.count("ranks", config.layout.tensor * config.layout.pipeline);
   if (!arguments.has("machine") && (arguments.has("search") || arguments.has("trace")))
     throw InputError(
         "--search and --trace need --machine FILE, such as machines/h100.yaml or what `proa "
         "machine` writes");
-  const Model model(config.model, rows_to_plan(arguments, deck),
-                    {0, static_cast<int>(config.layout.tensor)});
+  const model::Model model(config.model, rows_to_plan(arguments, deck),
+                           {0, static_cast<int>(config.layout.tensor)});
   const PlanReport report{deck,
                           model,
                           ranks,
                           arguments.has("machine")
-                              ? std::optional(read_hardware(arguments.text("machine")))
+                              ? std::optional(plan::read_hardware(arguments.text("machine")))
                               : std::nullopt,
                           arguments.has("json"),
                           arguments.text("trace", "")};
 
-  note_deck_remarks(deck);
+  train::note_deck_remarks(deck);
   try {
-    require_trainable(config);
+    train::require_trainable(config);
   } catch (const InputError& error) {
     note("`train` would refuse: {}", error.what());
   }
@@ -81,7 +83,7 @@ int run(const Arguments& arguments, const Communicator& /*world*/) {
   for (Index block = 0; arguments.has("blocks") && block < model.size(); ++block)
     print_result("{:>5}  {}", block, model.block(block).name());
   if (arguments.has("samples"))
-    print_samples(config, untrained_tokenizers(deck), arguments.count("samples"));
+    train::print_samples(config, train::untrained_tokenizers(deck), arguments.count("samples"));
   return exit_status::done;
 }
 
@@ -110,4 +112,4 @@ it simulates a step, and --search ranks the layouts that fit.
       run};
 }
 
-}  // namespace proa
+}  // namespace proa::cli

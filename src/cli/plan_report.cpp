@@ -5,43 +5,43 @@
 #include "base/errors.hpp"
 #include "base/words.hpp"
 #include "cli/json_output.hpp"
-#include "convert/hub_export.hpp"
-#include "train/plan.hpp"
-#include "train/simulation.hpp"
-#include "train/summary.hpp"
-#include "train/trace_file.hpp"
+#include "convert/hf/export.hpp"
+#include "plan/plan.hpp"
+#include "plan/simulation.hpp"
+#include "train/diagnostics/trace_file.hpp"
+#include "train/run/summary.hpp"
 
-namespace proa {
+namespace proa::cli {
 namespace {
 
 Index whole(double bytes) { return static_cast<Index>(std::min(bytes, 4e18)); }
 
-Index replicas_of(const LayoutConfig& layout, Index ranks) {
+Index replicas_of(const parallel::LayoutConfig& layout, Index ranks) {
   return ranks / (layout.tensor * layout.pipeline);
 }
 
-double flops_per_step(const Model& model, const Config& config) {
+double flops_per_step(const model::Model& model, const deck::Config& config) {
   return model.flops(model.lengths(config.source_length(), config.target_length())) *
          static_cast<double>(config.samples_per_step());
 }
 
 /// Nothing if the deck counts in epochs.
-std::optional<double> hours_of(const Config& config, double step_seconds) {
+std::optional<double> hours_of(const deck::Config& config, double step_seconds) {
   if (config.trainer.max_steps <= 0) return std::nullopt;
   return step_seconds * static_cast<double>(config.trainer.max_steps) / 3600;
 }
 
-Json simulated_times(const Config& config, double step_seconds) {
+Json simulated_times(const deck::Config& config, double step_seconds) {
   const std::optional<double> hours = hours_of(config, step_seconds);
   return {{"simulated_step_s", step_seconds}, {"simulated_hours", hours ? Json(*hours) : Json()}};
 }
 
-Json as_json(const Plan& plan, const PlanReport& report) {
-  const Config& config = report.deck.config;
-  const Model& model = report.model;
-  const ExportPlan exported = plan_export(config);
+Json as_json(const plan::Plan& plan, const PlanReport& report) {
+  const deck::Config& config = report.deck.config;
+  const model::Model& model = report.model;
+  const convert::ExportPlan exported = convert::plan_export(config);
   Json stages = Json::array(), parts;
-  for (const auto& [name, size] : parameters_by_part(model.parameters())) parts[name] = size;
+  for (const auto& [name, size] : plan::parameters_by_part(model.parameters())) parts[name] = size;
   for (const auto& [blocks, work, time, memory] : plan.stages)
     stages.push_back({{"first_block", blocks.first},
                       {"blocks", blocks.count},
@@ -67,24 +67,25 @@ Json as_json(const Plan& plan, const PlanReport& report) {
 }
 
 void row(std::string_view label, const std::string& text) {
-  print_result("{}", summary_row(label, text));
+  print_result("{}", train::summary_row(label, text));
 }
 
-void print_as_text(const Plan& plan, const PlanReport& report) {
-  const Config& config = report.deck.config;
-  const Model& model = report.model;
-  print_result("Plan for {}\n{}", config.run.name, join(describe_model(model), "\n"));
-  for (const auto& [name, size] : parameters_by_part(model.parameters()))
+void print_as_text(const plan::Plan& plan, const PlanReport& report) {
+  const deck::Config& config = report.deck.config;
+  const model::Model& model = report.model;
+  print_result("Plan for {}\n{}", config.run.name, join(train::describe_model(model), "\n"));
+  for (const auto& [name, size] : plan::parameters_by_part(model.parameters()))
     row("", fmt::format("{:>15}  {}", with_commas(size), name));
-  const ExportPlan exported = plan_export(config);
+  const convert::ExportPlan exported = convert::plan_export(config);
   row("export", exported.obstacle.empty() ? "to transformers, as " + exported.model_type
                                           : "not possible: " + exported.obstacle);
-  print_result("{}", join(describe_layout(config, report.ranks), "\n"));
+  print_result("{}", join(train::describe_layout(config, report.ranks), "\n"));
   row("work",
       fmt::format("{:.3g} FLOP a step, at {} source and {} target tokens",
                   flops_per_step(model, config), config.source_length(), config.target_length()));
-  for (const StagePlan& stage : plan.stages) {
-    row(fmt::format("stage {}", &stage - plan.stages.data()), describe_stage(model, stage.blocks));
+  for (const plan::StagePlan& stage : plan.stages) {
+    row(fmt::format("stage {}", &stage - plan.stages.data()),
+        train::describe_stage(model, stage.blocks));
     row("", fmt::format("{:.0f}% of the time; a rank holds {} of state and {} of activations",
                         100 * stage.time, readable_bytes(whole(stage.memory.state)),
                         readable_bytes(whole(stage.memory.activations))));
@@ -94,23 +95,23 @@ void print_as_text(const Plan& plan, const PlanReport& report) {
                   plan.fits ? "" : ", which DOES NOT FIT"));
 }
 
-std::string describe_hours(const Config& config, double step_seconds) {
+std::string describe_hours(const deck::Config& config, double step_seconds) {
   const std::optional<double> hours = hours_of(config, step_seconds);
   return hours ? fmt::format("{:.{}f}", *hours, *hours < 10 ? 2 : 0) : "unknown";
 }
 
-void print_candidates(const std::vector<PlannedLayout>& found, const PlanReport& report) {
+void print_candidates(const std::vector<plan::PlannedLayout>& found, const PlanReport& report) {
   constexpr std::size_t shown = 8;
   constexpr std::array recomputations{"none", "selective", "full"};
   constexpr std::string_view columns = "{:>6}{:>10}{:>6}{:>7}  {:<13}{:<11}{:<10}{:>10}{:>9}{:>9}";
-  const Config& asked = report.deck.config;
+  const deck::Config& asked = report.deck.config;
   print_result("Layouts of {} on {} ({}). All times are simulated.\n", asked.run.name,
                counted(report.ranks, "rank"), report.machine.value().name);
   print_result(columns, "tensor", "pipeline", "data", "micro", "schedule", "recompute", "sequence",
                "memory", "step, s", "hours");
   for (const auto& [config, plan, seconds] :
        std::span(found).first(std::min(shown, found.size()))) {
-    const LayoutConfig& layout = config.layout;
+    const parallel::LayoutConfig& layout = config.layout;
     print_result(
         columns, layout.tensor, layout.pipeline, replicas_of(layout, report.ranks),
         layout.micro_batch,
@@ -119,7 +120,7 @@ void print_candidates(const std::vector<PlannedLayout>& found, const PlanReport&
         config.model.sequence_parallel ? "parallel" : "", readable_bytes(whole(plan.peak_bytes)),
         fmt::format("{:.3g}", seconds), describe_hours(config, seconds));
   }
-  std::vector<std::string> words = layout_overrides(asked, found.front().config);
+  std::vector<std::string> words = plan::layout_overrides(asked, found.front().config);
   for (std::string& word : words)
     if (word.ends_with(']')) word = "'" + word + "'";
   print_result("\nFor the first (--json has them all):\n  {}", join(words, " "));
@@ -128,12 +129,13 @@ void print_candidates(const std::vector<PlannedLayout>& found, const PlanReport&
 }  // namespace
 
 void PlanReport::print_layout() const {
-  const Config& config = deck.config;
-  const Estimate estimate(model, config, machine.value_or(nominal_hardware()),
-                          replicas_of(config.layout, ranks));
-  const Plan plan = make_plan(estimate);
-  const SimulatedStep step = machine ? simulate_step(estimate, plan.cut()) : SimulatedStep();
-  if (!trace_path.empty()) write_simulated_trace(trace_path, step.timelines);
+  const deck::Config& config = deck.config;
+  const plan::Estimate estimate(model, config, machine.value_or(plan::nominal_hardware()),
+                                replicas_of(config.layout, ranks));
+  const plan::Plan plan = plan::make_plan(estimate);
+  const plan::SimulatedStep step =
+      machine ? plan::simulate_step(estimate, plan.cut()) : plan::SimulatedStep();
+  if (!trace_path.empty()) train::write_simulated_trace(trace_path, step.timelines);
   if (json) {
     Json all = as_json(plan, *this);
     if (machine) all.update(simulated_times(config, step.seconds));
@@ -146,29 +148,30 @@ void PlanReport::print_layout() const {
 }
 
 void PlanReport::print_search() const {
-  const Hardware& hardware = machine.value();
-  const std::vector<PlannedLayout> found =
-      search_layouts(deck.config, model.vocabulary(), hardware, ranks);
+  const plan::Hardware& hardware = machine.value();
+  const std::vector<plan::PlannedLayout> found =
+      plan::search_layouts(deck.config, model.vocabulary(), hardware, ranks);
   if (found.empty())
     throw InputError(
         "no layout on {} fits the memory of {}; use more ranks, trainer.precision=bf16 or "
         "model.optim.name=adafactor",
         counted(ranks, "rank"), hardware.name);
-  if (const Config& best = found.front().config; !trace_path.empty()) {
-    const Model shards(best.model, model.vocabulary(), {0, static_cast<int>(best.layout.tensor)});
-    write_simulated_trace(trace_path,
-                          simulate_step({shards, best, hardware, replicas_of(best.layout, ranks)},
+  if (const deck::Config& best = found.front().config; !trace_path.empty()) {
+    const model::Model shards(best.model, model.vocabulary(),
+                              {0, static_cast<int>(best.layout.tensor)});
+    train::write_simulated_trace(
+        trace_path, plan::simulate_step({shards, best, hardware, replicas_of(best.layout, ranks)},
                                         found.front().plan.cut())
-                              .timelines);
+                        .timelines);
   }
   if (!json) return print_candidates(found, *this);
   Json layouts = Json::array();
   for (const auto& [config, plan, seconds] : found) {
-    layouts.push_back({{"overrides", layout_overrides(deck.config, config)},
+    layouts.push_back({{"overrides", plan::layout_overrides(deck.config, config)},
                        {"peak_bytes_per_rank", whole(plan.peak_bytes)}});
     layouts.back().update(simulated_times(config, seconds));
   }
   print_json({{"machine", hardware.name}, {"ranks", ranks}, {"layouts", layouts}});
 }
 
-}  // namespace proa
+}  // namespace proa::cli

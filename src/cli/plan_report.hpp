@@ -3,19 +3,19 @@
 #include <optional>
 
 #include "deck/deck.hpp"
-#include "deck/hardware.hpp"
 #include "model/model.hpp"
+#include "plan/hardware.hpp"
 
-namespace proa {
+namespace proa::cli {
 
 /// What `proa plan` prints.
 struct PlanReport {
-  const Deck& deck;
+  const deck::Deck& deck;
   /// Of the first tensor rank.
-  const Model& model;
+  const model::Model& model;
   Index ranks;
   /// Without one, no time is simulated.
-  std::optional<Hardware> machine;
+  std::optional<plan::Hardware> machine;
   bool json;
   std::string trace_path;
 
@@ -24,4 +24,4 @@ struct PlanReport {
   void print_search() const;
 };
 
-}  // namespace proa
+}  // namespace proa::cli

@@ -2,41 +2,42 @@
 
 #include "cli/document_arguments.hpp"
 #include "convert/pretrained.hpp"
-#include "data/preparation.hpp"
+#include "data/corpus/preparation.hpp"
 #include "parallel/threads.hpp"
 
-namespace proa {
+namespace proa::cli {
 namespace {
 
-TokenizerFiles tokenizer_files(const std::string& path, const Arguments& arguments) {
+tokenizer::TokenizerFiles tokenizer_files(const std::string& path, const Arguments& arguments) {
   std::error_code absent;
   if (!path.ends_with(".h5") && !path.ends_with(".nemo") &&
       !std::filesystem::is_directory(path, absent))
-    return TokenizerFiles::read(path, arguments.text("merges", ""), arguments.has("lower-case"));
+    return tokenizer::TokenizerFiles::read(path, arguments.text("merges", ""),
+                                           arguments.has("lower-case"));
   if (arguments.has("merges") || arguments.has("lower-case"))
     throw InputError("--merges and --lower-case do not go with the tokenizer of a whole model");
-  PretrainedRequest request;
+  convert::PretrainedRequest request;
   request.source.path = path;
-  return open_pretrained(request).tokenizers.source.files();
+  return convert::open_pretrained(request).tokenizers.source.files();
 }
 
-int run(const Arguments& arguments, const Communicator& world) {
-  Preparation job{.files = document_files(arguments),
-                  .prefix = arguments.text("output"),
-                  .keeps_blanks = arguments.has("keep-blank"),
-                  .threads = plan_threads(world.node()).threads};
+int run(const Arguments& arguments, const parallel::Communicator& world) {
+  data::Preparation job{.files = document_files(arguments),
+                        .prefix = arguments.text("output"),
+                        .keeps_blanks = arguments.has("keep-blank"),
+                        .threads = parallel::plan_threads(world.node()).threads};
   if (arguments.has("language") && !arguments.has("split-sentences"))
     throw InputError("--language has no effect without --split-sentences");
   for (const char* option : {"skip-bad", "split-sentences"})
     if (job.keeps_blanks && arguments.has(option))
       throw InputError("--keep-blank makes one item of each line, which --{} would not", option);
   if (arguments.has("split-sentences"))
-    job.find_sentences = sentence_finder(arguments.text("language", "en"));
+    job.find_sentences = io::sentence_finder(arguments.text("language", "en"));
   const std::string path = arguments.text("tokenizer");
-  const Tokenizer tokenizer(tokenizer_files(path, arguments), path);
+  const tokenizer::Tokenizer tokenizer(tokenizer_files(path, arguments), path);
   if (arguments.has("append-eod") && (job.end_token = tokenizer.pieces().roles().eos) < 0)
     throw InputError("--append-eod needs an end token, and {} has none", path);
-  prepare_corpus(job, tokenizer, world);
+  data::prepare_corpus(job, tokenizer, world);
   return exit_status::done;
 }
 
@@ -65,4 +66,4 @@ are left out. A deck names the result by its PREFIX in model.data.data_prefix.
       run};
 }
 
-}  // namespace proa
+}  // namespace proa::cli

@@ -1,14 +1,14 @@
 #include "base/errors.hpp"
 #include "cli/score_report.hpp"
-#include "text/line_reader.hpp"
+#include "io/line_reader.hpp"
 
-namespace proa {
+namespace proa::cli {
 namespace {
 
 void score(const Arguments& arguments) {
   std::vector<std::string> paths = arguments.list("ref");
   paths.insert(paths.begin(), arguments.text("hyp"));
-  const std::vector<Lines> files = read_aligned(paths);
+  const std::vector<scores::Lines> files = io::read_aligned(paths);
   if (files.front().empty())
     throw InputError("{} is empty, so there is nothing to score", paths.front());
   const ScoreReport report(files.front(), {files.begin() + 1, files.end()}, arguments);
@@ -30,10 +30,10 @@ normalisation. Give plain text, not tokens.
            {"ref", "FILE...", "one or more references, line by line"},
            {"tokenize", "NAME", "for BLEU: 13a (the default), intl, zh or char"},
            {"json", "", "print JSON"}},
-          [](const Arguments& arguments, const Communicator& world) {
+          [](const Arguments& arguments, const parallel::Communicator& world) {
             world.on_first_rank([&] { score(arguments); });
             return exit_status::done;
           }};
 }
 
-}  // namespace proa
+}  // namespace proa::cli

@@ -2,16 +2,18 @@
 
 #include "base/words.hpp"
 
-namespace proa {
+namespace proa::cli {
 
-ScoreReport::ScoreReport(const Lines& hypotheses, const std::vector<Lines>& references,
-                         const Arguments& arguments, std::string_view language)
+ScoreReport::ScoreReport(const scores::Lines& hypotheses,
+                         const std::vector<scores::Lines>& references, const Arguments& arguments,
+                         std::string_view language)
     : lines(std::ssize(hypotheses)),
-      bleu(corpus_bleu(hypotheses, references,
-                       arguments.has("tokenize") ? bleu_tokenizer_named(arguments.text("tokenize"))
-                                                 : bleu_tokenizer_for(language))),
-      chrf(corpus_chrf(hypotheses, references)),
-      chrf_plus_plus(corpus_chrf(hypotheses, references, 2)) {}
+      bleu(scores::corpus_bleu(hypotheses, references,
+                               arguments.has("tokenize")
+                                   ? scores::bleu_tokenizer_named(arguments.text("tokenize"))
+                                   : scores::bleu_tokenizer_for(language))),
+      chrf(scores::corpus_chrf(hypotheses, references)),
+      chrf_plus_plus(scores::corpus_chrf(hypotheses, references, 2)) {}
 
 Json ScoreReport::json() const {
   return {{"bleu", bleu.score},
@@ -36,4 +38,4 @@ std::string ScoreReport::text() const {
       chrf.signature, chrf_plus_plus.signature);
 }
 
-}  // namespace proa
+}  // namespace proa::cli

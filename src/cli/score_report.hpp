@@ -2,14 +2,14 @@
 
 #include "cli/command.hpp"
 #include "cli/json_output.hpp"
-#include "decode/scores.hpp"
+#include "scores/scores.hpp"
 
-namespace proa {
+namespace proa::cli {
 
 /// BLEU, chrF and chrF++, as `score` and `evaluate` show them.
 struct ScoreReport {
   /// --tokenize decides, or else the target's language.
-  ScoreReport(const Lines& hypotheses, const std::vector<Lines>& references,
+  ScoreReport(const scores::Lines& hypotheses, const std::vector<scores::Lines>& references,
               const Arguments& arguments, std::string_view language = {});
 
   Json json() const;
@@ -17,8 +17,8 @@ struct ScoreReport {
   std::string text() const;
 
   std::int64_t lines;
-  Bleu bleu;
-  Chrf chrf, chrf_plus_plus;
+  scores::Bleu bleu;
+  scores::Chrf chrf, chrf_plus_plus;
 };
 
-}  // namespace proa
+}  // namespace proa::cli

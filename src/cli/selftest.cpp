@@ -7,32 +7,34 @@
 #include "base/words.hpp"
 #include "cli/command.hpp"
 #include "cli/json_output.hpp"
-#include "kernels/attention.hpp"
+#include "kernels/ops/attention.hpp"
 
-namespace proa {
+namespace proa::cli {
 namespace {
 
-std::vector<TwinCheck> run_checks(const Machine& machine, const Communicator& world) {
+std::vector<TwinCheck> run_checks(const parallel::ComputeContext& context,
+                                  const parallel::Communicator& world) {
   std::vector<TwinCheck> checks;
   world.agree([&] {
-    for (const Element type : {Element::f32, Element::bf16, Element::f16}) {
-      checks.push_back(check_matmul(machine.device(), type));
-      std::ranges::move(check_fused_kernels(machine.device(), type), back_inserter(checks));
+    for (const DType type : {DType::f32, DType::bf16, DType::f16}) {
+      checks.push_back(check_matmul(context.device(), type));
+      std::ranges::move(check_fused_kernels(context.device(), type), back_inserter(checks));
       for (const Index head_size : {32, 64, 80, 128})
         if (attention_obstacle(type, head_size) == AttentionObstacle::none)
-          checks.push_back(check_attention(machine.device(), type, head_size));
+          checks.push_back(check_attention(context.device(), type, head_size));
     }
   });
-  if (world.size() > 1) std::ranges::move(check_communication(machine), back_inserter(checks));
+  if (world.size() > 1)
+    std::ranges::move(parallel::check_communication(context), back_inserter(checks));
   for (TwinCheck& check : checks) check.error = world.max(check.error);
   return checks;
 }
 
-int run(const Arguments& arguments, const Communicator& world) {
-  const Machine machine(world);
-  const std::vector<TwinCheck> checks = run_checks(machine, world);
+int run(const Arguments& arguments, const parallel::Communicator& world) {
+  const parallel::ComputeContext context(world);
+  const std::vector<TwinCheck> checks = run_checks(context, world);
   std::vector<std::string> failed,
-      lines{counted(world.size(), "rank") + ", " + machine.description()};
+      lines{counted(world.size(), "rank") + ", " + context.description()};
   Json entries = Json::array();
   for (const TwinCheck& check : checks) {
     if (!check.passed()) failed.push_back(check.name);
@@ -45,7 +47,7 @@ int run(const Arguments& arguments, const Communicator& world) {
                        {"tolerance", check.tolerance}});
   }
   if (arguments.has("json"))
-    print_json({{"compute", machine.description()}, {"checks", entries}});
+    print_json({{"compute", context.description()}, {"checks", entries}});
   else
     print_result("{}", join(lines, "\n"));
   if (!failed.empty()) throw Failure("these checks failed: {}", join(failed, "; "));
@@ -67,4 +69,4 @@ several ranks it also checks the transport between them. Run it on a new kind of
           run};
 }
 
-}  // namespace proa
+}  // namespace proa::cli

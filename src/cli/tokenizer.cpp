@@ -3,26 +3,26 @@
 #include "base/words.hpp"
 #include "cli/document_arguments.hpp"
 #include "parallel/threads.hpp"
-#include "text/tokenizer_training.hpp"
+#include "tokenizer/tokenizer_training.hpp"
 
-namespace proa {
+namespace proa::cli {
 namespace {
 
-int run(const Arguments& arguments, const Communicator& world) {
-  const TokenizerRecipe recipe{
+int run(const Arguments& arguments, const parallel::Communicator& world) {
+  const tokenizer::TokenizerRecipe recipe{
       .vocabulary = arguments.count("vocab-size"),
       .algorithm = arguments.text("algorithm", "bpe"),
       .coverage = to_number(arguments.text("coverage", "1")).value_or(0),
-      .sample_size = arguments.count("sample-size", TokenizerRecipe::usual_sample_size),
-      .threads = std::min(plan_threads(world.node()).threads, 128)};
+      .sample_size = arguments.count("sample-size", tokenizer::TokenizerRecipe::usual_sample_size),
+      .threads = std::min(parallel::plan_threads(world.node()).threads, 128)};
   if (recipe.algorithm != "bpe" && recipe.algorithm != "unigram")
     throw InputError("--algorithm {} must be bpe or unigram", recipe.algorithm);
   if (recipe.coverage < 0.98 || recipe.coverage > 1)
     throw InputError("--coverage {} must be from 0.98 to 1", arguments.text("coverage"));
   world.on_first_rank([&] {
-    const DocumentFiles files = document_files(arguments);
+    const io::DocumentFiles files = document_files(arguments);
     NewFile output(arguments.text("output"));
-    output.write(train_tokenizer(files, recipe));
+    output.write(tokenizer::train_tokenizer(files, recipe));
     output.commit();
   });
   note("Wrote {}, with {} pieces.", arguments.text("output"), with_commas(recipe.vocabulary));
@@ -48,4 +48,4 @@ Its ids are unk 0, bos 1, eos 2 and pad 3. Sentinels are added when a run starts
           run};
 }
 
-}  // namespace proa
+}  // namespace proa::cli

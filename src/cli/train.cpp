@@ -1,8 +1,8 @@
-#include "train/train.hpp"
+#include "train/run/train.hpp"
 
 #include "cli/deck_arguments.hpp"
 
-namespace proa {
+namespace proa::cli {
 
 Command train_command() {
   return {
@@ -18,10 +18,10 @@ named STOP in the run directory make it save and stop. `proa keys` lists the key
       with_deck_options(
           {{"profile", "", "at the end, show the time by kernel, in communication and in waiting"},
            {"trace", "FILE", "write the first steps of every rank as a timeline for Perfetto"}}),
-      [](const Arguments& arguments, const Communicator& world) {
-        return train(DeckArguments(arguments).read(world, Reading::to_continue), world,
-                     {arguments.has("profile"), arguments.text("trace", "")});
+      [](const Arguments& arguments, const parallel::Communicator& world) {
+        return train::train(DeckArguments(arguments).read(world, train::Reading::to_continue),
+                            world, {arguments.has("profile"), arguments.text("trace", "")});
       }};
 }
 
-}  // namespace proa
+}  // namespace proa::cli

@@ -1,4 +1,4 @@
-#include "decode/translate.hpp"
+#include "generate/translate.hpp"
 
 #include <algorithm>
 
@@ -9,10 +9,11 @@
 #include "cli/json_output.hpp"
 #include "cli/line_feed.hpp"
 #include "cli/model_arguments.hpp"
-#include "train/executor.hpp"
-#include "train/loaded_model.hpp"
+#include "generate/loaded_model.hpp"
+#include "pipeline/executor.hpp"
+#include "plan/placement.hpp"
 
-namespace proa {
+namespace proa::cli {
 namespace {
 
 using Lines = std::vector<std::string>;
@@ -37,9 +38,9 @@ void refuse_idle_options(const Arguments& arguments) {
   refuse(!samples(arguments), {"seed"}, "without --top-k, --top-p or --temperature");
 }
 
-Search search_for(const Arguments& arguments, const Config& config) {
-  Search search = search_of(config);
-  arguments.number("n-best", 1, 1, DecodingConfig::widest_beam);
+generate::Search search_for(const Arguments& arguments, const deck::Config& config) {
+  generate::Search search = generate::search_of(config);
+  arguments.number("n-best", 1, 1, deck::DecodingConfig::widest_beam);
   const Index wanted = arguments.count("n-best", 1);
   if (samples(arguments)) {
     search.width = wanted;
@@ -52,13 +53,15 @@ Search search_for(const Arguments& arguments, const Config& config) {
   return search;
 }
 
-TranslateOptions options_for(const Arguments& arguments, const LoadedModel& model) {
-  TranslateOptions options{.search = search_for(arguments, model.config()),
-                           .language = arguments.text("target-language", ""),
-                           .batch = arguments.count("batch", TranslateOptions().batch),
-                           .max_length = arguments.count("max-length", 0),
-                           .seed = static_cast<std::uint64_t>(arguments.number("seed", 0, 0, 1e15)),
-                           .warns = true};
+generate::TranslateOptions options_for(const Arguments& arguments,
+                                       const generate::LoadedModel& model) {
+  generate::TranslateOptions options{
+      .search = search_for(arguments, model.config()),
+      .language = arguments.text("target-language", ""),
+      .batch = arguments.count("batch", generate::TranslateOptions().batch),
+      .max_length = arguments.count("max-length", 0),
+      .seed = static_cast<std::uint64_t>(arguments.number("seed", 0, 0, 1e15)),
+      .warns = true};
   if (options.max_length > 65536)
     throw InputError("--max-length {} is above the limit of 65,536", options.max_length);
   const std::string only = model.config().translation.target_language(0);
@@ -69,7 +72,7 @@ TranslateOptions options_for(const Arguments& arguments, const LoadedModel& mode
   return options;
 }
 
-Json as_json(const Translation& made, const Search& search) {
+Json as_json(const generate::Translation& made, const generate::Search& search) {
   return {{"text", made.text},
           {"score", search.score(made.log_probability, made.tokens)},
           {"log_probability", made.log_probability},
@@ -78,9 +81,10 @@ Json as_json(const Translation& made, const Search& search) {
 
 /// One line for each input: its best text, or with `listed` above zero that many hypotheses as
 /// JSON.
-std::string report(const Lines& sources, const std::vector<std::vector<Translation>>& found,
-                   const Search& search, Index listed) {
-  if (listed == 0) return join(best_texts(found), "\n") + '\n';
+std::string report(const Lines& sources,
+                   const std::vector<std::vector<generate::Translation>>& found,
+                   const generate::Search& search, Index listed) {
+  if (listed == 0) return join(generate::best_texts(found), "\n") + '\n';
   std::string text;
   for (std::size_t line = 0; line < sources.size(); ++line) {
     Json list = Json::array();
@@ -93,16 +97,17 @@ std::string report(const Lines& sources, const std::vector<std::vector<Translati
   return text;
 }
 
-std::vector<std::vector<Translation>> score_pairs(const LoadedModel& model,
-                                                  const Translator& translator,
-                                                  const Lines& sources, const Lines& targets,
-                                                  Index first_line) {
+std::vector<std::vector<generate::Translation>> score_pairs(const generate::LoadedModel& model,
+                                                            const generate::Translator& translator,
+                                                            const Lines& sources,
+                                                            const Lines& targets,
+                                                            Index first_line) {
   std::vector<Sample> pairs;
   for (Index i = 0; i < std::ssize(sources); ++i)
     pairs.push_back(translator.pair(sources[i], targets[i], first_line + i));
   const std::vector<double> sums =
-      log_probabilities(model.stage(), pairs, translator.options().batch);
-  std::vector<std::vector<Translation>> scored;
+      pipeline::log_probabilities(model.stage(), pairs, translator.options().batch);
+  std::vector<std::vector<generate::Translation>> scored;
   for (std::size_t i = 0; i < pairs.size(); ++i)
     scored.push_back({{targets[i], sums[i], std::ssize(pairs[i].labels)}});
   return scored;
@@ -122,7 +127,7 @@ Lines read_targets(LineFeed& feed, const Lines& sources, Index first_line) {
   return targets;
 }
 
-int run(const Arguments& arguments, const Communicator& world) {
+int run(const Arguments& arguments, const parallel::Communicator& world) {
   refuse_idle_options(arguments);
   const std::vector<std::string> overrides = model_overrides(arguments);
   const std::string& checkpoint = arguments.subject("a checkpoint or a run directory");
@@ -131,18 +136,19 @@ int run(const Arguments& arguments, const Communicator& world) {
   if (arguments.has("targets")) given.emplace(arguments.text("targets"), world);
   std::optional<NewFile> output;
   world.on_first_rank([&] {
-    if (given && given->count() && input.count()) aligned_count(*input.count(), *given->count());
+    if (given && given->count() && input.count())
+      io::aligned_count(*input.count(), *given->count());
     if (arguments.text("output", "-") != "-") output.emplace(arguments.text("output"));
   });
 
-  const LoadedModel model(checkpoint, overrides, world);
+  const generate::LoadedModel model(checkpoint, overrides, world, plan::make_stage);
   Progress progress("line", 0, input.count() ? input.count()->all : 0);
-  TranslateOptions options = options_for(arguments, model);
+  generate::TranslateOptions options = options_for(arguments, model);
   options.should_stop = [&](Index done) {
     if (input.count()) progress.update(done);
     return false;
   };
-  const Translator translator(model.stage(), model.config(), model.tokenizers(), options);
+  const generate::Translator translator(model.stage(), model.config(), model.tokenizers(), options);
   const Index listed = arguments.count("n-best", given || arguments.has("json") ? 1 : 0);
   const Index window = batches_read_ahead * options.batch * model.stage().grid().data.size();
   for (Index done = 0;;) {
@@ -192,4 +198,4 @@ answers a pipe's lines as they come. A pre-trained model fills in <extra_id_0>, 
       run};
 }
 
-}  // namespace proa
+}  // namespace proa::cli

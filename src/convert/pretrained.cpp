@@ -4,22 +4,24 @@
 #include "base/console.hpp"
 #include "base/errors.hpp"
 #include "base/words.hpp"
+#include "checkpoint/checkpoint.hpp"
+#include "checkpoint/run_directory.hpp"
 #include "convert/sources.hpp"
 #include "convert/torch_file.hpp"
-#include "store/checkpoint.hpp"
-#include "store/run_directory.hpp"
+#include "deck/stored_deck.hpp"
 
-namespace proa {
+namespace proa::convert {
 namespace {
 
 namespace fs = std::filesystem;
 
 PretrainedModel open_checkpoint(const std::string& path, const PretrainedRequest& request) {
-  const auto checkpoint = std::make_shared<const Checkpoint>(path);
-  PretrainedModel model{path, stored_deck(*checkpoint, request.overrides, 0).config,
-                        stored_tokenizers(*checkpoint), checkpoint->record().embedding_rows};
-  const Model shapes(model.config.model, model.rows);
-  for (const Parameter* parameter : shapes.parameters().all()) {
+  const auto checkpoint = std::make_shared<const checkpoint::Checkpoint>(path);
+  PretrainedModel model{path, deck::stored_deck(*checkpoint, request.overrides, 0).config,
+                        checkpoint::stored_tokenizers(*checkpoint),
+                        checkpoint->record().embedding_rows};
+  const model::Model shapes(model.config.model, model.rows);
+  for (const model::Parameter* parameter : shapes.parameters().all()) {
     const std::string name = "model/" + parameter->spec.name;
     const auto found = checkpoint->datasets().find(name);
     if (found == checkpoint->datasets().end() || found->second.shape != parameter->spec.shape)
@@ -31,14 +33,14 @@ PretrainedModel open_checkpoint(const std::string& path, const PretrainedRequest
 }
 
 PretrainedModel open_file(const std::string& path, const PretrainedRequest& request) {
-  const FileBytes file = FileBytes::of(path);
+  const io::FileBytes file = io::FileBytes::of(path);
   if (file.bytes.starts_with("\x89HDF")) return open_checkpoint(path, request);
   if (path.ends_with(".safetensors") || path.ends_with(".json") ||
       fs::path(path).stem() == "pytorch_model")
     throw InputError("{} is part of a model from transformers; name its folder", path);
   if (!file.bytes.starts_with("PK") && !file.bytes.starts_with('\x80'))
     return open_nemo_archive(request);
-  const TensorFile tensors = TorchFile(file).tensors();
+  const io::TensorFile tensors = TorchFile(file).tensors();
   const bool from_nemo = tensors.tensors.begin()->first.starts_with("enc_dec_model.");
   return from_nemo ? open_nemo_folder(request) : open_deepspeed_bert(request, tensors);
 }
@@ -59,7 +61,7 @@ PretrainedModel open_any(const PretrainedRequest& request) {
         "{} does not exist; proa downloads nothing, so give the path of a model's file or folder",
         path.string());
   if (!fs::is_directory(path, unreadable)) return open_file(path, request);
-  if (fs::exists(path / "config.json", unreadable)) return open_hub_folder(request);
+  if (fs::exists(path / "config.json", unreadable)) return open_hf_folder(request);
   // DeepSpeed's `latest` names the newest of its folders.
   const fs::path newest = fs::path(trimmed(read_if_present(path / "latest"))).filename();
   if (const fs::path file = path / newest / "mp_rank_00_model_states.pt";
@@ -68,7 +70,7 @@ PretrainedModel open_any(const PretrainedRequest& request) {
   if (is_nemo_folder(path)) return open_nemo_folder(request);
   std::string checkpoint;
   try {
-    checkpoint = find_checkpoint(path);
+    checkpoint = checkpoint::find_checkpoint(path);
   } catch (const InputError&) {
     throw InputError(
         "{} holds no model: no config.json of transformers, no .ckpt of NeMo, and no checkpoint of "
@@ -80,8 +82,8 @@ PretrainedModel open_any(const PretrainedRequest& request) {
 
 }  // namespace
 
-Config pretrained_config(Node settings, const PretrainedRequest& request) {
-  Config config = read_deck(std::move(settings), request.overrides, 0).config;
+deck::Config pretrained_config(deck::Node settings, const PretrainedRequest& request) {
+  deck::Config config = deck::read_deck(std::move(settings), request.overrides, 0).config;
   config.pretrained = {};
   config.run.resume_from.clear();
   config.layout = {.micro_batch = config.layout.micro_batch};
@@ -98,13 +100,14 @@ PretrainedModel open_pretrained(const PretrainedRequest& request) {
   return model;
 }
 
-void load_pretrained(const PretrainedModel& model, Stage& stage) {
+void load_pretrained(const PretrainedModel& model, model::Stage& stage) {
   const std::vector<std::string> fresh = load_weights(model.weights, stage);
   for (const std::string& name : fresh)
     if (!stage.model().config().encoder_only || !name.starts_with("head/"))
       throw InputError("{} has no {} of the shape that this run needs", model.path, name);
   Weights left = model.weights;
-  for (const Parameter* parameter : stage.parameters().all()) left.erase(parameter->spec.name);
+  for (const model::Parameter* parameter : stage.parameters().all())
+    left.erase(parameter->spec.name);
   std::vector<std::string> unused;
   for (const auto& [name, weight] : left) unused.push_back(name);
   note("Starting from {}{}{}", model.path, fresh.empty() ? "" : "\n  new: " + layer_names(fresh),
@@ -113,15 +116,16 @@ void load_pretrained(const PretrainedModel& model, Stage& stage) {
 
 void save_pretrained(const PretrainedModel& model, const std::string& path) {
   constexpr std::string_view group = "model/";
-  std::vector<DatasetInfo> datasets;
+  std::vector<checkpoint::DatasetInfo> datasets;
   for (const auto& [name, weight] : model.weights)
-    datasets.push_back({std::string(group) + name, Stored::floats, weight.shape});
-  const RunRecord record{.embedding_rows = model.rows,
-                         .deck = resolved_deck(model.config, LayoutKeys::left_out),
-                         .tokenizers = as_stored(model.tokenizers)};
-  save_checkpoint(path, record, datasets, [&](const DatasetInfo& dataset) {
+    datasets.push_back({std::string(group) + name, checkpoint::Stored::floats, weight.shape});
+  const checkpoint::RunRecord record{
+      .embedding_rows = model.rows,
+      .deck = deck::resolved_deck(model.config, deck::LayoutKeys::left_out),
+      .tokenizers = checkpoint::as_stored(model.tokenizers)};
+  checkpoint::save_checkpoint(path, record, datasets, [&](const checkpoint::DatasetInfo& dataset) {
     return model.weights.at(dataset.name.substr(group.size())).finite_values();
   });
 }
 
-}  // namespace proa
+}  // namespace proa::convert

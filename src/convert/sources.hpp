@@ -3,18 +3,18 @@
 
 #include "convert/pretrained.hpp"
 
-namespace proa {
+namespace proa::convert {
 
 PretrainedModel open_nemo_archive(const PretrainedRequest& request);
 /// An unpacked archive, a folder of .ckpt files, or one such file.
 PretrainedModel open_nemo_folder(const PretrainedRequest& request);
 bool is_nemo_folder(const std::string& path);
 
-PretrainedModel open_hub_folder(const PretrainedRequest& request);
-PretrainedModel open_deepspeed_bert(const PretrainedRequest& request, const TensorFile& file);
+PretrainedModel open_hf_folder(const PretrainedRequest& request);
+PretrainedModel open_deepspeed_bert(const PretrainedRequest& request, const io::TensorFile& file);
 
 /// A source's settings as a deck's, with the request's overrides, less what ties them to a past
 /// run.
-Config pretrained_config(Node settings, const PretrainedRequest& request);
+deck::Config pretrained_config(deck::Node settings, const PretrainedRequest& request);
 
-}  // namespace proa
+}  // namespace proa::convert

@@ -1,14 +1,14 @@
 #include "convert/torch_file.hpp"
 
 #include "base/errors.hpp"
-#include "data/archive_index.hpp"
-#include "deck/yaml.hpp"
+#include "deck/syntax/yaml.hpp"
+#include "io/archive_index.hpp"
 
-namespace proa {
+namespace proa::convert {
 namespace {
 
-using Kind = Pickled::Kind;
-using Type = StoredTensor::Type;
+using Kind = io::Pickled::Kind;
+using Type = io::StoredTensor::Type;
 
 struct StorageKind {
   Type type;
@@ -16,7 +16,7 @@ struct StorageKind {
 };
 
 /// `id` is ("storage", class, key, device, elements).
-StorageKind storage_kind(const Pickled& id) {
+StorageKind storage_kind(const io::Pickled& id) {
   static const std::map<std::string_view, StorageKind> kinds{
       {"DoubleStorage", {Type::f64, 8}}, {"FloatStorage", {Type::f32, 4}},
       {"HalfStorage", {Type::f16, 2}},   {"BFloat16Storage", {Type::bf16, 2}},
@@ -27,37 +27,38 @@ StorageKind storage_kind(const Pickled& id) {
   return found == kinds.end() ? StorageKind{Type::other, 1} : found->second;
 }
 
-std::vector<Index> integers_of(const Pickled& tuple) {
+std::vector<Index> integers_of(const io::Pickled& tuple) {
   std::vector<Index> values;
-  for (const Pickled* item : tuple.as(Kind::tuple).items)
+  for (const io::Pickled* item : tuple.as(Kind::tuple).items)
     values.push_back(item->as(Kind::integer).integer);
   return values;
 }
 
 /// OmegaConf's containers and values are objects, whose states hold what they stand for.
-const Pickled& unwrapped(const Pickled& value) {
+const io::Pickled& unwrapped(const io::Pickled& value) {
   if (value.kind != Kind::call || value.items.size() < 3) return value;
   for (const char* key : {"_content", "_val"})
-    if (const Pickled* inner = value.items.back()->find(key)) return *inner;
+    if (const io::Pickled* inner = value.items.back()->find(key)) return *inner;
   return value;
 }
 
-Node node_of(const Pickled& wrapped, const std::string& origin, std::size_t depth,
-             std::size_t& count) {
-  if (depth > deepest_deck_nesting || ++count > most_deck_values)
+deck::Node node_of(const io::Pickled& wrapped, const std::string& origin, std::size_t depth,
+                   std::size_t& count) {
+  if (depth > deck::deepest_deck_nesting || ++count > deck::most_deck_values)
     throw InputError("its settings have no end");
-  const Pickled& value = unwrapped(wrapped);
-  Node node;
-  if (value.kind == Kind::integer) node = Node::of(value.integer);
-  if (value.kind == Kind::boolean) node = Node::of(value.integer != 0);
-  if (value.kind == Kind::real) node = Node::of(value.real);
-  if (value.kind == Kind::text && value.text != "???") node = Node::of(std::string(value.text));
+  const io::Pickled& value = unwrapped(wrapped);
+  deck::Node node;
+  if (value.kind == Kind::integer) node = deck::Node::of(value.integer);
+  if (value.kind == Kind::boolean) node = deck::Node::of(value.integer != 0);
+  if (value.kind == Kind::real) node = deck::Node::of(value.real);
+  if (value.kind == Kind::text && value.text != "???")
+    node = deck::Node::of(std::string(value.text));
   if (value.kind == Kind::list || value.kind == Kind::tuple) {
-    node = Node::list();
-    for (const Pickled* item : value.items)
+    node = deck::Node::list();
+    for (const io::Pickled* item : value.items)
       node.items.push_back(node_of(*item, origin, depth + 1, count));
   }
-  if (!value.entries.empty()) node = Node::map();
+  if (!value.entries.empty()) node = deck::Node::map();
   for (std::size_t i = 0; i < value.entries.size(); i += 2)
     node.entry(std::string(value.entries[i]->text)) =
         node_of(*value.entries[i + 1], origin, depth + 1, count);
@@ -77,15 +78,15 @@ auto TorchFile::naming_file(const Work& work) const {
   }
 }
 
-TorchFile::TorchFile(FileBytes file) : file_(std::move(file)) {
+TorchFile::TorchFile(io::FileBytes file) : file_(std::move(file)) {
   naming_file([&] { file_.bytes.starts_with("PK") ? read_zip() : read_stream(); });
 }
 
 void TorchFile::read_zip() {
-  for (const auto& [path, range] : list_zip(file_.bytes, file_.name)) {
+  for (const auto& [path, range] : io::list_zip(file_.bytes, file_.name)) {
     const std::string name = path.substr(path.find('/') + 1);
     const std::string_view bytes = file_.bytes.substr(range.first, range.count);
-    if (name == "data.pkl") pickle_ = std::make_unique<Pickle>(bytes);
+    if (name == "data.pkl") pickle_ = std::make_unique<io::Pickle>(bytes);
     if (name == "byteorder" && bytes != "little") throw InputError("it is big-endian");
     if (name.starts_with("data/")) storages_[name.substr(name.find('/') + 1)] = range;
   }
@@ -100,15 +101,15 @@ void TorchFile::read_stream() {
       "F\xf9 j\xa8P\x19";
   if (!file_.bytes.starts_with(mark)) throw InputError("torch.save did not write it");
   std::string_view rest = file_.bytes;
-  for (int skipped = 0; skipped < 3; ++skipped) rest = Pickle(rest).rest();
-  pickle_ = std::make_unique<Pickle>(rest);
+  for (int skipped = 0; skipped < 3; ++skipped) rest = io::Pickle(rest).rest();
+  pickle_ = std::make_unique<io::Pickle>(rest);
   std::map<std::string_view, Index> element_bytes;
-  for (const Pickled& value : pickle_->values())
+  for (const io::Pickled& value : pickle_->values())
     if (value.kind == Kind::reference)
       element_bytes[value.at(0).at(2).text] = storage_kind(value.at(0)).bytes;
-  const Pickle keys(pickle_->rest());
+  const io::Pickle keys(pickle_->rest());
   Index place = std::ssize(file_.bytes) - std::ssize(keys.rest());
-  for (const Pickled* key : keys.value().as(Kind::list).items) {
+  for (const io::Pickled* key : keys.value().as(Kind::list).items) {
     Index count = -1;
     const Index first = place + Index{sizeof count}, room = std::ssize(file_.bytes) - first;
     if (room >= 0) std::memcpy(&count, &file_.bytes[place], sizeof count);
@@ -119,13 +120,13 @@ void TorchFile::read_stream() {
   }
 }
 
-StoredTensor TorchFile::tensor_of(std::string name, const Pickled& call) const {
+io::StoredTensor TorchFile::tensor_of(std::string name, const io::Pickled& call) const {
   // A Parameter wraps its tensor, whose arguments are a storage, an offset, sizes and strides.
-  const Pickled& plain =
+  const io::Pickled& plain =
       call.callee() == "torch._utils._rebuild_parameter" ? call.at(1).at(0) : call;
   if (!plain.callee().starts_with("torch._utils._rebuild_tensor"))
     throw InputError("{:?} is not a tensor", name);
-  const Pickled &arguments = plain.at(1), &id = arguments.at(0).as(Kind::reference).at(0);
+  const io::Pickled &arguments = plain.at(1), &id = arguments.at(0).as(Kind::reference).at(0);
   const auto storage = storages_.find(id.at(2).text);
   if (storage == storages_.end()) throw InputError("the data of {:?} is missing", name);
   return {std::move(name),
@@ -136,12 +137,12 @@ StoredTensor TorchFile::tensor_of(std::string name, const Pickled& call) const {
           file_.member("", storage->second)};
 }
 
-TensorFile TorchFile::tensors() const {
+io::TensorFile TorchFile::tensors() const {
   return naming_file([&] {
-    const Pickled* dictionary = &pickle_->value();
+    const io::Pickled* dictionary = &pickle_->value();
     for (const char* key : {"state_dict", "module", "model_state_dict"})
-      if (const Pickled* inner = dictionary->find(key)) dictionary = inner;
-    TensorFile read{file_.name};
+      if (const io::Pickled* inner = dictionary->find(key)) dictionary = inner;
+    io::TensorFile read{file_.name};
     for (std::size_t i = 0; i < dictionary->entries.size(); i += 2) {
       const std::string name(dictionary->entries[i]->as(Kind::text).text);
       if (!name.ends_with("_extra_state"))
@@ -152,14 +153,14 @@ TensorFile TorchFile::tensors() const {
   });
 }
 
-std::optional<Node> TorchFile::settings() const {
-  const Pickled* saved = pickle_->value().find("hyper_parameters");
+std::optional<deck::Node> TorchFile::settings() const {
+  const io::Pickled* saved = pickle_->value().find("hyper_parameters");
   if (!saved) return std::nullopt;
-  const Pickled* inner = unwrapped(*saved).find("cfg");
+  const io::Pickled* inner = unwrapped(*saved).find("cfg");
   std::size_t count = 0;
-  Node settings =
+  deck::Node settings =
       naming_file([&] { return node_of(inner ? *inner : *saved, file_.name, 0, count); });
-  return settings.is(Node::Kind::map) ? std::optional(settings) : std::nullopt;
+  return settings.is(deck::Node::Kind::map) ? std::optional(settings) : std::nullopt;
 }
 
-}  // namespace proa
+}  // namespace proa::convert

@@ -2,33 +2,33 @@
 
 #include <optional>
 
-#include "convert/tensor_file.hpp"
-#include "deck/node.hpp"
-#include "text/pickle.hpp"
+#include "deck/syntax/node.hpp"
+#include "io/pickle.hpp"
+#include "io/tensor_file.hpp"
 
-namespace proa {
+namespace proa::convert {
 
 /// What torch.save wrote, as a zip or in the older stream. Its pickle is read as data.
 class TorchFile {
  public:
-  explicit TorchFile(FileBytes file);
+  explicit TorchFile(io::FileBytes file);
 
   /// The model's: the file's own dict, or the one that Lightning or DeepSpeed keep them in.
-  TensorFile tensors() const;
+  io::TensorFile tensors() const;
   /// The settings that Lightning saved with a NeMo model, if there are any.
-  std::optional<Node> settings() const;
+  std::optional<deck::Node> settings() const;
 
  private:
   void read_zip();
   void read_stream();
-  StoredTensor tensor_of(std::string name, const Pickled& call) const;
+  io::StoredTensor tensor_of(std::string name, const io::Pickled& call) const;
   /// Names the file in any error.
   template <class Work>
   auto naming_file(const Work& work) const;
 
-  FileBytes file_;
-  std::unique_ptr<Pickle> pickle_;
+  io::FileBytes file_;
+  std::unique_ptr<io::Pickle> pickle_;
   std::map<std::string, Range, std::less<>> storages_;
 };
 
-}  // namespace proa
+}  // namespace proa::convert

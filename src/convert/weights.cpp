@@ -5,7 +5,7 @@
 
 #include "base/errors.hpp"
 
-namespace proa {
+namespace proa::convert {
 
 std::vector<float> Weight::finite_values() const {
   std::vector<float> values = read();
@@ -14,9 +14,9 @@ std::vector<float> Weight::finite_values() const {
   return values;
 }
 
-std::vector<StoredTensor> Claims::find(const std::vector<std::string>& names,
-                                       const std::vector<Index>& shape) {
-  std::vector<StoredTensor> found;
+std::vector<io::StoredTensor> Claims::find(const std::vector<std::string>& names,
+                                           const std::vector<Index>& shape) {
+  std::vector<io::StoredTensor> found;
   for (const std::string& name : names) {
     if (!file_.has(name)) continue;
     found.emplace_back(file_.at(name)).require_shape(shape);
@@ -31,22 +31,22 @@ void Claims::require_all_claimed() const {
       throw InputError("{} holds {}, for which the model has no place", file_.path, tensor.name);
 }
 
-std::vector<float> agreed_values(const std::vector<StoredTensor>& copies) {
-  const StoredTensor& first = copies.front();
+std::vector<float> agreed_values(const std::vector<io::StoredTensor>& copies) {
+  const io::StoredTensor& first = copies.front();
   std::vector<float> values = first.floats();
-  for (const StoredTensor& other : std::span(copies).subspan(1))
+  for (const io::StoredTensor& other : std::span(copies).subspan(1))
     if (std::memcmp(other.floats().data(), values.data(), values.size() * sizeof(float)) != 0)
       throw InputError("{}: {} differs from {}, to which the model's settings tie it",
                        other.storage.name, other.name, first.name);
   return values;
 }
 
-std::vector<std::string> load_weights(const Weights& weights, Stage& stage) {
+std::vector<std::string> load_weights(const Weights& weights, model::Stage& stage) {
   const Device& device = stage.grid().device;
   std::vector<std::string> unset;
   stage.grid().world.agree([&] {
-    for (const Parameter* parameter : stage.parameters().all()) {
-      const ShardedTensor& own = parameter->weight;
+    for (const model::Parameter* parameter : stage.parameters().all()) {
+      const parallel::ShardedTensor& own = parameter->weight;
       const auto found = weights.find(own.name);
       if (found == weights.end() || found->second.shape != own.shape())
         unset.push_back(own.name);
@@ -54,8 +54,8 @@ std::vector<std::string> load_weights(const Weights& weights, Stage& stage) {
         device.copy_from_host(own.slice_of(found->second.finite_values()).data(), own.local);
     }
   });
-  stage.parameters().refresh(device);
+  stage.weights().refresh_casts();
   return unset;
 }
 
-}  // namespace proa
+}  // namespace proa::convert

@@ -5,12 +5,12 @@
 
 #include "data/sample_stream.hpp"
 
-namespace proa {
+namespace proa::data {
 
 /// Makes one replica's share of each global batch a step ahead, on a thread of its own.
 class BatchQueue {
  public:
-  BatchQueue(SampleStream stream, Index draws, Position replica)
+  BatchQueue(SampleStream stream, Index draws, parallel::Position replica)
       : stream_(std::move(stream)), draws_(draws), replica_(replica) {
     make_next();
   }
@@ -39,8 +39,8 @@ class BatchQueue {
 
   SampleStream stream_;
   Index draws_;
-  Position replica_;
+  parallel::Position replica_;
   std::shared_future<std::pair<std::vector<Sample>, SampleStream>> next_;
 };
 
-}  // namespace proa
+}  // namespace proa::data

@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <string>
 
+#include "base/sample.hpp"
 #include "base/share.hpp"
-#include "data/sample.hpp"
-#include "kernels/tensor.hpp"
+#include "kernels/runtime/tensor.hpp"
 
-namespace proa {
+namespace proa::data {
 
 /// Samples in numbered slots. Some slots may be empty, which lets a corpus number its samples
 /// without reading all of its index.
@@ -35,4 +35,4 @@ class Corpus {
   virtual Sample sample(Index number, std::uint64_t noise) const = 0;
 };
 
-}  // namespace proa
+}  // namespace proa::data

@@ -4,9 +4,9 @@
 #include <set>
 
 #include "base/balance.hpp"
-#include "data/random.hpp"
+#include "base/random.hpp"
 
-namespace proa {
+namespace proa::data {
 
 SampleStream::SampleStream(const std::vector<WeightedCorpus>& blend, std::uint64_t key, Order order)
     : key_(key), order_(order) {
@@ -47,7 +47,7 @@ Index SampleStream::next_slot(std::size_t corpus) {
   }
 }
 
-std::vector<Sample> SampleStream::take(Index count, Position taker, Shares shares) {
+std::vector<Sample> SampleStream::take(Index count, parallel::Position taker, Shares shares) {
   std::vector<std::pair<const Corpus*, Index>> drawn;
   for (Index i = 0; i < count; ++i) {
     const std::size_t corpus = next_corpus();
@@ -99,4 +99,4 @@ std::vector<std::string> SampleStream::restore(const StreamState& stored) {
   return unknown;
 }
 
-}  // namespace proa
+}  // namespace proa::data

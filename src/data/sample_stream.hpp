@@ -8,7 +8,7 @@
 #include "data/corpus.hpp"
 #include "parallel/communicator.hpp"
 
-namespace proa {
+namespace proa::data {
 
 struct WeightedCorpus {
   std::shared_ptr<const Corpus> corpus;
@@ -43,7 +43,8 @@ class SampleStream {
   SampleStream(const std::vector<WeightedCorpus>& blend, std::uint64_t key, Order order);
 
   /// Moves on by `count` slots, and makes the even share of their samples that falls to `taker`.
-  std::vector<Sample> take(Index count, Position taker = {}, Shares shares = Shares::in_order);
+  std::vector<Sample> take(Index count, parallel::Position taker = {},
+                           Shares shares = Shares::in_order);
 
   const std::vector<std::shared_ptr<const Corpus>>& corpora() const { return corpora_; }
   /// The first cursors are those of the blend, in order. The rest are kept for corpora that left
@@ -62,4 +63,4 @@ class SampleStream {
   StreamState state_;
 };
 
-}  // namespace proa
+}  // namespace proa::data

@@ -6,7 +6,7 @@
 #include "base/errors.hpp"
 #include "base/words.hpp"
 
-namespace proa {
+namespace proa::deck {
 namespace {
 
 std::string divisors(Index number) {
@@ -16,40 +16,40 @@ std::string divisors(Index number) {
   return join(found);
 }
 
-void check_stack(const StackConfig& stack) {
+void check_stack(const model::StackConfig& stack) {
   if (stack.head_size == 0)
     throw InputError(
         "model.{0}.num_attention_heads = {1} does not divide hidden_size = {2}; use "
         "one of {3}, or set model.{0}.kv_channels",
         stack.name, stack.heads, stack.hidden, divisors(stack.hidden));
-  if (stack.positions == Positions::rotary && stack.head_size % 2 != 0)
+  if (stack.positions == model::Positions::rotary && stack.head_size % 2 != 0)
     throw InputError("model.{}.kv_channels = {} must be even for rotary positions", stack.name,
                      stack.head_size);
-  if (stack.positions == Positions::sinusoidal && stack.hidden % 2 != 0)
+  if (stack.positions == model::Positions::sinusoidal && stack.hidden % 2 != 0)
     throw InputError("model.{}.hidden_size = {} must be even for sinusoidal positions", stack.name,
                      stack.hidden);
-  if (stack.positions == Positions::relative && stack.max_distance <= stack.buckets / 2)
+  if (stack.positions == model::Positions::relative && stack.max_distance <= stack.buckets / 2)
     throw InputError(
         "model.{}.relative_attention_max_distance = {} must be more than half of "
         "relative_attention_num_buckets = {}",
         stack.name, stack.max_distance, stack.buckets);
-  if (stack.block_type == BlockType::normformer &&
+  if (stack.block_type == model::BlockType::normformer &&
       stack.feed_forward % stack.inner_norm_groups != 0)
     throw InputError("model.{}.mlp_norm_groups = {} does not divide ffn_hidden_size = {}",
                      stack.name, stack.inner_norm_groups, stack.feed_forward);
-  if (stack.architecture != Architecture::perceiver) return;
+  if (stack.architecture != model::Architecture::perceiver) return;
   if (stack.name == "decoder")
     throw InputError("model.decoder.arch = perceiver, but only the encoder can be one");
-  if (stack.has_position_bias() || stack.positions == Positions::rotary)
+  if (stack.has_position_bias() || stack.positions == model::Positions::rotary)
     throw InputError(
         "model.encoder.arch = perceiver has latents without positions; set "
         "model.encoder.position_embedding_type to learned_absolute or sinusoidal");
 }
 
 void check_layout(const Config& config, Index ranks) {
-  const LayoutConfig& layout = config.layout;
-  const ModelConfig& model = config.model;
-  for (const StackConfig* stack : {&model.encoder, &model.decoder}) {
+  const parallel::LayoutConfig& layout = config.layout;
+  const model::ModelConfig& model = config.model;
+  for (const model::StackConfig* stack : {&model.encoder, &model.decoder}) {
     if (stack->heads % layout.tensor != 0)
       throw InputError(
           "model.{}.num_attention_heads = {} cannot be split over "
@@ -57,7 +57,8 @@ void check_layout(const Config& config, Index ranks) {
           stack->name, stack->heads, layout.tensor,
           divisors(std::gcd(model.encoder.heads, model.decoder.heads)));
     if (const Index groups = stack->inner_norm_groups;
-        stack->block_type == BlockType::normformer && groups > 1 && groups % layout.tensor != 0)
+        stack->block_type == model::BlockType::normformer && groups > 1 &&
+        groups % layout.tensor != 0)
       throw InputError(
           "model.{}.mlp_norm_groups = {} cannot be split over tensor_model_parallel_size = {}; use "
           "one of {}",
@@ -100,10 +101,10 @@ void check_layout(const Config& config, Index ranks) {
 }
 
 void check_encoder_only(const Config& config) {
-  const ModelConfig& model = config.model;
-  const EncoderHeads& heads = model.heads;
+  const model::ModelConfig& model = config.model;
+  const model::EncoderHeads& heads = model.heads;
   if (config.pretrains() &&
-      model.encoder_only != (config.pretraining.objective == ObjectiveName::bert))
+      model.encoder_only != (config.pretraining.objective == data::ObjectiveName::bert))
     throw InputError(
         "model.encoder_only goes with model.data.dataset_type = bert, and with no other");
   if (!model.encoder_only) return;
@@ -111,7 +112,7 @@ void check_encoder_only(const Config& config) {
     throw InputError(
         "a model with no decoder cannot learn to write text; fine-tune it with "
         "model.data.train_ds.task_name");
-  if (model.encoder.architecture == Architecture::perceiver)
+  if (model.encoder.architecture == model::Architecture::perceiver)
     throw InputError("model.encoder.arch = perceiver needs a decoder");
   if (model.encoder.hidden < config.layout.tensor)
     throw InputError("model.encoder.hidden_size is less than tensor_model_parallel_size");
@@ -119,7 +120,7 @@ void check_encoder_only(const Config& config) {
     throw InputError(
         "model.pipeline_model_parallel_split_rank places a decoder, and there is none; set it to "
         "0");
-  if (model.layer_drop.on && model.encoder.block_type == BlockType::post_ln)
+  if (model.layer_drop.on && model.encoder.block_type == model::BlockType::post_ln)
     throw InputError("model.progressive_layer_drop needs transformer_block_type = pre_ln");
   if ((heads.next_sentence || heads.labels > 0) && !heads.pooler)
     throw InputError("model.pooler is false, but a head reads it; set it to true");
@@ -142,10 +143,10 @@ void check_optimizer(const OptimizerConfig& optimizer) {
       throw InputError("model.optim.sched has both {0}_steps and {0}_ratio; set one to null", name);
 }
 
-void add_notes(const ModelConfig& model, std::vector<std::string>& notes) {
-  for (const StackConfig* stack : {&model.encoder, &model.decoder})
+void add_notes(const model::ModelConfig& model, std::vector<std::string>& notes) {
+  for (const model::StackConfig* stack : {&model.encoder, &model.decoder})
     if ((stack == &model.encoder || !model.encoder_only) && stack->layer_scaling &&
-        stack->architecture == Architecture::transformer &&
+        stack->architecture == model::Architecture::transformer &&
         (stack->has_position_bias() || !stack->normalize_scores))
       notes.push_back(fmt::format(
           "As in NeMo, model.{}.apply_query_key_layer_scaling multiplies {} by the layer's number. "
@@ -159,7 +160,7 @@ void add_notes(const ModelConfig& model, std::vector<std::string>& notes) {
     notes.emplace_back(
         "As in NeMo, the head is tied to the encoder's word table, although the "
         "decoder has its own, unless there are two tokenizers.");
-  const bool wants_table = model.decoder.positions == Positions::learned;
+  const bool wants_table = model.decoder.positions == model::Positions::learned;
   if (wants_table != model.learns_positions(model.decoder))
     notes.push_back(fmt::format(
         "As in NeMo, shared embeddings follow the encoder's position type, so the decoder {}. Set "
@@ -171,7 +172,7 @@ void add_notes(const ModelConfig& model, std::vector<std::string>& notes) {
 
 void check_config(Deck& deck, Index ranks) {
   const Config& config = deck.config;
-  const ModelConfig& model = config.model;
+  const model::ModelConfig& model = config.model;
   check_stack(model.encoder);
   check_stack(model.decoder);
   if (model.share_embeddings && model.encoder.hidden != model.decoder.hidden)
@@ -186,9 +187,9 @@ void check_config(Deck& deck, Index ranks) {
   check_layout(config, ranks);
   check_optimizer(config.optimizer);
   config.trainer.time_limit();
-  config.run.seconds_between_saves();
+  config.seconds_between_saves();
   if (config.translates()) check_translation(config, deck.notes);
   add_notes(model, deck.notes);
 }
 
-}  // namespace proa
+}  // namespace proa::deck

@@ -9,43 +9,7 @@
 #include "base/share.hpp"
 #include "base/words.hpp"
 
-namespace proa {
-
-Activation StackConfig::activation() const {
-  // NeMo's fused kernel computes the tanh form, so the fusion switch changes the function.
-  const Nonlinearity gelu =
-      fused_activation || openai_gelu ? Nonlinearity::gelu_tanh : Nonlinearity::gelu_erf;
-  switch (activation_name) {
-    case ActivationName::gelu: return {gelu, false};
-    case ActivationName::geglu: return {gelu, true};
-    case ActivationName::relu: return {Nonlinearity::relu, false};
-    case ActivationName::reglu: return {Nonlinearity::relu, true};
-    case ActivationName::swiglu: return {Nonlinearity::silu, true};
-    case ActivationName::squared_relu: return {Nonlinearity::squared_relu, false};
-    case ActivationName::approx_gelu: break;
-  }
-  return {Nonlinearity::gelu_sigmoid, false};
-}
-
-double LayerDropConfig::strength(Index finished) const {
-  return on ? (1 - floor) * (1 - std::exp(-rate * static_cast<double>(finished))) : 0;
-}
-
-Index PretrainingConfig::masked_count(Index length) const {
-  return std::clamp<Index>(std::llround(spans.rate * static_cast<double>(length)), 1, most_masked);
-}
-
-Index ModelConfig::longest_sequence(const StackConfig& stack) const {
-  return learns_positions(stack) ? max_positions : std::numeric_limits<std::int32_t>::max();
-}
-
-EmbeddingRows ModelConfig::embedding_rows(Index tokens, Index second_tokens) const {
-  const auto rounded = [&](Index count) {
-    return divide_up(count, vocabulary_multiple) * vocabulary_multiple;
-  };
-  if (share_embeddings) return rounded(std::max(tokens, second_tokens));
-  return {rounded(tokens), rounded(second_tokens)};
-}
+namespace proa::deck {
 
 std::string TokenizerConfig::path() const {
   if (library == TokenizerLibrary::megatron) return vocabulary_file;
@@ -103,8 +67,8 @@ Index Config::samples_per_step() const {
 
 double TrainerConfig::time_limit() const { return seconds_of(max_time, "trainer.max_time"); }
 
-double RunConfig::seconds_between_saves() const {
-  return seconds_of(save_time, "exp_manager.checkpoint_callback_params.train_time_interval");
+double Config::seconds_between_saves() const {
+  return seconds_of(run.save_time, "exp_manager.checkpoint_callback_params.train_time_interval");
 }
 
-}  // namespace proa
+}  // namespace proa::deck

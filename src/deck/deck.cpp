@@ -6,15 +6,15 @@
 #include "base/words.hpp"
 #include "deck/checks.hpp"
 #include "deck/deepspeed.hpp"
-#include "deck/heritage.hpp"
-#include "deck/interpolate.hpp"
-#include "deck/key_reader.hpp"
-#include "deck/overrides.hpp"
-#include "deck/schema.hpp"
-#include "deck/yaml.hpp"
-#include "text/line_reader.hpp"
+#include "deck/keys/key_reader.hpp"
+#include "deck/keys/schema.hpp"
+#include "deck/pretrained_settings.hpp"
+#include "deck/syntax/interpolate.hpp"
+#include "deck/syntax/overrides.hpp"
+#include "deck/syntax/yaml.hpp"
+#include "io/line_reader.hpp"
 
-namespace proa {
+namespace proa::deck {
 namespace {
 
 /// A .nemo archive's model_config.yaml is the content of `model`, without that key.
@@ -50,7 +50,7 @@ TaskKind task_of(const Node& deck) {
 
 /// Gives one value to what an encoder alone has no use for, whatever the deck says of it.
 void settle_encoder_only(Config& config) {
-  ModelConfig& model = config.model;
+  model::ModelConfig& model = config.model;
   if (!model.encoder_only || !config.pretrains()) model.layer_drop = {};
   if (!model.encoder_only) {
     model.segments = 0;
@@ -81,7 +81,7 @@ Deck read_tree(const Node& tree, bool flat) {
 std::vector<std::string> add_deepspeed_file(const std::string& path, Node& tree) {
   Config unused;
   try {
-    return merge_deepspeed(parse_yaml(read_lines(path), path), declare_keys(unused), tree);
+    return merge_deepspeed(parse_yaml(io::read_lines(path), path), declare_keys(unused), tree);
   } catch (const InputError& error) {
     throw InputError("model.deepspeed_config: {}", error.what());
   }
@@ -89,7 +89,7 @@ std::vector<std::string> add_deepspeed_file(const std::string& path, Node& tree)
 
 void derive_global_batch(const Node& tree, Index ranks, Deck& deck) {
   TrainerConfig& trainer = deck.config.trainer;
-  const LayoutConfig& layout = deck.config.layout;
+  const parallel::LayoutConfig& layout = deck.config.layout;
   if (trainer.accumulated_batches == 1) return;
   const Index replicas = std::max<Index>(ranks / (layout.tensor * layout.pipeline), 1);
   const Index derived = layout.micro_batch * trainer.accumulated_batches * replicas;
@@ -206,4 +206,4 @@ std::vector<std::string> changed_settings(const Config& before, const Config& af
   return changes;
 }
 
-}  // namespace proa
+}  // namespace proa::deck

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "deck/config.hpp"
-#include "deck/node.hpp"
+#include "deck/syntax/node.hpp"
 
-namespace proa {
+namespace proa::deck {
 
 /// A deck that has been read and checked.
 struct Deck {
@@ -45,4 +45,4 @@ std::vector<std::string> changed_settings(const Config& before, const Config& af
 /// Throws, naming the key, if `wanted` changes what the run in `origin` cannot change.
 void require_same_run(const Config& stored, const Config& wanted, const std::string& origin);
 
-}  // namespace proa
+}  // namespace proa::deck

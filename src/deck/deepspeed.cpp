@@ -7,9 +7,9 @@
 
 #include "base/errors.hpp"
 #include "base/words.hpp"
-#include "deck/key_reader.hpp"
+#include "deck/keys/key_reader.hpp"
 
-namespace proa {
+namespace proa::deck {
 namespace {
 
 const std::map<std::string, std::string> deck_names{
@@ -137,4 +137,4 @@ std::vector<std::string> merge_deepspeed(const Node& file, const std::deque<Key>
   return merger.idle;
 }
 
-}  // namespace proa
+}  // namespace proa::deck

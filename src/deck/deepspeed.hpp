@@ -3,12 +3,12 @@
 #include <deque>
 
 #include "deck/deck.hpp"
-#include "deck/schema.hpp"
+#include "deck/keys/schema.hpp"
 
-namespace proa {
+namespace proa::deck {
 
 /// Copies the settings of DeepSpeed's JSON `file` into `tree`, and throws where the two disagree.
 /// Returns the names of those that change nothing here.
 std::vector<std::string> merge_deepspeed(const Node& file, const std::deque<Key>& keys, Node& tree);
 
-}  // namespace proa
+}  // namespace proa::deck

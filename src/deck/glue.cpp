@@ -5,24 +5,20 @@
 
 #include "base/words.hpp"
 
-namespace proa {
-
-const char* name_of(Metric metric) {
-  constexpr std::array names{"exact_match", "accuracy", "f1", "matthews", "pearson", "spearman"};
-  return names.at(static_cast<std::size_t>(metric));
-}
+namespace proa::deck {
 
 const std::vector<GlueTask>& glue_tasks() {
   using Words = std::vector<std::string>;
-  using Metrics = std::vector<Metric>;
+  using Metrics = std::vector<scores::Metric>;
   static const Words pair{"sentence1", "sentence2"}, binary{"0", "1"},
       two_way{"entailment", "not_entailment"}, three_way{"contradiction", "entailment", "neutral"};
-  static const Metrics accuracy{Metric::accuracy}, with_f1{Metric::accuracy, Metric::f1};
+  static const Metrics accuracy{scores::Metric::accuracy},
+      with_f1{scores::Metric::accuracy, scores::Metric::f1};
   static const std::vector<GlueTask> tasks{
-      {"cola", "CoLA", {"sentence"}, "label", binary, {Metric::matthews}},
+      {"cola", "CoLA", {"sentence"}, "label", binary, {scores::Metric::matthews}},
       {"sst-2", "SST-2", {"sentence"}, "label", binary, accuracy},
       {"mrpc", "MRPC", {"#1 String", "#2 String"}, "Quality", binary, with_f1},
-      {"sts-b", "STS-B", pair, "score", {}, {Metric::pearson, Metric::spearman}},
+      {"sts-b", "STS-B", pair, "score", {}, {scores::Metric::pearson, scores::Metric::spearman}},
       {"qqp", "QQP", {"question1", "question2"}, "is_duplicate", binary, with_f1},
       {"mnli", "MNLI", pair, "gold_label", three_way, accuracy},
       {"mnli-mm", "MNLI", pair, "gold_label", three_way, accuracy},
@@ -38,4 +34,4 @@ const GlueTask* find_glue_task(const std::string& name) {
   return found == glue_tasks().end() ? nullptr : &*found;
 }
 
-}  // namespace proa
+}  // namespace proa::deck

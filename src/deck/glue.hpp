@@ -5,12 +5,9 @@
 #include <string>
 #include <vector>
 
-namespace proa {
+#include "scores/label_scores.hpp"
 
-enum class Metric { exact_match, accuracy, f1, matthews, pearson, spearman };
-
-/// As it is logged, after "val_".
-const char* name_of(Metric metric);
+namespace proa::deck {
 
 struct GlueTask {
   std::string name;
@@ -21,7 +18,7 @@ struct GlueTask {
   std::string label_column;
   /// In class order, as the files spell them. None for a score.
   std::vector<std::string> labels;
-  std::vector<Metric> metrics;
+  std::vector<scores::Metric> metrics;
 
   /// Of a head: the classes, or 1 for a score.
   std::int64_t outputs() const { return labels.empty() ? 1 : std::ssize(labels); }
@@ -31,4 +28,4 @@ const std::vector<GlueTask>& glue_tasks();
 /// In any case. Null if there is none.
 const GlueTask* find_glue_task(const std::string& name);
 
-}  // namespace proa
+}  // namespace proa::deck

@@ -5,7 +5,7 @@
 #include "base/words.hpp"
 #include "deck/checks.hpp"
 
-namespace proa {
+namespace proa::deck {
 namespace {
 
 void check_batching(const Config& config, std::vector<std::string>& notes) {
@@ -74,4 +74,4 @@ void check_translation(const Config& config, std::vector<std::string>& notes) {
   check_shared_tokenizer(config.translation);
 }
 
-}  // namespace proa
+}  // namespace proa::deck

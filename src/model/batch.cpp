@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "kernels/hash.hpp"
+#include "kernels/runtime/hash.hpp"
 
-namespace proa {
+namespace proa::model {
 namespace {
 
 using Integers = std::vector<std::int32_t>;
@@ -112,4 +112,4 @@ Batch pack_batch(const Device& device, const ModelConfig& model, std::span<const
   return batch;
 }
 
-}  // namespace proa
+}  // namespace proa::model

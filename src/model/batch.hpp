@@ -4,18 +4,15 @@
 #include <span>
 #include <vector>
 
+#include "base/sample.hpp"
 #include "base/share.hpp"
-#include "data/sample.hpp"
-#include "deck/config.hpp"
-#include "kernels/device.hpp"
-#include "kernels/embedding.hpp"
-#include "kernels/sequences.hpp"
+#include "kernels/ops/embedding.hpp"
+#include "kernels/ops/sequences.hpp"
+#include "kernels/runtime/device.hpp"
+#include "model/spec/layer_spec.hpp"
+#include "model/spec/model_config.hpp"
 
-namespace proa {
-
-/// Whose tokens a tensor's rows are. `latent` is a perceiver's, or BERT's one pooled vector a
-/// sample.
-enum class Side { source, latent, target };
+namespace proa::model {
 
 template <class Value>
 struct BySide {
@@ -75,4 +72,4 @@ Packed pack_sequences(const Device& device, const std::vector<const Tokens*>& se
 /// Sequences that are only attended to, and so need no more than their spans.
 Sequences key_sequences(const Device& device, const std::vector<Range>& spans);
 
-}  // namespace proa
+}  // namespace proa::model

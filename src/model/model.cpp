@@ -5,14 +5,15 @@
 #include <algorithm>
 
 #include "base/errors.hpp"
-#include "model/attention_layer.hpp"
-#include "model/droppable.hpp"
-#include "model/encoder_heads.hpp"
-#include "model/perceiver.hpp"
-#include "model/sublayer.hpp"
-#include "model/vocabulary.hpp"
+#include "model/blocks/droppable.hpp"
+#include "model/blocks/encoder_heads.hpp"
+#include "model/blocks/perceiver.hpp"
+#include "model/blocks/sublayer.hpp"
+#include "model/blocks/vocabulary.hpp"
+#include "model/layers/attention.hpp"
+#include "model/layers/mlp.hpp"
 
-namespace proa {
+namespace proa::model {
 
 template <class Kind, class... Arguments>
 void Model::add(Arguments&&... arguments) {
@@ -22,8 +23,8 @@ void Model::add(Arguments&&... arguments) {
   blocks_.push_back(std::make_unique<Kind>(std::forward<Arguments>(arguments)...));
 }
 
-Model::Model(ModelConfig config, EmbeddingRows vocabulary, Position tensor)
-    : config_(std::move(config)), vocabulary_(vocabulary), parameters_(tensor) {
+Model::Model(const ModelSpec& spec, EmbeddingRows vocabulary, parallel::Position tensor)
+    : config_(spec.config), vocabulary_(vocabulary), parameters_(tensor) {
   const StackConfig &encoder = config_.encoder, &decoder = config_.decoder;
   for (const Index rows : {vocabulary.encoder, vocabulary.decoder()})
     if (rows < tensor.size || rows > (Index{1} << 24))
@@ -35,9 +36,9 @@ Model::Model(ModelConfig config, EmbeddingRows vocabulary, Position tensor)
   add<Embedding>(parameters_, config_, encoder, vocabulary.encoder, Side::source);
   crossing_.hidden = {Side::source, encoder.hidden};
   if (encoder.architecture == Architecture::perceiver)
-    add_perceiver(encoder);
+    add_perceiver(encoder, spec.encoder_layers);
   else
-    add_transformer(encoder, Side::source);
+    add_transformer(encoder, spec.encoder_layers, Side::source);
 
   decoder_start_ = size();
   if (config_.encoder_only) {
@@ -45,51 +46,44 @@ Model::Model(ModelConfig config, EmbeddingRows vocabulary, Position tensor)
   } else {
     add<Embedding>(parameters_, config_, decoder, vocabulary.decoder(), Side::target);
     crossing_ = {.hidden = {{Side::target, decoder.hidden}}, .memory = crossing_.hidden};
-    add_transformer(decoder, Side::target);
+    add_transformer(decoder, spec.decoder_layers, Side::target);
     add<Head>(parameters_, config_, vocabulary);
   }
   boundaries_.emplace_back();
 }
 
-void Model::add_layer(const LayerSite& layer, bool reads_memory, bool last_reader) {
-  const auto site = [&](const char* part) {
-    LayerSite inner = layer;
-    inner.name += part;
-    return inner;
-  };
-  add<Sublayer<AttentionLayer>>(parameters_, site("/self_attention"),
-                                layer.side == Side::target ? Attends::earlier : Attends::all);
-  if (reads_memory)
-    add<Sublayer<AttentionLayer>>(parameters_, site("/cross_attention"), Attends::memory,
+void Model::add_layer(const LayerSpec& layer, bool is_last_reader) {
+  const Index first_block = size();
+  add<Sublayer<AttentionLayer>>(parameters_, config_, layer.self_attention);
+  if (layer.cross_attention)
+    add<Sublayer<AttentionLayer>>(parameters_, config_, *layer.cross_attention,
                                   crossing_.memory.value());
-  if (last_reader) crossing_.memory.reset();
-  add<Sublayer<Mlp>>(parameters_, site("/mlp"));
-  std::ranges::fill(std::span(layers_).last(reads_memory ? 3 : 2), layer_count_++);
-  if (!config_.layer_drop.on) return;
-  for (std::unique_ptr<Block>& sublayer : std::span(blocks_).last(2))
-    sublayer =
-        std::make_unique<Droppable>(std::move(sublayer), layer.number - 1, layer.stack.layers);
+  if (is_last_reader) crossing_.memory.reset();
+  add<Sublayer<Mlp>>(parameters_, config_, layer.mlp);
+  std::ranges::fill(std::span(layers_).subspan(first_block), layer_count_++);
 }
 
-void Model::add_transformer(const StackConfig& stack, Side side) {
-  for (Index layer = 0; layer < stack.layers; ++layer)
-    add_layer({config_, stack, fmt::format("{}/layers/{}", stack.name, layer), layer + 1, side},
-              side == Side::target, layer + 1 == stack.layers);
+void Model::add_transformer(const StackConfig& stack, const std::vector<LayerSpec>& layers,
+                            Side side) {
+  const Index count = std::ssize(layers);
+  for (Index number = 0; number < count; ++number) {
+    add_layer(layers[number], number + 1 == count);
+    if (!config_.layer_drop.on) continue;
+    for (std::unique_ptr<Block>& sublayer : std::span(blocks_).last(2))
+      sublayer = std::make_unique<Droppable>(std::move(sublayer), number, count);
+  }
   if (stack.block_type != BlockType::post_ln) add<FinalNorm>(parameters_, config_, stack, side);
 }
 
-void Model::add_perceiver(const StackConfig& stack) {
+void Model::add_perceiver(const StackConfig& stack, const std::vector<LayerSpec>& layers) {
   add<Latents>(parameters_, stack);
   const StreamShape latents{Side::latent, stack.hidden};
   crossing_ = {.hidden = latents, .memory = crossing_.hidden, .shortcut = latents};
+  const Index block_length = 1 + stack.self_layers_per_block;
   for (Index block = 0; block < stack.layers; ++block) {
-    const std::string name = fmt::format("{}/blocks/{}", stack.name, block);
-    add_layer({config_, stack, name + "/cross_layer", 1, Side::latent}, true,
-              block + 1 == stack.layers);
-    for (Index layer = 0; layer < stack.self_layers_per_block; ++layer)
-      add_layer({config_, stack, fmt::format("{}/layers/{}", name, layer), 1, Side::latent}, false,
-                false);
-    add<Shortcut>(name + "/shortcut");
+    for (const LayerSpec& layer : std::span(layers).subspan(block * block_length, block_length))
+      add_layer(layer, layer.cross_attention && block + 1 == stack.layers);
+    add<Shortcut>(fmt::format("{}/blocks/{}/shortcut", stack.name, block));
   }
   crossing_.shortcut.reset();
   add<FinalNorm>(parameters_, config_, stack, Side::latent);
@@ -122,4 +116,4 @@ Cost Model::cost(Range blocks, const Lengths& lengths) const {
   return total;
 }
 
-}  // namespace proa
+}  // namespace proa::model

@@ -3,17 +3,20 @@
 #include <memory>
 #include <vector>
 
-#include "model/block.hpp"
-#include "model/layer_site.hpp"
-#include "parallel/parameters.hpp"
+#include "model/blocks/block.hpp"
+#include "model/parameters/parameter_set.hpp"
+#include "model/spec/model_spec.hpp"
 
-namespace proa {
+namespace proa::model {
 
 /// The whole model as a flat list of blocks. Building it allocates no tensor, so every rank builds
 /// all of it, and so does `proa plan`.
 class Model {
  public:
-  Model(ModelConfig config, EmbeddingRows vocabulary, Position tensor = {});
+  /// `tensor` is the tensor-parallel rank whose shards the parameters describe.
+  Model(const ModelSpec& spec, EmbeddingRows vocabulary, parallel::Position tensor = {});
+  Model(const ModelConfig& config, EmbeddingRows vocabulary, parallel::Position tensor = {})
+      : Model(resolve_model(config), vocabulary, tensor) {}
 
   const ModelConfig& config() const { return config_; }
   EmbeddingRows vocabulary() const { return vocabulary_; }
@@ -46,9 +49,10 @@ class Model {
  private:
   template <class Kind, class... Arguments>
   void add(Arguments&&... arguments);
-  void add_layer(const LayerSite& layer, bool reads_memory, bool last_reader);
-  void add_transformer(const StackConfig& stack, Side side);
-  void add_perceiver(const StackConfig& stack);
+  /// The memory stops travelling with the stream after its last reader.
+  void add_layer(const LayerSpec& layer, bool is_last_reader);
+  void add_transformer(const StackConfig& stack, const std::vector<LayerSpec>& layers, Side side);
+  void add_perceiver(const StackConfig& stack, const std::vector<LayerSpec>& layers);
 
   ModelConfig config_;
   EmbeddingRows vocabulary_;
@@ -63,4 +67,4 @@ class Model {
   Index decoder_start_ = 0;
 };
 
-}  // namespace proa
+}  // namespace proa::model

@@ -4,13 +4,13 @@
 #include <string>
 #include <string_view>
 
-#include "kernels/dropout.hpp"
-#include "kernels/hash.hpp"
-#include "kernels/shards.hpp"
+#include "kernels/ops/dropout.hpp"
+#include "kernels/ops/shards.hpp"
+#include "kernels/runtime/hash.hpp"
 #include "model/batch.hpp"
-#include "parallel/parameters.hpp"
+#include "model/parameters/parameter_set.hpp"
 
-namespace proa {
+namespace proa::model {
 
 /// A place in the model where values are dropped. Its name decides its masks.
 struct DropoutSite {
@@ -33,8 +33,8 @@ struct WeightGradient {
 /// One micro-batch on its way through this rank's layers, and what they need to know of it.
 struct Pass {
   Device device;
-  Communicator tensor_ranks;
-  Element precision = Element::f32;
+  parallel::Communicator tensor_ranks;
+  DType precision = DType::f32;
   Batch batch;
   /// Turns on dropout and label smoothing.
   bool training = false;
@@ -46,26 +46,20 @@ struct Pass {
   float branch_gain = 1;
   /// Sequence parallelism: between sublayers each tensor rank has an equal run of the rows. Filler
   /// rows end the last runs, and their gradients are zero.
-  bool splits_tokens = false;
+  bool sequence_parallel = false;
   /// If set, weight gradients are left there to be added later.
   std::vector<WeightGradient>* deferred = nullptr;
   /// If set, is shown "encoder_output" and "logits" as they are computed.
   std::function<void(std::string_view, const Tensor&)> observer;
 
-  /// Left by the head: each token's loss, or in a decoding step its logits and their place.
-  Tensor token_losses, logits;
-  Shards logit_shards;
-  /// Left by a head on the pooler: each sample's outputs, and its loss if it has an answer.
-  Tensor answer_scores, answer_losses;
-
   Dropout dropout(const DropoutSite& site, Index first_channel = 0) const;
   /// The same for this rank's rows of the residual stream.
   Dropout stream_dropout(const DropoutSite& site) const;
 
-  Index stream_rows(Side side) const;
-  /// These change nothing unless `splits_tokens`.
-  Tensor all_rows(const Tensor& own, Side side) const;
-  Tensor own_rows(const Tensor& all, Side side) const;
+  Index local_tokens(Side side) const;
+  /// These change nothing unless `sequence_parallel`.
+  Tensor gather_sequence(const Tensor& own, Side side) const;
+  Tensor scatter_sequence(const Tensor& all, Side side) const;
   /// Describes rows of `whole` columns, of which this rank has `own`.
   Shards shards(Range own, Index whole) const;
 
@@ -73,4 +67,4 @@ struct Pass {
   void add_weight_gradient(const Tensor& dy, const Tensor& x, const ParameterBuffer& weight) const;
 };
 
-}  // namespace proa
+}  // namespace proa::model

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
-#include "kernels/phase.hpp"
-#include "model/cut.hpp"
+#include "kernels/runtime/phase.hpp"
 
-namespace proa {
+namespace proa::model {
 namespace {
 
 /// Lets go of the streams that no later block reads.
@@ -15,7 +14,8 @@ void keep_only(const Boundary& boundary, Activations& x) {
   if (!boundary.shortcut) x.shortcut = {};
 }
 
-/// Applies `Pass::all_rows` or `own_rows` to the streams whose rows the tensor ranks share.
+/// Applies `Pass::gather_sequence` or `scatter_sequence` to the streams whose rows the tensor ranks
+/// share.
 void regroup(const Pass& pass, Tensor (Pass::*change)(const Tensor&, Side) const,
              const Boundary& boundary, Activations& x) {
   if (boundary.hidden && x.hidden) x.hidden = (pass.*change)(x.hidden, boundary.hidden->side);
@@ -25,16 +25,14 @@ void regroup(const Pass& pass, Tensor (Pass::*change)(const Tensor&, Side) const
 
 }  // namespace
 
-Stage::Stage(const Config& config, EmbeddingRows vocabulary, Grid grid)
-    : grid_(std::move(grid)), model_(config.model, vocabulary, grid_.tensor.position()) {
-  // Every rank must reach the same cut, so all reckon with the first tensor rank's shards.
-  const Model first(config.model, vocabulary, {0, grid_.tensor.size()});
-  const Estimate estimate(first, config, nominal_hardware(), grid_.data.size());
-  stages_ = cut_into_stages(estimate);
-  runs_ = model_.runs(blocks());
-  most_deferred_ = estimate.most_deferred(blocks(), grid_.pipeline.rank());
-  parameters().allocate(grid_, stages_, config.model.precision, config.layout.shards_optimizer);
-}
+Stage::Stage(const ModelConfig& config, EmbeddingRows vocabulary, parallel::Grid grid,
+             const Placement& placement)
+    : grid_(std::move(grid)),
+      model_(config, vocabulary, grid_.tensor.position()),
+      stages_(placement.stages),
+      runs_(model_.runs(blocks())),
+      most_deferred_(placement.most_deferred),
+      weights_(model_.parameters(), grid_, stages_, config.precision, placement.shards_optimizer) {}
 
 Pass Stage::new_pass(std::span<const Sample> samples, bool training) const {
   const ModelConfig& config = model_.config();
@@ -44,27 +42,28 @@ Pass Stage::new_pass(std::span<const Sample> samples, bool training) const {
           .precision = config.precision,
           .batch = pack_batch(grid_.device, config, samples, splits ? grid_.tensor.size() : 0),
           .training = training,
-          .splits_tokens = splits};
+          .sequence_parallel = splits};
 }
 
-void Stage::forward_block(Pass& pass, Index block, Activations& x, std::any& saved) const {
-  const bool needs_all = !model_.block(block).takes_own_rows();
+void Stage::forward_block(const Pass& pass, Index block, Activations& x, std::any& saved) const {
+  const bool needs_all = !model_.block(block).supports_sequence_parallel();
   if (!model_.block(block).adds_pending_branch()) x.add_pending(pass.device);
-  if (needs_all) regroup(pass, &Pass::all_rows, model_.boundary(block), x);
+  if (needs_all) regroup(pass, &Pass::gather_sequence, model_.boundary(block), x);
   model_.block(block).forward(pass, x, saved);
   keep_only(model_.boundary(block + 1), x);
-  if (needs_all) regroup(pass, &Pass::own_rows, model_.boundary(block + 1), x);
+  if (needs_all) regroup(pass, &Pass::scatter_sequence, model_.boundary(block + 1), x);
 }
 
-void Stage::backward_block(Pass& pass, Index block, Activations& d, const std::any& saved) const {
-  const bool needs_all = !model_.block(block).takes_own_rows();
-  if (needs_all) regroup(pass, &Pass::all_rows, model_.boundary(block + 1), d);
+void Stage::backward_block(const Pass& pass, Index block, Activations& d,
+                           const std::any& saved) const {
+  const bool needs_all = !model_.block(block).supports_sequence_parallel();
+  if (needs_all) regroup(pass, &Pass::gather_sequence, model_.boundary(block + 1), d);
   model_.block(block).backward(pass, d, saved);
-  if (needs_all) regroup(pass, &Pass::own_rows, model_.boundary(block), d);
+  if (needs_all) regroup(pass, &Pass::scatter_sequence, model_.boundary(block), d);
 }
 
 // The tape has an entry for each run: what its block saved, or the inputs to compute it from.
-void Stage::forward(Pass& pass, Range blocks, Activations& x, Tape* tape,
+void Stage::forward(const Pass& pass, Range blocks, Activations& x, Tape* tape,
                     const Progress& done) const {
   for (const auto& [all, recomputed] : runs_) {
     if (tape && recomputed) {
@@ -81,7 +80,7 @@ void Stage::forward(Pass& pass, Range blocks, Activations& x, Tape* tape,
   x.add_pending(pass.device);
 }
 
-void Stage::backward(Pass& pass, Activations& d, Tape& tape, const Progress& done) const {
+void Stage::backward(const Pass& pass, Activations& d, Tape& tape, const Progress& done) const {
   while (!tape.empty()) {
     const auto& [run, recomputed] = runs_[tape.size() - 1];
     if (recomputed) {
@@ -99,7 +98,7 @@ void Stage::backward(Pass& pass, Activations& d, Tape& tape, const Progress& don
   }
 }
 
-void Stage::step(Pass& pass, Activations& x, Tape& caches) const {
+void Stage::step(const Pass& pass, Activations& x, Tape& caches) const {
   const Phase phase("decoding");
   const Range run = overlap(blocks(), {model_.decoder_start(), model_.size()});
   caches.resize(run.count);
@@ -115,16 +114,16 @@ Activations Stage::allocate(const Pass& pass, const Boundary& boundary) const {
   const auto fresh = [&](const std::optional<StreamShape>& shape, bool shared) {
     if (!shape) return Tensor();
     return grid_.device.empty(
-        shared ? pass.stream_rows(shape->side) : pass.batch[shape->side].tokens, shape->width,
+        shared ? pass.local_tokens(shape->side) : pass.batch[shape->side].tokens, shape->width,
         pass.precision);
   };
   return {fresh(boundary.hidden, true), fresh(boundary.memory, false),
           fresh(boundary.shortcut, true)};
 }
 
-void add_messages(const Activations& streams, int peer, std::vector<Message>& messages) {
+void add_messages(const Activations& streams, int peer, std::vector<parallel::Message>& messages) {
   for (const Tensor* tensor : {&streams.hidden, &streams.memory, &streams.shortcut})
     if (*tensor) messages.push_back({*tensor, peer});
 }
 
-}  // namespace proa
+}  // namespace proa::model

@@ -5,9 +5,19 @@
 #include <vector>
 
 #include "model/model.hpp"
-#include "parallel/machine.hpp"
+#include "model/parameters/weight_store.hpp"
+#include "parallel/compute_context.hpp"
 
-namespace proa {
+namespace proa::model {
+
+/// Where the parts of a model go. The planner chooses it (plan/placement.hpp).
+struct Placement {
+  /// The blocks of each pipeline stage.
+  std::vector<Range> stages;
+  /// For this rank's stage. See `Stage::most_deferred`.
+  Index most_deferred = 0;
+  bool shards_optimizer = false;
+};
 
 /// This rank's part of the model: the blocks of its pipeline stage, and its shards of their
 /// weights.
@@ -17,11 +27,13 @@ class Stage {
   using Tape = std::vector<std::any>;
 
   /// Collective. The weights start as zeros.
-  Stage(const Config& config, EmbeddingRows vocabulary, Grid grid);
+  Stage(const ModelConfig& config, EmbeddingRows vocabulary, parallel::Grid grid,
+        const Placement& placement);
 
-  const Grid& grid() const { return grid_; }
+  const parallel::Grid& grid() const { return grid_; }
   const Model& model() const { return model_; }
   ParameterSet& parameters() { return model_.parameters(); }
+  WeightStore& weights() { return weights_; }
   const std::vector<Range>& all_stages() const { return stages_; }
   Range blocks() const { return stages_[grid_.pipeline.rank()]; }
 
@@ -35,28 +47,29 @@ class Stage {
 
   /// Runs those of `blocks` that this stage holds. With no tape, nothing is kept. With one, they
   /// must be all of them.
-  void forward(Pass& pass, Range blocks, Activations& x, Tape* tape,
+  void forward(const Pass& pass, Range blocks, Activations& x, Tape* tape,
                const Progress& done = {}) const;
   /// Empties the tape as it goes.
-  void backward(Pass& pass, Activations& d, Tape& tape, const Progress& done) const;
+  void backward(const Pass& pass, Activations& d, Tape& tape, const Progress& done) const;
   /// One decoding step through the decoder's blocks on this stage.
-  void step(Pass& pass, Activations& x, Tape& caches) const;
+  void step(const Pass& pass, Activations& x, Tape& caches) const;
 
   /// Fresh tensors in which to receive what crosses a boundary.
   Activations allocate(const Pass& pass, const Boundary& boundary) const;
 
  private:
-  void forward_block(Pass& pass, Index block, Activations& x, std::any& saved) const;
-  void backward_block(Pass& pass, Index block, Activations& d, const std::any& saved) const;
+  void forward_block(const Pass& pass, Index block, Activations& x, std::any& saved) const;
+  void backward_block(const Pass& pass, Index block, Activations& d, const std::any& saved) const;
 
-  Grid grid_;
+  parallel::Grid grid_;
   Model model_;
   std::vector<Range> stages_;
   std::vector<Model::Run> runs_;
-  Index most_deferred_ = 0;
+  Index most_deferred_;
+  WeightStore weights_;
 };
 
 /// Adds a message for each stream that is present.
-void add_messages(const Activations& streams, int peer, std::vector<Message>& messages);
+void add_messages(const Activations& streams, int peer, std::vector<parallel::Message>& messages);
 
-}  // namespace proa
+}  // namespace proa::model

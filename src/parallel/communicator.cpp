@@ -3,11 +3,11 @@
 #include <limits>
 
 #include "base/errors.hpp"
-#include "kernels/phase.hpp"
-#include "kernels/profile.hpp"
+#include "kernels/runtime/phase.hpp"
+#include "kernels/runtime/profile.hpp"
 #include "parallel/mpi_calls.hpp"
 
-namespace proa {
+namespace proa::parallel {
 namespace {
 
 constexpr const char* waiting_for_ranks = "waiting for other ranks";
@@ -81,11 +81,11 @@ Communicator Communicator::node() const {
   return Communicator(MPI_Comm_c2f(part));
 }
 
-void Communicator::sum(std::span<double> values) const {
+void Communicator::all_reduce(std::span<double> values) const {
   reduce(*this, values, MPI_DOUBLE, MPI_SUM);
 }
 
-void Communicator::sum(std::span<std::uint64_t> values) const {
+void Communicator::all_reduce(std::span<std::uint64_t> values) const {
   reduce(*this, values, MPI_UINT64_T, MPI_SUM);
 }
 
@@ -109,7 +109,7 @@ std::vector<std::string> Communicator::all_gather(const std::string& bytes) cons
   if (size() == 1) return {bytes};
   std::vector<std::uint64_t> lengths(size());
   lengths[rank()] = bytes.size();
-  sum(lengths);
+  all_reduce(lengths);
   std::vector<int> counts, starts;
   std::uint64_t total = 0;
   for (const std::uint64_t length : lengths) {
@@ -168,29 +168,29 @@ void Communicator::on_first_rank(const std::function<void()>& work) const {
   });
 }
 
-Request Communicator::sum(const Tensor& tensor) const {
-  require(tensor.type() == Element::f32 && tensor.contiguous(), "sums are of contiguous fp32");
+Request Communicator::all_reduce(const Tensor& tensor) const {
+  require(tensor.type() == DType::f32 && tensor.contiguous(), "sums are of contiguous fp32");
   if (size() == 1) return {};
   const Phase phase(waiting_for_ranks);
   const Timed timed = time_collective(*this, "sums of tensors", tensor.bytes());
-  return transport_->sum(tensor);
+  return transport_->all_reduce(tensor);
 }
 
-Request Communicator::sum_parts(const Tensor& tensor) const {
-  require(tensor.type() == Element::f32 && tensor.contiguous() && tensor.size() % size() == 0,
+Request Communicator::reduce_scatter(const Tensor& tensor) const {
+  require(tensor.type() == DType::f32 && tensor.contiguous() && tensor.size() % size() == 0,
           "parts are equal, and of contiguous fp32");
   if (size() == 1) return {};
   const Phase phase(waiting_for_ranks);
   const Timed timed = time_collective(*this, "sums of parts", tensor.bytes());
-  return transport_->sum_parts(tensor);
+  return transport_->reduce_scatter(tensor);
 }
 
-Request Communicator::gather_parts(const Tensor& tensor) const {
+Request Communicator::all_gather(const Tensor& tensor) const {
   require(tensor.contiguous() && tensor.size() % size() == 0, "parts are equal and contiguous");
   if (size() == 1) return {};
   const Phase phase(waiting_for_ranks);
   const Timed timed = time_collective(*this, "gathers of parts", tensor.bytes());
-  return transport_->gather_parts(tensor);
+  return transport_->all_gather(tensor);
 }
 
 Request Communicator::broadcast(const Tensor& tensor, int root) const {
@@ -205,4 +205,4 @@ Request Communicator::exchange(const std::vector<Message>& sends,
   return sends.empty() && receives.empty() ? Request() : transport_->exchange(sends, receives);
 }
 
-}  // namespace proa
+}  // namespace proa::parallel

@@ -9,7 +9,7 @@
 
 #include "parallel/transport.hpp"
 
-namespace proa {
+namespace proa::parallel {
 
 /// A rank's place in a group.
 struct Position {
@@ -42,9 +42,9 @@ class Communicator {
   /// Says how the groups split from this one move tensors.
   void connect_groups_by(Connector connector) { connector_ = std::move(connector); }
 
-  void sum(std::span<double> values) const;
+  void all_reduce(std::span<double> values) const;
   /// Modulo 2^64.
-  void sum(std::span<std::uint64_t> values) const;
+  void all_reduce(std::span<std::uint64_t> values) const;
   double max(double value) const;
   void broadcast(std::string& bytes, int root = 0) const;
   void broadcast(std::span<std::int32_t> values, int root) const;
@@ -59,9 +59,9 @@ class Communicator {
   /// The same, with rank 0 alone doing the work.
   void on_first_rank(const std::function<void()>& work) const;
 
-  Request sum(const Tensor& tensor) const;
-  Request sum_parts(const Tensor& tensor) const;
-  Request gather_parts(const Tensor& tensor) const;
+  Request all_reduce(const Tensor& tensor) const;
+  Request reduce_scatter(const Tensor& tensor) const;
+  Request all_gather(const Tensor& tensor) const;
   Request broadcast(const Tensor& tensor, int root) const;
   Request exchange(const std::vector<Message>& sends, const std::vector<Message>& receives) const;
 
@@ -72,4 +72,4 @@ class Communicator {
   std::shared_ptr<Transport> transport_;
 };
 
-}  // namespace proa
+}  // namespace proa::parallel

@@ -11,7 +11,7 @@
 #include "base/errors.hpp"
 #include "parallel/mpi_calls.hpp"
 
-namespace proa {
+namespace proa::parallel {
 namespace {
 
 constexpr double seconds_for_all_to_fail = 5;
@@ -91,4 +91,4 @@ std::string mpi_library() {
   return text.substr(0, text.find_first_of(std::string_view(",\n\0", 3)));
 }
 
-}  // namespace proa
+}  // namespace proa::parallel

@@ -5,7 +5,7 @@
 
 #include "parallel/communicator.hpp"
 
-namespace proa {
+namespace proa::parallel {
 
 std::string host_name();
 
@@ -36,4 +36,4 @@ class Job {
 /// Such as "Open MPI v4.1.4".
 std::string mpi_library();
 
-}  // namespace proa
+}  // namespace proa::parallel

@@ -7,7 +7,7 @@
 
 #include "parallel/communicator.hpp"
 
-namespace proa {
+namespace proa::parallel {
 
 inline MPI_Comm mpi_of(const Communicator& ranks) { return MPI_Comm_f2c(ranks.handle()); }
 
@@ -19,4 +19,4 @@ void in_pieces(std::int64_t total, const Transfer& transfer) {
     transfer(first, static_cast<int>(std::min(piece, total - first)));
 }
 
-}  // namespace proa
+}  // namespace proa::parallel

@@ -4,7 +4,7 @@
 #include "parallel/mpi_calls.hpp"
 #include "parallel/transport.hpp"
 
-namespace proa {
+namespace proa::parallel {
 namespace {
 
 /// A tensor's bytes where MPI can reach them: its own memory, or a copy on the host.
@@ -39,10 +39,10 @@ class MpiTransport : public Transport {
   MpiTransport(const Communicator& ranks, const Device& device, bool staged)
       : ranks_(mpi_of(ranks)), place_(ranks.position()), device_(device), staged_(staged) {}
 
-  Request sum(const Tensor& tensor) override {
+  Request all_reduce(const Tensor& tensor) override {
     HostBytes bytes(device_, tensor, staged_, HostBytes::Content::kept);
     in_pieces(tensor.size(), [&](Index first, int count) {
-      MPI_Allreduce(MPI_IN_PLACE, bytes.data() + first * bytes_of(Element::f32), count, MPI_FLOAT,
+      MPI_Allreduce(MPI_IN_PLACE, bytes.data() + first * bytes_of(DType::f32), count, MPI_FLOAT,
                     MPI_SUM, ranks_);
     });
     bytes.store();
@@ -50,7 +50,7 @@ class MpiTransport : public Transport {
   }
 
   // A ring, in pieces that stay in cache. Open MPI's own allocates a copy of the whole tensor.
-  Request sum_parts(const Tensor& tensor) override {
+  Request reduce_scatter(const Tensor& tensor) override {
     constexpr Index piece = 1 << 17;
     constexpr int tag = 2;
     HostBytes bytes(device_, tensor, staged_, HostBytes::Content::kept);
@@ -75,7 +75,7 @@ class MpiTransport : public Transport {
     return {};
   }
 
-  Request gather_parts(const Tensor& tensor) override {
+  Request all_gather(const Tensor& tensor) override {
     HostBytes bytes(device_, tensor, staged_, HostBytes::Content::kept);
     const Index length = tensor.size() / place_.size;
     require(length <= std::numeric_limits<int>::max(), "a part has under 2^31 elements");
@@ -145,4 +145,4 @@ std::unique_ptr<Transport> make_mpi_transport(const Communicator& ranks, const D
   return std::make_unique<MpiTransport>(ranks, device, staged);
 }
 
-}  // namespace proa
+}  // namespace proa::parallel

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace proa {
+namespace proa::parallel {
 namespace {
 
 // Past the size at which MPI and NCCL change their protocols.
@@ -19,8 +19,8 @@ int factor_of(int rank) { return rank % 100 + 1; }
 
 }  // namespace
 
-std::vector<TwinCheck> check_communication(const Machine& machine) {
-  const Grid grid = machine.grid({});
+std::vector<TwinCheck> check_communication(const ComputeContext& context) {
+  const Grid grid = context.grid({});
   const Communicator& ranks = grid.data;
   const auto own = [&] { return grid.device.upload(pattern(factor_of(ranks.rank())), 1); };
   const auto judge = [&](const char* name, const Tensor& result, int factor) {
@@ -28,7 +28,7 @@ std::vector<TwinCheck> check_communication(const Machine& machine) {
   };
   const Tensor summed = own(), spread = own(), arrived = own();
   const int last = ranks.size() - 1, before = (ranks.rank() + last) % ranks.size();
-  ranks.sum(summed).wait();
+  ranks.all_reduce(summed).wait();
   ranks.broadcast(spread, last).wait();
   ranks.exchange({{own(), (ranks.rank() + 1) % ranks.size()}}, {{arrived, before}}).wait();
   int total = 0;
@@ -37,4 +37,4 @@ std::vector<TwinCheck> check_communication(const Machine& machine) {
           judge("ring of messages", arrived, factor_of(before))};
 }
 
-}  // namespace proa
+}  // namespace proa::parallel

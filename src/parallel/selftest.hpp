@@ -2,12 +2,12 @@
 
 #include <vector>
 
-#include "kernels/selftest.hpp"
-#include "parallel/machine.hpp"
+#include "kernels/ops/selftest.hpp"
+#include "parallel/compute_context.hpp"
 
-namespace proa {
+namespace proa::parallel {
 
 /// Collective. Sums, broadcasts and a ring of messages over all ranks, against their known results.
-std::vector<TwinCheck> check_communication(const Machine& machine);
+std::vector<TwinCheck> check_communication(const ComputeContext& context);
 
-}  // namespace proa
+}  // namespace proa::parallel

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "base/share.hpp"
-#include "kernels/tensor.hpp"
+#include "kernels/runtime/tensor.hpp"
 
-namespace proa {
+namespace proa::parallel {
 
 /// One rank's view of an fp32 matrix or vector of the whole model. Every rank knows every such
 /// tensor, whether it holds any of it or not. A vector is one row.
@@ -40,4 +40,4 @@ struct ShardedTensor {
   }
 };
 
-}  // namespace proa
+}  // namespace proa::parallel

@@ -9,7 +9,7 @@
 
 #include "base/words.hpp"
 
-namespace proa {
+namespace proa::parallel {
 namespace {
 
 int launcher_cores() {
@@ -50,4 +50,4 @@ ThreadPlan plan_threads(const Communicator& node) {
   return plan;
 }
 
-}  // namespace proa
+}  // namespace proa::parallel

@@ -4,7 +4,7 @@
 
 #include "parallel/communicator.hpp"
 
-namespace proa {
+namespace proa::parallel {
 
 struct ThreadPlan {
   int threads = 1;
@@ -16,4 +16,4 @@ struct ThreadPlan {
 /// ranks on this node.
 ThreadPlan plan_threads(const Communicator& node);
 
-}  // namespace proa
+}  // namespace proa::parallel

@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/device.hpp"
+#include "kernels/runtime/device.hpp"
 
-namespace proa {
+namespace proa::parallel {
 
 class Communicator;
 
@@ -48,11 +48,11 @@ class Transport {
   virtual ~Transport() = default;
 
   /// In place, and of fp32 only.
-  virtual Request sum(const Tensor& tensor) = 0;
+  virtual Request all_reduce(const Tensor& tensor) = 0;
   /// Of a tensor in equal parts, one for each rank. The first leaves each part's sum, in fp32, on
   /// its rank and spoils the rest. The second gives every rank all the parts.
-  virtual Request sum_parts(const Tensor& tensor) = 0;
-  virtual Request gather_parts(const Tensor& tensor) = 0;
+  virtual Request reduce_scatter(const Tensor& tensor) = 0;
+  virtual Request all_gather(const Tensor& tensor) = 0;
   virtual Request broadcast(const Tensor& tensor, int root) = 0;
   /// All the messages progress together, so their order cannot deadlock.
   virtual Request exchange(const std::vector<Message>& sends,
@@ -66,4 +66,4 @@ std::unique_ptr<Transport> make_mpi_transport(const Communicator& ranks, const D
 /// In the CUDA build only.
 std::unique_ptr<Transport> make_nccl_transport(const Communicator& ranks);
 
-}  // namespace proa
+}  // namespace proa::parallel

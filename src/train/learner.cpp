@@ -4,21 +4,23 @@
 #include <cmath>
 
 #include "base/balance.hpp"
-#include "kernels/phase.hpp"
-#include "store/checkpoint.hpp"
-#include "train/executor.hpp"
-#include "train/fast_paths.hpp"
+#include "checkpoint/checkpoint.hpp"
+#include "kernels/runtime/phase.hpp"
+#include "model/fast_paths.hpp"
+#include "pipeline/executor.hpp"
+#include "plan/placement.hpp"
 
-namespace proa {
+namespace proa::train {
 namespace {
 
 /// The squared norm of this rank's part of each gradient; zero for those it does not own. So a sum
 /// over all ranks counts every element of the model once.
-std::vector<double> owned_square_sums(const Device& device, const std::vector<Parameter*>& all) {
+std::vector<double> owned_square_sums(const Device& device,
+                                      const std::vector<model::Parameter*>& all) {
   std::vector<Tensor> owned;
-  for (const Parameter* parameter : all)
+  for (const model::Parameter* parameter : all)
     owned.push_back(parameter->own.weight.owned ? parameter->own.gradient : Tensor());
-  return square_sums(device, owned);
+  return model::square_sums(device, owned);
 }
 
 /// In an order that gives each micro-batch about as many tokens.
@@ -34,43 +36,47 @@ std::vector<Sample> evened(std::span<const Sample> samples, Index micro_batch) {
 
 }  // namespace
 
-Learner::Learner(const Config& config, EmbeddingRows vocabulary, Grid grid)
+Learner::Learner(const deck::Config& config, model::EmbeddingRows vocabulary,
+                 const parallel::Grid& grid)
     : micro_batch_(config.layout.micro_batch),
       gradient_limit_(config.optimizer.gradient_limit),
-      stage_(config, vocabulary, std::move(grid)),
+      stage_(plan::make_stage(config, vocabulary, grid)),
+      gradients_(stage_.weights()),
       optimizer_(make_optimizer(config.optimizer, stage_.grid(), stage_.parameters())),
       loss_scale_(config) {
-  check_fast_paths(config, stage_.grid());
+  model::check_fast_paths(config.model, config.compute, stage_.grid());
 }
 
-std::vector<ShardedTensor> Learner::tensors() {
-  std::vector<ShardedTensor> all = in_group("model", stage_.parameters().weights());
-  std::ranges::move(in_group("optimizer", optimizer_->state()), std::back_inserter(all));
+std::vector<parallel::ShardedTensor> Learner::tensors() {
+  std::vector<parallel::ShardedTensor> all =
+      checkpoint::in_group("model", stage_.parameters().weights());
+  std::ranges::move(checkpoint::in_group("optimizer", optimizer_->state()),
+                    std::back_inserter(all));
   return all;
 }
 
 StepResult Learner::compute_gradients(std::span<const Sample> samples, Index number) {
-  ParameterSet& parameters = stage_.parameters();
-  const TokenCounts tokens = count_tokens(grid(), samples);
+  model::ParameterSet& parameters = stage_.parameters();
+  const pipeline::TokenCounts tokens = pipeline::count_tokens(grid(), samples);
   const auto weight = [&](double count) {
     return static_cast<float>(loss_scale_.value() / std::max(count, 1.0));
   };
-  parameters.clear_gradients(grid().device);
-  const Losses losses = run_passes(
+  gradients_.clear();
+  const pipeline::Losses losses = pipeline::run_passes(
       stage_, evened(samples, micro_batch_),
       {.micro_batch = micro_batch_,
        .training = true,
        .loss_weight = weight(tokens.targets.tokens),
        .answer_weight = weight(tokens.targets.answers),
        .layer_drop = static_cast<float>(stage_.model().config().layer_drop.strength(number - 1)),
-       .finished_block = [&](Index block) { parameters.start_reducing(grid(), block); }});
+       .finished_block = [&](Index block) { gradients_.start_reducing(block); }});
   const Phase phase("summing gradients");
-  parameters.reduce_gradients(grid());
+  gradients_.finish_reducing();
 
   // Here alone does a step wait for the device.
   std::vector<double> sums = owned_square_sums(grid().device, parameters.all());
-  sums.push_back(mean_loss(losses.sum(grid().device), tokens.targets));
-  grid().world.sum(sums);
+  sums.push_back(pipeline::mean_loss(losses.sum(grid().device), tokens.targets));
+  grid().world.all_reduce(sums);
 
   StepResult result{.loss = sums.back(), .tokens = tokens.all};
   if (!std::isfinite(result.loss)) result.overflow = "the loss";
@@ -95,10 +101,10 @@ StepResult Learner::step(std::span<const Sample> samples, Index number, double r
       gradient_limit_ > 0 ? std::min(1.0, gradient_limit_ / (result.gradient_norm + 1e-6)) : 1;
   const Phase phase("the update");
   optimizer_->update({number, rate, static_cast<float>(clip / loss_scale_.value())});
-  stage_.parameters().gather_weights(grid());
-  if (!optimizer_->refreshes_narrow_weights()) stage_.parameters().refresh(grid().device);
+  stage_.weights().all_gather_updates();
+  if (!optimizer_->refreshes_cast_weights()) stage_.weights().refresh_casts();
   loss_scale_.count_clean_step();
   return result;
 }
 
-}  // namespace proa
+}  // namespace proa::train

@@ -4,11 +4,12 @@
 #include <span>
 #include <string>
 
+#include "model/parameters/gradient_buffers.hpp"
 #include "model/stage.hpp"
-#include "train/loss_scale.hpp"
-#include "train/optimizer.hpp"
+#include "train/optim/loss_scale.hpp"
+#include "train/optim/optimizer.hpp"
 
-namespace proa {
+namespace proa::train {
 
 struct StepResult {
   /// The mean over the global batch's target tokens, plus that over its samples' answers.
@@ -24,13 +25,13 @@ struct StepResult {
 class Learner {
  public:
   /// Collective. The weights start as zeros.
-  Learner(const Config& config, EmbeddingRows vocabulary, Grid grid);
+  Learner(const deck::Config& config, model::EmbeddingRows vocabulary, const parallel::Grid& grid);
 
-  Stage& stage() { return stage_; }
-  const Grid& grid() const { return stage_.grid(); }
+  model::Stage& stage() { return stage_; }
+  const parallel::Grid& grid() const { return stage_.grid(); }
   LossScale& loss_scale() { return loss_scale_; }
   /// The weights and the optimiser's state, named as in a checkpoint.
-  std::vector<ShardedTensor> tensors();
+  std::vector<parallel::ShardedTensor> tensors();
 
   /// Leaves the global batch's gradients, times the loss scale, in the parameters. `samples` is
   /// this replica's share, and may be empty.
@@ -41,9 +42,10 @@ class Learner {
  private:
   Index micro_batch_;
   double gradient_limit_;
-  Stage stage_;
+  model::Stage stage_;
+  model::GradientBuffers gradients_;
   std::unique_ptr<Optimizer> optimizer_;
   LossScale loss_scale_;
 };
 
-}  // namespace proa
+}  // namespace proa::train

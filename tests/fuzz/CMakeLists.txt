@@ -1,8 +1,8 @@
 add_library(proa_fuzz_targets STATIC targets.cpp)
-target_link_libraries(proa_fuzz_targets PUBLIC proa_convert proa_decode)
+target_link_libraries(proa_fuzz_targets PUBLIC proa_convert proa_tasks)
 
 if(PROA_SANITIZE)
-  foreach(parser IN ITEMS base text deck data convert decode)
+  foreach(parser IN ITEMS base io tokenizer scores data deck convert tasks)
     target_compile_options(proa_${parser} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
   add_executable(proa_fuzz EXCLUDE_FROM_ALL main.cpp)

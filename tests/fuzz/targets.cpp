@@ -7,18 +7,18 @@
 #include "base/errors.hpp"
 #include "base/words.hpp"
 #include "convert/pretrained.hpp"
-#include "convert/safetensors.hpp"
 #include "convert/torch_file.hpp"
-#include "data/glue_table.hpp"
-#include "data/pickled_batch.hpp"
-#include "data/splits.hpp"
-#include "data/token_source.hpp"
+#include "data/corpus/splits.hpp"
+#include "data/corpus/token_source.hpp"
+#include "data/pairs/pickled_batch.hpp"
 #include "deck/deck.hpp"
-#include "decode/scores.hpp"
-#include "text/documents.hpp"
-#include "text/indexed_lines.hpp"
-#include "text/tokenizer.hpp"
-#include "text/unicode.hpp"
+#include "io/documents.hpp"
+#include "io/indexed_lines.hpp"
+#include "io/safetensors.hpp"
+#include "io/unicode.hpp"
+#include "scores/scores.hpp"
+#include "tasks/finetune/glue_table.hpp"
+#include "tokenizer/tokenizer.hpp"
 
 namespace proa::fuzz {
 namespace {
@@ -37,11 +37,11 @@ std::pair<std::string, std::string> halves(const std::string& bytes) {
 }
 
 /// A checkpoint stores the resolved deck, so whatever is accepted must read back the same.
-void require_round_trip(const Deck& deck) {
-  const std::string text = resolved_deck(deck.config, LayoutKeys::kept);
+void require_round_trip(const deck::Deck& deck) {
+  const std::string text = deck::resolved_deck(deck.config, deck::LayoutKeys::kept);
   try {
-    if (resolved_deck(read_deck(parse_deck(text, "resolved"), {}, 0).config, LayoutKeys::kept) !=
-        text)
+    if (deck::resolved_deck(deck::read_deck(deck::parse_deck(text, "resolved"), {}, 0).config,
+                            deck::LayoutKeys::kept) != text)
       throw std::logic_error("a resolved deck reads back changed:\n" + text);
   } catch (const InputError& error) {
     throw std::logic_error(std::string("a resolved deck is refused: ") + error.what());
@@ -49,27 +49,28 @@ void require_round_trip(const Deck& deck) {
 }
 
 void deck(const std::string& bytes, const std::string& /*scratch*/) {
-  require_utf8(bytes, "deck", 1);  // as the line reader has by then
-  require_round_trip(read_deck(parse_deck(bytes, "deck"), {}, 0));
+  io::require_utf8(bytes, "deck", 1);  // as the line reader has by then
+  require_round_trip(deck::read_deck(deck::parse_deck(bytes, "deck"), {}, 0));
 }
 
 void overrides(const std::string& bytes, const std::string& /*scratch*/) {
-  const Deck read = read_deck(parse_deck("model: {}", "deck"), split(bytes, '\n'), 0);
+  const deck::Deck read =
+      deck::read_deck(deck::parse_deck("model: {}", "deck"), split(bytes, '\n'), 0);
   require_round_trip(read);
-  split_documents(read.config.pretraining.splits, 1000);
+  data::split_documents(read.config.pretraining.splits, 1000);
 }
 
 void text(const std::string& bytes, const std::string& scratch) {
   stored(scratch, bytes);
-  for (const DocumentFormat format : {DocumentFormat::text, DocumentFormat::json_lines})
-    for_each_document({.paths = {scratch}, .format = format, .skip_bad = true},
-                      [](const std::string&) {});
-  const Lines lines = read_lines(scratch);
+  for (const io::DocumentFormat format : {io::DocumentFormat::text, io::DocumentFormat::json_lines})
+    io::for_each_document({.paths = {scratch}, .format = format, .skip_bad = true},
+                          [](const std::string&) {});
+  const scores::Lines lines = io::read_lines(scratch);
   if (lines.empty()) return;
   for (const char* name : {"13a", "intl", "zh", "char"})
-    corpus_bleu(lines, {lines}, bleu_tokenizer_named(name));
-  corpus_chrf(lines, {lines}, 2);
-  const IndexedLines indexed(scratch);
+    scores::corpus_bleu(lines, {lines}, scores::bleu_tokenizer_named(name));
+  scores::corpus_chrf(lines, {lines}, 2);
+  const io::IndexedLines indexed(scratch);
   for (Index number = 0; number < std::ssize(lines); ++number)
     if (indexed.line(number) != lines[number])
       throw std::logic_error("a line differs when it is read by number");
@@ -77,9 +78,10 @@ void text(const std::string& bytes, const std::string& scratch) {
 
 void tokenizer(const std::string& bytes, const std::string& scratch) {
   const auto [model, merges] = halves(bytes);
-  Tokenizer read(TokenizerFiles::read(stored(scratch, model),
+  tokenizer::Tokenizer read(
+      tokenizer::TokenizerFiles::read(stored(scratch, model),
                                       merges.empty() ? "" : stored(scratch + ".merges", merges)),
-                 scratch);
+      scratch);
   read.add_translation_tokens();
   const Tokens tokens =
       read.encode_with_marks(" Héllo,  wörld's 12 ▁a\t中文 <extra_id_0> [MASK] ﬁn ");
@@ -93,33 +95,34 @@ void corpus(const std::string& bytes, const std::string& scratch) {
   const auto [index, data] = halves(bytes);
   stored(scratch + ".idx", index);
   stored(scratch + ".bin", data);
-  const auto source = open_indexed(scratch);
+  const auto source = data::open_indexed(scratch);
   for (Index document = 0; document < source->documents(); ++document) {
     const Index first = source->start_of(document);
     source->tokens({first, source->start_of(document + 1) - first}, 1 << 20);
   }
 }
 
-void read_all(const TensorFile& file) {
+void read_all(const io::TensorFile& file) {
   for (const auto& [name, tensor] : file.tensors)
-    if (tensor.type == StoredTensor::Type::i64)
+    if (tensor.type == io::StoredTensor::Type::i64)
       tensor.integers();
     else
       tensor.floats();
 }
 
 void safetensors(const std::string& bytes, const std::string& scratch) {
-  read_all(read_safetensors(stored(scratch, bytes)));
+  read_all(io::read_safetensors(stored(scratch, bytes)));
 }
 
 void torch(const std::string& bytes, const std::string& /*scratch*/) {
-  const TorchFile file({"torch", bytes});
+  const convert::TorchFile file({"torch", bytes});
   file.settings();
   read_all(file.tensors());
 }
 
 void read_pretrained(const std::string& path) {
-  for (const auto& [name, weight] : open_pretrained({{path}}).weights) weight.finite_values();
+  for (const auto& [name, weight] : convert::open_pretrained({{path}}).weights)
+    weight.finite_values();
 }
 
 void nemo(const std::string& bytes, const std::string& scratch) {
@@ -139,10 +142,13 @@ void hub(const std::string& bytes, const std::string& scratch) {
 
 void glue(const std::string& bytes, const std::string& scratch) {
   const auto [task, table] = halves(bytes);
-  if (const GlueTask* known = find_glue_task(task)) read_glue_table(stored(scratch, table), *known);
+  if (const deck::GlueTask* known = deck::find_glue_task(task))
+    tasks::read_glue_table(stored(scratch, table), *known);
 }
 
-void pickle(const std::string& bytes, const std::string& /*scratch*/) { read_pickled_batch(bytes); }
+void pickle(const std::string& bytes, const std::string& /*scratch*/) {
+  data::read_pickled_batch(bytes);
+}
 
 }  // namespace
 

@@ -5,11 +5,11 @@ find_path(CUTLASS_INCLUDE_DIR cute/atom/mma_traits_sm80.hpp REQUIRED
 
 # The portable kernels' own unit tests run here too.
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp *_test.cu)
-add_executable(proa_gpu_tests ${sources} ../unit/main.cpp ../unit/kernels_test.cpp)
+add_executable(proa_gpu_tests ${sources} ../support/main.cpp ../unit/kernels/kernels_test.cpp)
 target_compile_options(proa_gpu_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
 target_include_directories(proa_gpu_tests SYSTEM PRIVATE ${CUTLASS_INCLUDE_DIR})
 target_link_libraries(proa_gpu_tests PRIVATE proa_model proa_simulator GTest::gtest)
-set_source_files_properties(../unit/main.cpp PROPERTIES
+set_source_files_properties(../support/main.cpp PROPERTIES
   COMPILE_DEFINITIONS PROA_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
 
 add_executable(proa_planted_faults planted_faults.cu)

@@ -1,5 +1,5 @@
 // The CUDA attention kernels against the portable ones, in more cases than `proa selftest` has.
-#include "unit/attention_cases.hpp"
+#include "support/attention_cases.hpp"
 
 namespace proa::testing {
 namespace {
@@ -8,15 +8,15 @@ void expect_agreement(const Attention& a) {
   const std::vector<Tensor> actual = forward_and_backward(device(), a);
   const std::vector<Tensor> expected = forward_and_backward(device().portable(), a);
   for (std::size_t i = 0; i < actual.size(); ++i) {
-    const double rounding = a.q.type() == Element::bf16 ? 1e-2 : 2e-3;
+    const double rounding = a.q.type() == DType::bf16 ? 1e-2 : 2e-3;
     EXPECT_LT(relative_error(actual[i], expected[i]), i == 1 ? 1e-5 : rounding)
         << "result " << i << ", heads of " << a.head_size();
   }
 }
 
 TEST(CudaAttention, StreamsThroughManyTiles) {
-  expect_agreement(attention_for({{1, 200}, {1, 200}, 32, true}, 0.25F, Element::bf16));
-  expect_agreement(attention_for({{5, 270}, {270, 5}, 32, false}, 0.25F, Element::bf16));
+  expect_agreement(attention_for({{1, 200}, {1, 200}, 32, true}, 0.25F, DType::bf16));
+  expect_agreement(attention_for({{5, 270}, {270, 5}, 32, false}, 0.25F, DType::bf16));
 }
 
 // Each case stands alone, since errors are measured against the largest value of a result.
@@ -26,7 +26,7 @@ TEST(CudaAttention, CoversEveryWidthAndOption) {
       const bool causal = (options & 1) != 0;
       const Index queries = 58 + 3 * options, keys = causal ? queries : 128 - 19 * options;
       Attention a = attention_for({{queries}, {keys}, head_size, causal},
-                                  (options & 2) != 0 ? 0.1F : 0, Element::f16);
+                                  (options & 2) != 0 ? 0.1F : 0, DType::f16);
       if ((options & 4) != 0) a.bias = {};
       expect_agreement(a);
     }
@@ -34,13 +34,13 @@ TEST(CudaAttention, CoversEveryWidthAndOption) {
 }
 
 TEST(CudaAttention, GivesZeroGradientsToKeysThatNoQuerySees) {
-  expect_agreement(attention_for({{3}, {140}, 16, true}, 0, Element::f16));
+  expect_agreement(attention_for({{3}, {140}, 16, true}, 0, DType::f16));
 }
 
 TEST(CudaAttention, TakesADecodingStepFromTheCache) {
-  Attention a = attention_for({{1, 1}, {100, 100}, 16, true}, 0, Element::f16);
+  Attention a = attention_for({{1, 1}, {100, 100}, 16, true}, 0, DType::f16);
   a.queries.positions = device().upload(Tokens{70, 70}, 1);
-  a.keys = key_sequences(device(), {{0, 71}, {100, 71}});
+  a.keys = model::key_sequences(device(), {{0, 71}, {100, 71}});
   EXPECT_LT(relative_error(attend(device(), a).output, attend(device().portable(), a).output),
             1e-3);
 }

@@ -1,9 +1,9 @@
 // What a real GPU or network can do to a job.
-#include "kernels/backend.hpp"
-#include "kernels/elementwise.hpp"
-#include "kernels/random_normal.hpp"
+#include "kernels/ops/elementwise.hpp"
+#include "kernels/ops/random_normal.hpp"
+#include "kernels/runtime/backend.hpp"
 #include "simulated.hpp"
-#include "simulator/device_memory.hpp"
+#include "support/simulator/device_memory.hpp"
 
 namespace proa::testing {
 namespace {
@@ -33,7 +33,8 @@ TEST_F(Failures, ThePoolLeavesMemoryForCublasAndNccl) {
 
 TEST_F(Failures, ALostPeerAbortsEveryCommunicatorOnceDuringAWait) {
   {
-    const auto first = make_nccl_transport({}), second = make_nccl_transport({});
+    const auto first = parallel::make_nccl_transport({}),
+               second = parallel::make_nccl_transport({});
     first->sum(device().zeros(1, 1)).wait();
     settings.nccl_loses_peer = true;
     EXPECT_TRUE(refuses<Failure>([] { device().synchronize(); },
@@ -46,10 +47,10 @@ TEST_F(Failures, ALostPeerAbortsEveryCommunicatorOnceDuringAWait) {
 }
 
 TEST_F(Failures, AnErrorElsewhereAbortsNcclRatherThanWaitsForPeers) {
-  make_nccl_transport({});
+  parallel::make_nccl_transport({});
   EXPECT_EQ(statistics.nccl_orderly_ends, 1);
   const auto fail = [] {
-    const auto transport = make_nccl_transport({});
+    const auto transport = parallel::make_nccl_transport({});
     throw InputError("bad record");
   };
   EXPECT_TRUE(refuses(fail, {"bad record"}));

@@ -31,7 +31,7 @@ struct ProductOperands {
 template <class T>
 __global__ void multiply_kernel(ProductOperands* data) {
   const int lane = lane_index();
-  const auto pair = [](const float* values) { return narrow_pair<T>(values[0], values[1]); };
+  const auto pair = [](const float* values) { return cast_pair<T>(values[0], values[1]); };
   const float *a = data->a[lane], *b = data->b[lane];
   const std::uint32_t left[4] = {pair(a), pair(a + 2), pair(a + 4), pair(a + 6)};
   multiply_add<T>(left, pair(b), pair(b + 2), data->c[lane]);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "simulator/settings.hpp"
-#include "unit/environment.hpp"
+#include "support/environment.hpp"
+#include "support/simulator/settings.hpp"
 
 namespace proa::testing {
 

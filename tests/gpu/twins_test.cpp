@@ -3,12 +3,12 @@
 #include <cmath>
 #include <numeric>
 
-#include "kernels/candidates.hpp"
-#include "kernels/elementwise.hpp"
-#include "kernels/embedding.hpp"
-#include "kernels/head_scale.hpp"
-#include "kernels/logits.hpp"
-#include "kernels/norm.hpp"
+#include "kernels/ops/elementwise.hpp"
+#include "kernels/ops/embedding.hpp"
+#include "kernels/ops/head_scale.hpp"
+#include "kernels/ops/logits.hpp"
+#include "kernels/ops/norm.hpp"
+#include "kernels/ops/top_k.hpp"
 #include "model/batch.hpp"
 #include "simulated.hpp"
 
@@ -23,8 +23,7 @@ TEST_F(Twins, TopKOfAWideRowEqualsASort) {
   std::vector<float> logits = device().download(random_tensor(2, columns, 1));
   for (Index i = 0; i < 6; ++i) logits[columns + 7 + i * 4096] = static_cast<float>(9 + i % 2);
   logits.back() = 20;
-  const auto found =
-      likeliest_tokens(device(), device().upload(logits, columns), columns - 1, count, {});
+  const auto found = top_k(device(), device().upload(logits, columns), columns - 1, count, {});
   for (Index row = 0; row < 2; ++row) {
     const std::span values = std::span(logits).subspan(row * columns, columns);
     std::vector<int> order(columns - 1);
@@ -43,7 +42,7 @@ TEST_F(Twins, TopKOfAWideRowEqualsASort) {
 TEST_F(Twins, TopKRunsOutOfTokensAndSkipsNans) {
   const Tensor logits = device().upload(std::vector<float>{1, NAN, 3, 9}, 4);
   std::vector<int> tokens;
-  for (const Candidate& candidate : likeliest_tokens(device(), logits, 3, 3, {}))
+  for (const Candidate& candidate : top_k(device(), logits, 3, 3, {}))
     tokens.push_back(candidate.token);
   EXPECT_EQ(tokens, (std::vector{2, 0, -1}));
 }
@@ -72,7 +71,8 @@ TEST_F(Twins, EmbeddingBackwardSumsRunsOfAnyLength) {
   const std::vector<float> arriving = device().download(dx);
   for (std::size_t i = 0; i < arriving.size(); ++i)
     expected[ids[i / width] * width + i % width] += arriving[i];
-  add_table_rows_backward(device(), dx, 0, pack_sequences(device(), {&ids}, {0}).words, d_table);
+  add_table_rows_backward(device(), dx, 0, model::pack_sequences(device(), {&ids}, {0}).words,
+                          d_table);
   EXPECT_LT(relative_error(device().download(d_table), expected), 2e-6);
 }
 
@@ -80,9 +80,9 @@ TEST_F(Twins, EmbeddingBackwardSumsRunsOfAnyLength) {
 TEST_F(Twins, TheFusedNormGivesTheBitsOfItsTwoHalves) {
   constexpr Index tokens = 9, width = 4096;
   const Tokens words(tokens);
-  const Dropout dropout{0.1F, 1, pack_sequences(device(), {&words}, {5}).dropout_keys};
+  const Dropout dropout{0.1F, 1, model::pack_sequences(device(), {&words}, {5}).dropout_keys};
   const Norm norm{random_tensor(1, width, 1), random_tensor(1, width, 2)};
-  for (const Element type : {Element::f32, Element::bf16}) {
+  for (const DType type : {DType::f32, DType::bf16}) {
     const Tensor x = random_tensor(tokens, width, 3, type),
                  branch = random_tensor(tokens, width, 4, type);
     NormSaved saved;
@@ -118,10 +118,10 @@ TEST_F(Twins, SumsOverManyBandsAndChunksEqualAPlainLoop) {
 
 // These have no twins, and no training test uses them in every type.
 TEST(PortableOnTheGpu, HeadScalesAndSquaredErrorFollowTheirFormulas) {
-  const auto row = [](const std::vector<float>& values, Element type = Element::f32) {
+  const auto row = [](const std::vector<float>& values, DType type = DType::f32) {
     return converted(device(), device().upload(values, std::ssize(values)), type);
   };
-  for (const Element type : {Element::f32, Element::bf16, Element::f16}) {
+  for (const DType type : {DType::f32, DType::bf16, DType::f16}) {
     const Tensor x = row({1, 2, 3, 4}, type), d_factors = row({10, 20});
     EXPECT_EQ(device().download(scale_heads(device(), row({2, -1}), x)),
               (std::vector<float>{2, 4, -3, -4}));

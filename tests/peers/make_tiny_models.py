@@ -1,4 +1,4 @@
-"""Writes tests/data/exchange. Run it with the peer's Python, and tests/runs on PYTHONPATH."""
+"""Writes tests/data/exchange. Run it with the peer's Python, and tests/e2e on PYTHONPATH."""
 
 import argparse
 import json

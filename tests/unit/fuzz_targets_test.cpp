@@ -1,8 +1,8 @@
 // A short, seeded stand-in for `make fuzz`: real files with a few bytes changed.
-#include "../fuzz/targets.hpp"
 #include "base/files.hpp"
-#include "data/random.hpp"
-#include "environment.hpp"
+#include "base/random.hpp"
+#include "fuzz/targets.hpp"
+#include "support/environment.hpp"
 
 namespace proa::testing {
 namespace {

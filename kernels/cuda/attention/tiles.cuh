@@ -192,7 +192,7 @@ PROA_DEVICE void add_weighted_rows(const Fragments<Height>& weights,
 #pragma unroll
     for (int part = 0; part < 4; ++part) {
       const float* pair = &weights.at[k + part / 2][part % 2 * 2];
-      left[part] = narrow_pair<T>(pair[0], pair[1]);
+      left[part] = cast_pair<T>(pair[0], pair[1]);
     }
 #pragma unroll
     for (int n = 0; n < Width / 8; n += 2) {
@@ -215,8 +215,8 @@ PROA_DEVICE void store_rows(const Fragments<Width>& sums, const float (&factors)
 #pragma unroll
     for (int half = 0; half < 2; ++half)
       reinterpret_cast<std::uint32_t&>(staging.values[Lane::row(half)][Lane::column(n, 0)]) =
-          narrow_pair<T>(factors[half] * sums.at[n][2 * half],
-                         factors[half] * sums.at[n][2 * half + 1]);
+          cast_pair<T>(factors[half] * sums.at[n][2 * half],
+                       factors[half] * sums.at[n][2 * half + 1]);
   __syncwarp();
   constexpr int packs_a_row = Width / pack_size;
   const int column = lane_index() % packs_a_row * pack_size;

@@ -11,7 +11,7 @@
 #include "parallel/communicator.hpp"
 #include "parallel/transport.hpp"
 
-namespace proa {
+namespace proa::parallel {
 namespace {
 
 /// They share one stream, so a fault in one holds up all.
@@ -72,20 +72,20 @@ class NcclTransport : public Transport {
     state == ncclSuccess ? ncclCommDestroy(ranks_) : ncclCommAbort(ranks_);
   }
 
-  Request sum(const Tensor& tensor) override {
+  Request all_reduce(const Tensor& tensor) override {
     void* data = tensor.device_address();
     return queued(ncclAllReduce(data, data, tensor.size(), ncclFloat32, ncclSum, ranks(), begin()),
                   "ncclAllReduce", {{tensor}});
   }
 
-  Request sum_parts(const Tensor& tensor) override {
+  Request reduce_scatter(const Tensor& tensor) override {
     const Tensor own = own_part(tensor);
     return queued(ncclReduceScatter(tensor.device_address(), own.device_address(), own.size(),
                                     ncclFloat32, ncclSum, ranks(), begin()),
                   "ncclReduceScatter", {{tensor}});
   }
 
-  Request gather_parts(const Tensor& tensor) override {
+  Request all_gather(const Tensor& tensor) override {
     const Tensor own = own_part(tensor);
     return queued(ncclAllGather(own.device_address(), tensor.device_address(), own.bytes(),
                                 ncclUint8, ranks(), begin()),
@@ -149,4 +149,4 @@ std::unique_ptr<Transport> make_nccl_transport(const Communicator& ranks) {
   return std::make_unique<NcclTransport>(ranks);
 }
 
-}  // namespace proa
+}  // namespace proa::parallel

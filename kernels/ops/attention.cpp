@@ -1,0 +1,53 @@
+#include "kernels/ops/attention.hpp"
+
+#include "kernels/ops/attention_paths.hpp"
+#include "kernels/runtime/profile.hpp"
+
+namespace proa {
+namespace {
+
+/// Of one of the two forward products, in full, with every sequence's keys at the mean length.
+Index product_flops(const Attention& attention) {
+  return 2 * attention.q.size() * attention.k.rows() / attention.queries.count();
+}
+
+#ifdef PROA_CUDA
+namespace fast = cuda;
+#else
+namespace fast = cpu;
+#endif
+
+bool goes_fast(const Device& device, const Attention& attention) {
+  return device.fast_paths().attention &&
+         attention_obstacle(attention.q.type(), attention.head_size()) == AttentionObstacle::none;
+}
+
+}  // namespace
+
+AttentionObstacle attention_obstacle([[maybe_unused]] DType type,
+                                     [[maybe_unused]] Index head_size) {
+#ifdef PROA_CUDA
+  if (!cuda::has_attention_kernels()) return AttentionObstacle::old_gpu;
+  if (type == DType::f32) return AttentionObstacle::fp32;
+  if (!fits_tensor_cores(head_size)) return AttentionObstacle::head_size;
+#endif
+  return AttentionObstacle::none;
+}
+
+Attended attend(const Device& device, const Attention& attention) {
+  const Timed timed("attention: forward", computes(2 * product_flops(attention)));
+  Attended attended{device.empty_like(attention.q),
+                    device.empty(attention.q.rows(), attention.heads)};
+  (goes_fast(device, attention) ? fast::attend : portable::attend)(device, attention, attended);
+  return attended;
+}
+
+void attend_backward(const Device& device, const Attention& attention, const Attended& attended,
+                     const Tensor& d_output, const AttentionGradients& gradients) {
+  const Timed timed("attention: backward", computes(4 * product_flops(attention)));
+  const auto path =
+      goes_fast(device, attention) ? fast::attend_backward : portable::attend_backward;
+  path(device, attention, attended, d_output, gradients);
+}
+
+}  // namespace proa

@@ -1,0 +1,48 @@
+// Copies, sums and scalings. Tensors may be views, and of any floating type unless stated.
+#pragma once
+
+#include <vector>
+
+#include "kernels/runtime/device.hpp"
+
+namespace proa {
+
+/// x = value. x is contiguous.
+void fill(const Device& device, float value, const Tensor& x);
+
+/// to = from. The two have one type, or one of them is fp32.
+void copy(const Device& device, const Tensor& from, const Tensor& to);
+
+/// `x` as a contiguous tensor of `type`: itself if it already is one.
+Tensor converted(const Device& device, const Tensor& x, DType type);
+
+/// to[rows[i]] = from[i]. rows: int32 [from.rows].
+void scatter_rows(const Device& device, const Tensor& from, const Tensor& rows, const Tensor& to);
+
+/// The rows from[rows[i]].
+Tensor gather_rows(const Device& device, const Tensor& from, const Tensor& rows);
+
+/// x[moves[i, 1]] = x[moves[i, 0]]. moves: int32 [count, 2]. No row is both read and written.
+void move_rows(const Device& device, const Tensor& moves, const Tensor& x);
+
+/// x[r, c] += bias[c]. bias: fp32.
+void add_bias(const Device& device, const Tensor& bias, const Tensor& x);
+
+/// total[c] += the sum of x[r, c] over rows. total: fp32.
+void add_column_sums(const Device& device, const Tensor& x, const Tensor& total);
+
+// The rest take lists of contiguous tensors, for which a GPU launches one kernel and not one each.
+
+struct Cast {
+  Tensor from;  // fp32
+  Tensor to;    // 16-bit, and of one type throughout a list
+};
+
+void cast_all(const Device& device, const std::vector<Cast>& casts);
+
+enum class Summand { value, square };
+
+/// fp32 [tensors, 1]: the sum over each fp32 tensor, which is zero for an absent one.
+Tensor sum_each(const Device& device, Summand summand, const std::vector<Tensor>& tensors);
+
+}  // namespace proa

@@ -1,0 +1,35 @@
+// The loss. The logits are fp32 [tokens, columns],
+// this shard's columns of a vocabulary of V.
+#pragma once
+
+#include "kernels/ops/shards.hpp"
+#include "kernels/runtime/device.hpp"
+
+namespace proa {
+
+/// With p = softmax(logits), the loss of a token is -sum over c of target[c] * log p[c], where the
+/// label has target 1 - smoothing and each other column smoothing / (V - 1).
+struct CrossEntropy {
+  Tensor logits;
+  /// int32 [tokens]. A token with a negative label has no loss and no gradient.
+  Tensor labels;
+  float smoothing = 0;
+  Shards shards;
+};
+
+struct TokenLosses {
+  Tensor losses;    // fp32 [tokens]
+  Tensor log_sums;  // fp32 [tokens], kept for backward
+};
+
+TokenLosses cross_entropy(const Device& device, const CrossEntropy& problem);
+
+/// d_logits = scale * (p - target). d_logits may be the logits themselves, or of a 16-bit type.
+void cross_entropy_backward(const Device& device, const CrossEntropy& problem,
+                            const Tensor& log_sums, float scale, const Tensor& d_logits);
+
+/// losses = (values - targets)^2 and slopes = 2 (values - targets). All are fp32 [samples].
+void squared_error(const Device& device, const Tensor& values, const Tensor& targets,
+                   const Tensor& losses, const Tensor& slopes);
+
+}  // namespace proa

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "kernels/runtime/device.hpp"
+
+namespace proa {
+
+/// A factor of a product, as stored or transposed.
+struct Factor {
+  Tensor matrix;
+  bool transposed = false;
+
+  Index rows() const { return transposed ? matrix.columns() : matrix.rows(); }
+  Index columns() const { return transposed ? matrix.rows() : matrix.columns(); }
+};
+
+inline Factor as_stored(const Tensor& matrix) { return {matrix, false}; }
+inline Factor transposed(const Tensor& matrix) { return {matrix, true}; }
+
+enum class Write { replace, add };
+
+/// c = a b + bias, or c += a b, summed in fp32. a: [m, k] and b: [k, n], of one type.
+/// c: [m, n], of that type or fp32. bias: fp32 [1, n], or absent.
+struct Matmul {
+  Factor a, b;
+  Tensor c;
+  Write write = Write::replace;
+  Tensor bias = {};
+  /// The bias in a 16-bit type, if the caller keeps such a copy. It saves a GPU a cast.
+  Tensor cast_bias = {};
+
+  Index depth() const { return a.columns(); }
+};
+
+void matmul(const Device& device, const Matmul& product);
+
+/// The same by the vendor's library even where our own kernel is preferred, as a yardstick.
+void library_matmul(const Device& device, const Matmul& product);
+
+}  // namespace proa

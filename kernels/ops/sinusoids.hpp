@@ -1,0 +1,19 @@
+// Positions as waves. Channel c of the first half of a width w pairs with channel c + w / 2, and
+// the pair's angle at position p is p * 10000^(-2c / w). `positions` is int32 [tokens].
+#pragma once
+
+#include "kernels/runtime/device.hpp"
+
+namespace proa {
+
+/// Adds the sines to the first half of each row and the cosines to the second. x: fp32.
+void add_sinusoids(const Device& device, const Tensor& positions, const Tensor& x);
+
+enum class Turn { forward, back };
+
+/// Rotary positions: turns each pair of each head by its angle, in place. Turning back is backward.
+/// x: [tokens, heads * head_size].
+void rotate_heads(const Device& device, const Tensor& positions, Index head_size, Turn turn,
+                  const Tensor& x);
+
+}  // namespace proa

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/share.hpp"
+#include "kernels/runtime/tensor.hpp"
+#include "parallel/communicator.hpp"
+
+namespace proa::checkpoint {
+
+/// What a dataset holds: fp32, bytes, or records of an int64 `step` and a float64 `value`.
+enum class Stored { floats, bytes, points };
+
+constexpr Index bytes_of(Stored type) {
+  return type == Stored::bytes ? 1 : (type == Stored::floats ? 4 : 16);
+}
+
+struct DatasetInfo {
+  std::string name;
+  Stored type = Stored::floats;
+  /// One size or two.
+  std::vector<Index> shape;
+
+  Index rows() const { return shape.size() == 2 ? shape.front() : 1; }
+  Index columns() const { return shape.back(); }
+  Index size() const { return rows() * columns(); }
+};
+
+/// A part of a dataset. One with a single size is one row.
+struct Slab {
+  Range rows, columns;
+
+  Index size() const { return rows.count * columns.count; }
+};
+
+/// The little of HDF5 that we use. What does not read is a DamagedFile; a fault of the disk, a
+/// Failure.
+class Hdf5File {
+ public:
+  /// Reading is each rank's own affair, so a rank that finds damage cannot hang the others.
+  explicit Hdf5File(std::string path);
+  /// Creates `path`, under its partial name until `commit`. All `writers` make every call but
+  /// `write` together, with the same arguments. Room for `least_bytes` is claimed at once.
+  Hdf5File(std::string path, const parallel::Communicator& writers, Index least_bytes = 0);
+  Hdf5File(const Hdf5File&) = delete;
+  Hdf5File& operator=(const Hdf5File&) = delete;
+  ~Hdf5File();
+
+  const std::string& path() const { return path_; }
+
+  void create(const DatasetInfo& dataset);
+  void write(const DatasetInfo& dataset, const Slab& slab, const void* data);
+  /// `object` is a dataset's name, or "/" for the root.
+  void set_attribute(const std::string& object, const char* name, std::int64_t value);
+  void set_attribute(const std::string& object, const char* name, std::uint64_t value);
+  void set_attribute(const std::string& object, const char* name, const std::string& value);
+  void commit();
+
+  /// Every dataset, in order of name.
+  std::vector<DatasetInfo> list() const;
+  void read(const DatasetInfo& dataset, const Slab& slab, void* data) const;
+  bool has_attribute(const std::string& object, const char* name) const;
+  std::int64_t signed_attribute(const std::string& object, const char* name) const;
+  std::uint64_t unsigned_attribute(const std::string& object, const char* name) const;
+  std::string text_attribute(const std::string& object, const char* name) const;
+
+ private:
+  class Handle;
+  using Id = std::int64_t;
+
+  Id checked(Id result, const std::string& what) const;
+  DatasetInfo describe(const std::string& name) const;
+  Handle type_of(Stored type) const;
+  Handle select(const Handle& dataset, const DatasetInfo& info, const Slab& slab) const;
+  void write_attribute(const std::string& object, const char* name, Id type, const void* value);
+  Handle open_attribute(const std::string& object, const char* name) const;
+
+  std::string path_;
+  std::optional<parallel::Communicator> writers_;
+  Id file_ = -1;
+  Index unflushed_ = 0;
+};
+
+}  // namespace proa::checkpoint

@@ -1,0 +1,46 @@
+// Where a run is stored, and which of its checkpoints are kept.
+#pragma once
+
+#include <string>
+
+#include "kernels/runtime/tensor.hpp"
+
+namespace proa::checkpoint {
+
+/// A series of validation scores, and its better end.
+struct Monitor {
+  std::string series = "val_loss";
+  bool higher_is_better = false;
+
+  /// Lower is better.
+  double badness(double value) const { return higher_is_better ? -value : value; }
+};
+
+struct EarlyStopping {
+  bool on = false;
+  Monitor monitor;
+  Index patience = 10;
+  double least_gain = 0.001;
+};
+
+struct RunConfig {
+  std::string name = "proa";
+  std::string folder_name;
+  std::string explicit_folder;
+  std::string parent_folder = "nemo_experiments";
+  bool resume = true;
+  bool may_start_afresh = true;
+  bool write_checkpoints = true;
+  Monitor monitor;
+  EarlyStopping early_stopping;
+  Index best_kept = 10;
+  Index last_kept = 3;
+  Index save_interval = 0, snapshot_interval = 0;
+  std::string save_time = "00:00:30:00";
+  std::string resume_from;
+
+  /// Whether the same command goes on where this launch stops.
+  bool can_continue() const { return write_checkpoints && resume; }
+};
+
+}  // namespace proa::checkpoint

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "checkpoint/metrics.hpp"
+#include "checkpoint/run_config.hpp"
+
+namespace proa::checkpoint {
+
+/// The files of a run. Only one rank may call what changes them.
+class RunDirectory {
+ public:
+  explicit RunDirectory(std::string path) : path_(std::move(path)) {}
+  /// Where the deck puts its run. Unless it resumes, that depends on the clock.
+  static std::string locate(const RunConfig& run);
+
+  const std::string& path() const { return path_; }
+  std::string file(const std::string& name) const;
+  std::string checkpoint(Index step) const;
+  std::string snapshot(Index step) const;
+  bool exists() const;
+  /// The steps that have a checkpoint, rising.
+  std::vector<Index> saved_steps() const { return steps_in("checkpoints"); }
+  /// Whether a file is one of this run's checkpoints.
+  bool holds(const std::string& path) const;
+  /// Whether `finish_save` has been done for the newest checkpoint, which has this history.
+  bool has_finished_save(const MetricHistory& history) const;
+
+  struct Launch {
+    std::string deck;
+    /// Zero if deck.yaml is not one that proa wrote.
+    Index ranks = 0;
+  };
+  Launch last_launch() const;
+  void write_deck(const std::string& text, Index ranks) const;
+
+  /// The earlier values of model.resume_from_checkpoint.
+  bool has_gone_back_to(const std::string& path) const;
+  void remember_going_back_to(const std::string& path) const;
+
+  /// Throws if the folder is not a run's, and writing one of `names` would replace a file in it.
+  void require_no_clash_with(const std::vector<std::string>& names) const;
+  void create(const std::string& subfolder) const;
+  /// What killed jobs left half written.
+  void remove_partial_files() const;
+  /// Renames a damaged checkpoint, and returns its new name.
+  std::string set_aside(const std::string& path) const;
+  /// Moves what does not lead up to `start` into a new folder, beside copies of the logs. Returns
+  /// that folder, or nothing if there was no need.
+  std::string roll_back(const std::string& start, Index step) const;
+
+  void point_links(const RunConfig& run, const MetricHistory& history) const;
+  /// After a good save: metrics.h5, the links, and the removal of all but the last few and the
+  /// best.
+  void finish_save(const RunConfig& run, const MetricHistory& history) const;
+
+ private:
+  std::vector<Index> steps_in(const std::string& subfolder) const;
+  std::vector<Point> best_saved(const RunConfig& run, const MetricHistory& history) const;
+
+  std::string path_;
+};
+
+/// `path` itself, or for a run directory its best checkpoint, or failing that its last.
+std::string find_checkpoint(const std::string& path);
+
+}  // namespace proa::checkpoint

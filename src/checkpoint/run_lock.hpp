@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/ticker.hpp"
+
+namespace proa::checkpoint {
+
+/// Keeps a second job out of a run directory. The system releases the lock when its holder dies.
+/// Some file systems lock on one host only, or not at all, so the holder also rewrites the file
+/// every few seconds, and a newcomer that finds another host's name watches for that.
+class RunLock {
+ public:
+  /// Throws an InputError that names the holder.
+  explicit RunLock(const std::string& folder);
+  RunLock(const RunLock&) = delete;
+  RunLock& operator=(const RunLock&) = delete;
+  ~RunLock();
+
+ private:
+  /// False if the file system has no locks.
+  bool take();
+  void require_abandoned(bool locked) const;
+  [[noreturn]] void refuse() const;
+  void end_job_if_taken() const;
+  bool beat();
+
+  std::string folder_, path_;
+  int descriptor_ = -1;
+  long beats_ = 0;
+  std::optional<Ticker> ticker_;
+};
+
+}  // namespace proa::checkpoint

@@ -1,0 +1,61 @@
+// The names of these fields are part of the checkpoint format.
+#include "checkpoint/run_record.hpp"
+
+#include <nlohmann/json.hpp>
+
+// nlohmann-json looks for a type's conversions in that type's own namespace.
+
+namespace proa::tokenizer {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SpecialTokens, pad, bos, eos, cls, sep, mask, sentinels, modes,
+                                   added)
+NLOHMANN_JSON_SERIALIZE_ENUM(Framing, {{Framing::nemo, "nemo"},
+                                       {Framing::t5, "t5"},
+                                       {Framing::marked, "marked"},
+                                       {Framing::bart, "bart"}})
+
+}  // namespace proa::tokenizer
+
+namespace proa::data {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cursor, identity, name, position, samples, share, drawn)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StreamState, place, cursors)
+
+}  // namespace proa::data
+
+namespace proa::checkpoint {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LossScaleState, scale, clean_steps, overflows)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, stream, loss_scale, tokens, seconds, validation_due)
+
+namespace {
+
+// A corpus's name is a path, which need not be UTF-8.
+std::string dump(const nlohmann::json& value) {
+  return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+}  // namespace
+
+std::string as_json(const tokenizer::SpecialTokens& tokens) {
+  nlohmann::json json = tokens;
+  if (!tokens.languages.empty()) json["languages"] = tokens.languages;
+  if (tokens.framing != tokenizer::Framing::nemo) json["framing"] = tokens.framing;
+  return dump(json);
+}
+
+std::string as_json(const RunState& state) { return dump(state); }
+
+tokenizer::SpecialTokens special_tokens_from_json(const std::string& text) {
+  const auto json = nlohmann::json::parse(text);
+  auto tokens = json.get<tokenizer::SpecialTokens>();
+  if (json.contains("languages")) json["languages"].get_to(tokens.languages);
+  tokens.framing = json.value("framing", tokenizer::Framing::nemo);
+  return tokens;
+}
+
+RunState run_state_from_json(const std::string& text) {
+  return nlohmann::json::parse(text).get<RunState>();
+}
+
+}  // namespace proa::checkpoint

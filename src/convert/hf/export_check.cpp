@@ -1,0 +1,49 @@
+#include "convert/hf/export_check.hpp"
+
+#include <fmt/format.h>
+
+namespace proa::convert {
+
+void ExportCheck::require(bool is_met, const std::string& key, std::string_view wanted) {
+  if (is_met || !obstacle_.empty()) return;
+  obstacle_ = fmt::format("the nearest of transformers' models is {}, which needs model.{} {}",
+                          model_type_, key, wanted);
+}
+
+void ExportCheck::require_alike(bool are_equal, const std::string& key) {
+  require(are_equal, "decoder." + key, "to be the same in both stacks");
+}
+
+void ExportCheck::require_design(const model::StackConfig& stack, const LayerDesign& design) {
+  const auto require_value = [&](bool is_met, const char* key, const auto& value) {
+    require(is_met, stack.name + "." + key, fmt::format("= {}", value));
+  };
+  require_value(stack.architecture == model::Architecture::transformer, "arch", "transformer");
+  require_value(stack.positions == design.positions, "position_embedding_type",
+                design.positions == model::Positions::relative ? "relative" : "learned_absolute");
+  require_value(stack.block_type == design.block_type, "transformer_block_type",
+                design.block_type == model::BlockType::post_ln ? "post_ln" : "pre_ln");
+  require_value(stack.normalization == design.normalization, "normalization",
+                design.normalization == model::Normalization::rmsnorm ? "rmsnorm" : "layernorm");
+  require_value(stack.bias == design.bias, "bias", design.bias);
+  require_value(stack.embedding_norm == design.embedding_norm, "embedding_norm",
+                design.embedding_norm);
+  require_value(!stack.head_scale, "headscale", false);
+}
+
+void ExportCheck::require_classic_layers(const model::StackConfig& stack) {
+  require(!stack.activation().gated, stack.name + ".activation", "to have no gate");
+  require(stack.heads * stack.head_size == stack.hidden, stack.name + ".kv_channels",
+          "= hidden_size / num_attention_heads");
+  require(stack.normalize_scores, stack.name + ".normalize_attention_scores", "= true");
+}
+
+void ExportCheck::require_matching_stacks(const model::ModelConfig& model) {
+  const Activation first = model.encoder.activation();
+  const Activation second = model.decoder.activation();
+  require_alike(model.encoder.hidden == model.decoder.hidden, "hidden_size");
+  require_alike(first.function == second.function && first.gated == second.gated, "activation");
+  require(model.share_embeddings, "share_token_embeddings", "= true");
+}
+
+}  // namespace proa::convert

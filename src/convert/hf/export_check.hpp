@@ -1,0 +1,43 @@
+// Finds the first setting of a deck that a model of transformers cannot follow.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "model/spec/model_config.hpp"
+
+namespace proa::convert {
+
+/// What every layer of a family looks like.
+struct LayerDesign {
+  model::Positions positions = model::Positions::learned;
+  model::BlockType block_type = model::BlockType::post_ln;
+  model::Normalization normalization = model::Normalization::layernorm;
+  bool bias = true;
+  bool embedding_norm = true;
+};
+
+class ExportCheck {
+ public:
+  explicit ExportCheck(std::string model_type) : model_type_(std::move(model_type)) {}
+
+  /// `wanted` finishes the sentence "it needs model.KEY ...".
+  void require(bool is_met, const std::string& key, std::string_view wanted);
+  /// For a setting of the decoder that must equal the encoder's.
+  void require_alike(bool are_equal, const std::string& key);
+  void require_design(const model::StackConfig& stack, const LayerDesign& design);
+  /// Ungated MLPs, and heads that divide the width and scale their scores, as in BERT and BART.
+  void require_classic_layers(const model::StackConfig& stack);
+  /// One width, one activation and one embedding for both stacks.
+  void require_matching_stacks(const model::ModelConfig& model);
+
+  const std::string& model_type() const { return model_type_; }
+  /// Describes the first requirement that was not met. It is empty if all were.
+  const std::string& obstacle() const { return obstacle_; }
+
+ private:
+  std::string model_type_;
+  std::string obstacle_;
+};
+
+}  // namespace proa::convert

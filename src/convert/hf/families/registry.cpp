@@ -1,0 +1,41 @@
+#include <algorithm>
+#include <array>
+
+#include "base/errors.hpp"
+#include "base/words.hpp"
+#include "convert/hf/family.hpp"
+
+namespace proa::convert {
+
+using FamilyGetter = const HfFamily&();
+
+// Each of these is defined in a file of its own in this folder.
+FamilyGetter t5_family, bart_family, bert_family;
+
+namespace {
+
+/// On export, the first family that a model resembles is taken.
+constexpr std::array registry{t5_family, bart_family, bert_family};
+
+}  // namespace
+
+const HfFamily& find_family(const std::string& model_type, const std::string& origin) {
+  std::vector<std::string> known;
+  for (FamilyGetter* family : registry) {
+    const std::vector<std::string> types = family().model_types();
+    if (std::ranges::count(types, model_type) > 0) return family();
+    known.insert(known.end(), types.begin(), types.end());
+  }
+  const std::string last = known.back();
+  known.pop_back();
+  throw InputError("{}: model_type is {}, and proa reads {} and {}", origin, model_type,
+                   join(known, ", "), last);
+}
+
+std::string nearest_model_type(const model::ModelConfig& model) {
+  for (FamilyGetter* family : registry)
+    if (const std::optional<std::string> type = family().export_type(model)) return *type;
+  throw Failure("no family of transformers resembles this model");
+}
+
+}  // namespace proa::convert

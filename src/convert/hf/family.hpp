@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "convert/hf/config_reader.hpp"
+#include "convert/hf/export_check.hpp"
+#include "convert/pretrained.hpp"
+#include "io/safetensors.hpp"
+
+namespace proa::convert {
+
+/// All that is particular to one family of transformers' models. Each has a file in families/.
+class HfFamily {
+ public:
+  HfFamily() = default;
+  HfFamily(const HfFamily&) = delete;
+  HfFamily& operator=(const HfFamily&) = delete;
+  virtual ~HfFamily() = default;
+
+  /// The values of `model_type` in config.json that it reads.
+  virtual std::vector<std::string> model_types() const = 0;
+  virtual void read_config(ConfigReader& reader) const = 0;
+
+  /// transformers' usual name for one of our parameters, followed by its aliases. The names lack
+  /// the prefix of the base model, such as "bert.".
+  virtual std::vector<std::string> tensor_names(const std::string& parameter,
+                                                const model::ModelConfig& model) const = 0;
+  /// The same name as it stands in a file, with that prefix.
+  virtual std::string with_prefix(const std::string& name) const = 0;
+
+  /// The `model_type` to export as, or nothing if the model does not resemble this family.
+  virtual std::optional<std::string> export_type(const model::ModelConfig& model) const = 0;
+  /// States what the model must be like for transformers to compute the same function.
+  virtual void check_export(const model::ModelConfig& model, ExportCheck& check) const = 0;
+  /// Its own fields of config.json.
+  virtual nlohmann::json write_config(const deck::Config& config) const = 0;
+  virtual std::vector<io::TensorToWrite> export_tensors(const PretrainedModel& source) const = 0;
+
+ protected:
+  /// One of our weights under transformers' name, with its values unchanged.
+  io::TensorToWrite exported(const std::string& parameter, const Weights::mapped_type& weight,
+                             const model::ModelConfig& model) const;
+};
+
+/// Throws for a `model_type` that no family reads. `origin` names the file in that error.
+const HfFamily& find_family(const std::string& model_type, const std::string& origin);
+/// The `model_type` that comes nearest to a model of ours.
+std::string nearest_model_type(const model::ModelConfig& model);
+
+// Helpers for the families.
+
+/// Maps our name for a layer, such as "mlp/up", to transformers'. STACK stands for "encoder" or
+/// "decoder".
+using LayerNames = std::map<std::string, std::string>;
+
+/// transformers' name for a parameter. `layer_prefix` precedes the names inside a numbered layer,
+/// and # in it stands for the number.
+std::string translate_name(const std::string& parameter, const LayerNames& names,
+                           const std::string& layer_prefix);
+
+/// The other names under which an encoder-decoder's files store the shared embedding.
+std::vector<std::string> embedding_aliases(const model::ModelConfig& model);
+
+/// Changes how many unused rows a table of learned positions starts with.
+io::TensorToWrite with_position_offset(io::TensorToWrite table, Index from, Index to);
+
+}  // namespace proa::convert

@@ -1,0 +1,182 @@
+// transformers' folders, and DeepSpeed's BERT, which has much the same names.
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "base/console.hpp"
+#include "base/errors.hpp"
+#include "base/words.hpp"
+#include "convert/hf/family.hpp"
+#include "convert/hf/tokenizer.hpp"
+#include "convert/sources.hpp"
+#include "convert/torch_file.hpp"
+#include "deck/tokenizers.hpp"
+#include "io/safetensors.hpp"
+
+namespace proa::convert {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::json;
+
+io::TensorFile read_weights_file(const std::string& path) {
+  return path.ends_with(".safetensors") ? io::read_safetensors(path)
+                                        : TorchFile(io::FileBytes::of(path)).tensors();
+}
+
+io::TensorFile read_weights(const fs::path& folder) {
+  std::error_code absent;
+  for (const std::string name : {"model.safetensors", "pytorch_model.bin"}) {
+    if (fs::exists(folder / name, absent)) return read_weights_file(folder / name);
+    const fs::path index = folder / (name + ".index.json");
+    if (!fs::exists(index, absent)) continue;
+    std::set<std::string> shards;
+    for (const Json& shard : read_json(index).value("weight_map", Json::object()))
+      shards.insert(fs::path(shard.get<std::string>()).filename());
+    io::TensorFile all{index};
+    for (const std::string& shard : shards)
+      all.tensors.merge(read_weights_file(folder / shard).tensors);
+    return all;
+  }
+  throw InputError("{} has no model.safetensors or pytorch_model.bin, whole or in shards",
+                   folder.string());
+}
+
+/// Under the names of `HfFamily::tensor_names`, whichever class or version saved them.
+io::TensorFile with_usual_names(const io::TensorFile& file) {
+  const bool norms_first = std::ranges::any_of(file.tensors, [](const auto& entry) {
+    return entry.first.find("FinalLayerNorm") != std::string::npos;
+  });
+  const std::string attention_norm = ".attention.output.LayerNorm.",
+                    mlp_norm = ".output.LayerNorm.";
+  // DeepSpeed's fused layer names its two norms for their order in a post-LN layer.
+  const std::string &first = norms_first ? mlp_norm : attention_norm,
+                    &second = norms_first ? attention_norm : mlp_norm;
+  const std::vector<std::pair<std::string, std::string>> changes{
+      {".gamma", ".weight"},
+      {".beta", ".bias"},
+      {".dense_act.", ".dense."},
+      {".PreAttentionLayerNorm.", attention_norm},
+      {".PostAttentionLayerNorm.", mlp_norm},
+      {".attn_ow", ".attention.output.dense.weight"},
+      {".attn_ob", ".attention.output.dense.bias"},
+      {".attn_nw", first + "weight"},
+      {".attn_nb", first + "bias"},
+      {".norm_w", second + "weight"},
+      {".norm_b", second + "bias"},
+      {".inter_w", ".intermediate.dense.weight"},
+      {".inter_b", ".intermediate.dense.bias"},
+      {".output_w", ".output.dense.weight"},
+      {".output_b", ".output.dense.bias"}};
+  io::TensorFile renamed{file.path};
+  const auto add = [&](const std::string& name, const io::StoredTensor& tensor) {
+    if (!renamed.tensors.emplace(name, tensor).second)
+      throw InputError("{} holds both {} and {}, which are one tensor", file.path,
+                       renamed.at(name).name, tensor.name);
+  };
+  for (const auto& [stored, tensor] : file.tensors) {
+    std::string name = stored;
+    for (const std::string_view prefix : {"module.", "model.", "bert."})
+      if (name.starts_with(prefix)) name.erase(0, prefix.size());
+    for (const auto& [from, to] : changes) name = replaced(name, from, to);
+    if (const std::size_t fused = name.find(".attn_qkv"); fused != std::string::npos) {
+      Index part = 0;
+      for (const char* projection : {"query", "key", "value"})
+        add(fmt::format("{}.attention.self.{}.{}", name.substr(0, fused), projection,
+                        name.ends_with('w') ? "weight" : "bias"),
+            tensor.part(part++, 3));
+    } else {
+      add(name, tensor);
+    }
+  }
+  return renamed;
+}
+
+deck::Node deck_from_hf(const HfFamily& family, const Json& config, const io::TensorFile& tensors,
+                        const std::string& origin) {
+  ConfigReader reader(config, tensors, origin);
+  family.read_config(reader);
+  return reader.deck();
+}
+
+Weights hf_weights(const io::TensorFile& file, const HfFamily& family, const model::Model& model) {
+  Claims claims(file);
+  Weights weights;
+  for (const model::Parameter* parameter : model.parameters().all()) {
+    const model::ParameterSpec& spec = parameter->spec;
+    const std::vector<std::string> names = family.tensor_names(spec.name, model.config());
+    const std::vector<io::StoredTensor> copies = claims.find(names, spec.shape);
+    if (copies.empty())
+      throw InputError("{} lacks the tensor {}", file.path, family.with_prefix(names.front()));
+    weights[spec.name] = {copies.front().name, spec.shape,
+                          [copies] { return agreed_values(copies); }};
+  }
+  // Older versions saved these, and none uses them.
+  for (const char* name :
+       {"embeddings.position_ids", "encoder.version", "decoder.version",
+        "decoder.block.0.layer.1.EncDecAttention.relative_attention_bias.weight"})
+    claims.ignore(name);
+  claims.require_all_claimed();
+  return weights;
+}
+
+}  // namespace
+
+PretrainedModel open_hf_folder(const PretrainedRequest& request) {
+  const fs::path folder = request.source.path;
+  const std::string origin = folder / "config.json";
+  try {
+    const Json settings = read_json(origin);
+    const HfFamily& family = find_family(settings.value("model_type", "nothing"), origin);
+    const io::TensorFile tensors = with_usual_names(read_weights(folder));
+    const deck::Config config =
+        pretrained_config(deck_from_hf(family, settings, tensors, origin), request);
+    const Index rows = settings.at("vocab_size");
+    Weights weights = hf_weights(tensors, family, model::Model(config.model, rows));
+    const deck::TokenizerConfig& offered =
+        config.tokenizer().path().empty() ? request.tokenizer : config.tokenizer();
+    return {
+        folder, config, {read_hf_tokenizer(folder, settings, offered)}, rows, std::move(weights)};
+  } catch (const Json::exception& error) {
+    throw InputError("{}: a setting is missing or of the wrong type: {}", origin, error.what());
+  }
+}
+
+PretrainedModel open_deepspeed_bert(const PretrainedRequest& request, const io::TensorFile& file) {
+  constexpr Index usual_head_size = 64;
+  const io::TensorFile tensors = with_usual_names(file);
+  const std::string words = "embeddings.word_embeddings.weight";
+  if (!tensors.has(words))
+    throw InputError("{} is neither NeMo's nor a BERT, which would have bert.{}", file.path, words);
+  Index layers = 0;
+  while (tensors.has(fmt::format("encoder.layer.{}.output.dense.weight", layers))) ++layers;
+  const Json settings{
+      {"model_type", "bert"},
+      {"num_hidden_layers", layers},
+      {"hidden_size", tensors.size_of(words, 1)},
+      {"num_attention_heads",
+       request.heads.value_or(std::max<Index>(tensors.size_of(words, 1) / usual_head_size, 1))},
+      {"intermediate_size", tensors.size_of("encoder.layer.0.output.dense.weight", 1)},
+      {"max_position_embeddings", tensors.size_of("embeddings.position_embeddings.weight", 0)},
+      {"type_vocab_size", tensors.size_of("embeddings.token_type_embeddings.weight", 0)}};
+  const HfFamily& family = find_family("bert", file.path);
+  deck::Config config =
+      pretrained_config(deck_from_hf(family, settings, tensors, file.path), request);
+  if (config.tokenizer().path().empty()) config.pretraining.tokenizer = request.tokenizer;
+  if (config.tokenizer().path().empty())
+    throw InputError(
+        "{} has no tokenizer; pass model.tokenizer.vocab_file=vocab.txt, and for an uncased one "
+        "model.tokenizer.type=BertWordPieceLowerCase",
+        file.path);
+  note(
+      "Note: DeepSpeed stores no settings, so this BERT is taken to have {} "
+      "(model.num_attention_heads){}.",
+      counted(config.model.encoder.heads, "head"),
+      config.tokenizer().type.empty()
+          ? ""
+          : fmt::format(" and a {} (model.tokenizer.type)", config.tokenizer().type));
+  const Index rows = tensors.size_of(words, 0);
+  return {file.path, config, deck::named_tokenizers(config), rows,
+          hf_weights(tensors, family, model::Model(config.model, rows))};
+}
+
+}  // namespace proa::convert

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "io/documents.hpp"
+#include "io/unicode.hpp"
+#include "parallel/communicator.hpp"
+#include "tokenizer/tokenizer.hpp"
+
+namespace proa::data {
+
+struct Preparation {
+  io::DocumentFiles files;
+  std::string prefix;
+  /// If set, cuts documents into sentences.
+  io::Finder find_sentences;
+  /// Ends each document, unless it is negative.
+  Token end_token = -1;
+  /// Makes a blank line an empty document, so that two corpora stay aligned.
+  bool keeps_blanks = false;
+  int threads = 1;
+};
+
+/// Tokenizes text into a corpus. Rank 0 reads and writes, and every thread of every rank tokenizes.
+/// Memory does not grow with the input, and the output does not depend on ranks or threads.
+void prepare_corpus(const Preparation& job, const tokenizer::Tokenizer& tokenizer,
+                    const parallel::Communicator& world);
+
+}  // namespace proa::data

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/share.hpp"
+#include "kernels/runtime/tensor.hpp"
+#include "tokenizer/tokenizer.hpp"
+
+namespace proa::data {
+
+/// A corpus's tokens end to end, grouped into sentences and those into documents. A fault in it is
+/// an InputError.
+class TokenSource {
+ public:
+  TokenSource() = default;
+  TokenSource(const TokenSource&) = delete;
+  TokenSource& operator=(const TokenSource&) = delete;
+  virtual ~TokenSource() = default;
+
+  virtual const std::string& name() const = 0;
+  virtual Index documents() const = 0;
+  /// These two also take the number one past the last.
+  virtual Index first_sentence(Index document) const = 0;
+  virtual Index first_token(Index sentence) const = 0;
+  /// Throws if an id is not below `vocabulary`.
+  virtual Tokens tokens(Range range, Index vocabulary) const = 0;
+
+  Index sentences() const { return first_sentence(documents()); }
+  /// The number of tokens before a document.
+  Index start_of(Index document) const { return first_token(first_sentence(document)); }
+};
+
+/// Megatron's PREFIX.bin and PREFIX.idx, in the mmap or the legacy layout. Opening checks a small
+/// index whole, and a large one in places, so that it takes no time whatever the size; the rest is
+/// checked as it is read.
+std::shared_ptr<const TokenSource> open_indexed(const std::string& prefix);
+
+/// A text or JSON Lines file with a document on each line, tokenized into memory.
+std::shared_ptr<const TokenSource> open_text(const std::string& path, Index header_lines,
+                                             const tokenizer::Tokenizer& tokenizer);
+
+}  // namespace proa::data

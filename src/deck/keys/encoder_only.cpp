@@ -1,0 +1,42 @@
+// The keys of a model with no decoder: BERT's segments, heads and layer dropping.
+#include "deck/keys/schema.hpp"
+
+namespace proa::deck {
+
+void declare_encoder_only_keys(const Section& top, Config& config) {
+  model::ModelConfig& model = config.model;
+  model::EncoderHeads& heads = model.heads;
+  const Section keys = (top / "model").only_if([&] { return model.encoder_only; });
+  keys.key("num_tokentypes", model.segments, "encoder_only: rows of the segment table; 0 for none")
+      .at_least(0)
+      .at_most(1024)
+      .defines_model()
+      .or_else("2", [] { return Index{2}; });
+
+  // In fine-tuning the task decides the heads.
+  const Section chosen =
+      keys.only_if([&] { return config.pretrains(); }).with([](Key& key) { key.fixed(); });
+  chosen.key("masked_word_head", heads.masked_words, "encoder_only: predict masked words")
+      .or_else("true", [] { return true; });
+  chosen
+      .key("bert_binary_head", heads.next_sentence,
+           "encoder_only: tell whether the second text follows the first")
+      .or_else("true", [] { return true; });
+  chosen.key("num_labels", heads.labels, "The outputs of an imported classifier")
+      .at_least(0)
+      .at_most(1 << 20);
+  chosen.key("pooler", heads.pooler, "A tanh layer on the first token")
+      .or_else("true if a head needs it", [&] { return heads.next_sentence || heads.labels > 0; });
+
+  model::LayerDropConfig& drop = model.layer_drop;
+  const Section dropping =
+      (keys / "progressive_layer_drop").only_if([&] { return config.pretrains(); });
+  dropping.key("enabled", drop.on, "Pre-LN BERT: let samples skip layers in pre-training");
+  const Section schedule = dropping.only_if([&] { return drop.on; });
+  schedule.key("theta", drop.floor, "What the chance of the last layers to run falls to")
+      .above(0)
+      .at_most(1);
+  schedule.key("gamma", drop.rate, "The rate of that fall, per step").at_least(0);
+}
+
+}  // namespace proa::deck

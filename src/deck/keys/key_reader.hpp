@@ -1,0 +1,28 @@
+#pragma once
+
+#include <deque>
+
+#include "deck/deck.hpp"
+#include "deck/keys/schema.hpp"
+
+namespace proa::deck {
+
+/// A value, and the name under which the deck gives it.
+struct Given {
+  std::string path;
+  const Node* value = nullptr;
+
+  bool is_set() const {
+    return value && !value->is(Node::Kind::null) && !value->is(Node::Kind::missing);
+  }
+  /// "file:line: name = value"
+  std::string stated() const;
+};
+
+Given look_up(const Node& tree, const Key& key);
+
+/// Reads a composed tree into the fields that `keys` are bound to. Every key of the tree is
+/// honoured, or listed in `deck` as without effect, or refused by name.
+void read_keys(const Node& tree, const std::deque<Key>& keys, Deck& deck);
+
+}  // namespace proa::deck

@@ -1,0 +1,277 @@
+// The keys that define the model's function.
+#include "deck/keys/schema.hpp"
+
+namespace proa::deck {
+namespace {
+
+void declare_shape(const Section& keys, model::StackConfig& stack) {
+  keys.choice("arch", stack.architecture,
+              {{"transformer", model::Architecture::transformer},
+               {"perceiver", model::Architecture::perceiver}},
+              "Only the encoder may be a perceiver")
+      .also("model." + stack.name + "_arch");
+  keys.key("num_layers", stack.layers, "Layers; for a perceiver, blocks").size().at_most(2000);
+  keys.key("hidden_size", stack.hidden, "Width of the residual stream").size();
+  keys.key("ffn_hidden_size", stack.feed_forward, "Width of the feed-forward layer")
+      .size()
+      .or_else("4 * hidden_size", [&] { return 4 * stack.hidden; });
+  keys.key("num_attention_heads", stack.heads, "Attention heads").size().at_most(4096);
+  keys.key("kv_channels", stack.head_size, "Width of a head")
+      .size()
+      .at_most(4096)
+      .or_else("hidden_size / num_attention_heads",
+               [&] { return stack.hidden % stack.heads == 0 ? stack.hidden / stack.heads : 0; });
+
+  const Section perceiver =
+      keys.only_if([&] { return stack.architecture == model::Architecture::perceiver; });
+  perceiver.key("hidden_steps", stack.latents, "Perceiver: latent vectors").size();
+  perceiver
+      .key("num_self_attention_per_cross_attention", stack.self_layers_per_block,
+           "Perceiver: self-attention layers in a block")
+      .size()
+      .at_most(100);
+}
+
+void declare_layer(const Section& keys, model::StackConfig& stack, const Config& config) {
+  keys.choice("transformer_block_type", stack.block_type,
+              {{"pre_ln", model::BlockType::pre_ln},
+               {"post_ln", model::BlockType::post_ln},
+               {"normformer", model::BlockType::normformer}},
+              "Where the norms stand");
+  keys.choice("normalization", stack.normalization,
+              {{"layernorm", model::Normalization::layernorm},
+               {"rmsnorm", model::Normalization::rmsnorm},
+               {"layernorm1p", model::Normalization::layernorm1p},
+               {"low_precision_layernorm", model::Normalization::layernorm}},
+              "Every norm sums in fp32");
+  keys.key("layernorm_epsilon", stack.norm_epsilon, "For every norm of the stack")
+      .above(0)
+      .or_else("1e-5; 1e-12 if encoder_only",
+               [&] { return config.model.encoder_only ? 1e-12 : 1e-5; });
+  keys.key("embedding_norm", stack.embedding_norm,
+           "A norm on the embedded input, as in BERT and BART")
+      .or_else("true if encoder_only", [&] { return config.model.encoder_only; });
+  keys.key("mlp_norm_groups", stack.inner_norm_groups,
+           "normformer: the feed-forward norm works on this many parts, as NeMo's does on its "
+           "tensor ranks")
+      .size()
+      .applies_if([&] { return stack.block_type == model::BlockType::normformer; });
+  keys.key("bias", stack.bias, "Biases in the stack's linear layers");
+  keys.key("headscale", stack.head_scale, "A learned factor for each head");
+  keys.choice("activation", stack.activation_name,
+              {{"gelu", model::ActivationName::gelu},
+               {"geglu", model::ActivationName::geglu},
+               {"relu", model::ActivationName::relu},
+               {"reglu", model::ActivationName::reglu},
+               {"swiglu", model::ActivationName::swiglu},
+               {"squared-relu", model::ActivationName::squared_relu},
+               {"approx-gelu", model::ActivationName::approx_gelu},
+               {"fast-geglu", model::ActivationName::geglu},
+               {"fast-reglu", model::ActivationName::reglu},
+               {"fast-swiglu", model::ActivationName::swiglu}},
+              "Of the feed-forward layer");
+
+  const Section gelu = keys.only_if([&] {
+    return stack.activation_name == model::ActivationName::gelu ||
+           stack.activation_name == model::ActivationName::geglu;
+  });
+  gelu.key("bias_activation_fusion", stack.fused_activation,
+           "GELU in its tanh form if true, and the exact form if false")
+      .also("model.bias_gelu_fusion")
+      .or_else("true; in a flat deck, bias; false if encoder_only",
+               [&] { return !config.model.encoder_only && (!config.flat || stack.bias); });
+  gelu.key("openai_gelu", stack.openai_gelu, "GELU in its tanh form, whatever the key above says");
+}
+
+void declare_attention(const Section& keys, model::StackConfig& stack) {
+  keys.choice("position_embedding_type", stack.positions,
+              {{"learned_absolute", model::Positions::learned},
+               {"relative", model::Positions::relative},
+               {"alibi", model::Positions::alibi},
+               {"kerple", model::Positions::kerple},
+               {"sinusoidal", model::Positions::sinusoidal},
+               {"rope", model::Positions::rotary},
+               {"rotary", model::Positions::rotary}},
+              "How the stack knows positions");
+  const Section relative =
+      keys.only_if([&] { return stack.positions == model::Positions::relative; });
+  relative.key("relative_attention_num_buckets", stack.buckets, "Rows of the relative table")
+      .size()
+      .at_least(4);
+  relative
+      .key("relative_attention_max_distance", stack.max_distance,
+           "The distance from which all share a bucket")
+      .size()
+      .at_most(1 << 20);
+  relative
+      .key("relative_position_bias_self_attention_only", stack.bias_self_attention_only,
+           "Decoder: false adds a relative table for cross-attention")
+      .applies_if([&] { return stack.name == "decoder"; });
+  keys.key("normalize_attention_scores", stack.normalize_scores,
+           "Divide scores by the root of kv_channels");
+  keys.key("apply_query_key_layer_scaling", stack.layer_scaling,
+           "As in NeMo, multiplies a position bias, and unnormalised scores, by the layer's number")
+      .applies_if([&] { return stack.has_position_bias() || !stack.normalize_scores; });
+}
+
+void declare_recomputation(const Section& keys, model::RecomputeConfig& recompute) {
+  using Granularity = model::RecomputeConfig::Granularity;
+  using Method = model::RecomputeConfig::Method;
+  keys.choice("activations_checkpoint_granularity", recompute.granularity,
+              {{"selective", Granularity::selective}, {"full", Granularity::full}},
+              "What backward computes again: norms and activations, or whole layers");
+  keys.choice("activations_checkpoint_method", recompute.method,
+              {{"uniform", Method::uniform}, {"block", Method::block}},
+              "Whole layers: all of them in runs, or only the first of each stage")
+      .applies_if([&] { return !recompute.selective(); });
+  keys.key("activations_checkpoint_num_layers", recompute.layers,
+           "uniform: layers in a run. block: layers that are recomputed")
+      .at_least(0)
+      .at_most(2000)
+      .applies_if([&] { return recompute.whole_layers(); });
+}
+
+void declare_stack(const Section& model, model::StackConfig& stack, const Config& config) {
+  // Before NeMo 1.11 these keys stood directly under `model`, and served both stacks.
+  const Section keys =
+      (model / stack.name)
+          .with([](Key& key) { key.also("model" + key.path.substr(key.path.rfind('.'))); })
+          .only_if([&] { return stack.name == "encoder" || !config.model.encoder_only; });
+  const Section function = keys.with([](Key& key) { key.defines_model(); });
+  declare_shape(function, stack);
+  declare_layer(function, stack, config);
+  declare_attention(function, stack);
+
+  const Section habits = keys.with([](Key& key) { key.inherited(); });
+  habits.key("init_method_std", stack.init_deviation, "Deviation of the initial weights").above(0);
+  habits.key("hidden_dropout", stack.hidden_dropout, "On each residual branch").probability();
+  habits.key("attention_dropout", stack.attention_dropout, "On attention weights").probability();
+  habits.key("ffn_dropout", stack.activation_dropout, "After the activation").probability();
+  habits
+      .key("final_dropout", stack.final_dropout, "hidden_dropout after the last norm too, as in T5")
+      .applies_if([&] { return stack.block_type != model::BlockType::post_ln; });
+  keys.key("megatron_legacy", stack.legacy_row_order,
+           "The older row order of fused projections, when reading NeMo's weights");
+
+  keys.lacking("num_moe_experts", {"1"}, "mixtures of experts");
+  keys.without_effect({"moe_frequency", "moe_dropout"}, "Belongs to mixtures of experts");
+  declare_recomputation(keys.with([](Key& key) { key.layout(); }), stack.recompute);
+  keys.without_effect({"masked_softmax_fusion", "bias_dropout_add_fusion", "persist_layer_norm",
+                       "use_flash_attention", "onnx_safe", "grad_div_ar_fusion"},
+                      "A choice of kernel in NeMo");
+  keys.without_effect({"fp32_residual_connection"}, "NeMo ignores it for these models too");
+  keys.without_effect({"enable_megatron_timers"}, "NeMo's diagnostics");
+}
+
+void declare_embeddings(const Section& keys, Config& config) {
+  model::ModelConfig& model = config.model;
+  keys.key("seq_length", model.sequence_length, "The default of the other lengths")
+      .size()
+      .inherited()
+      .applies_if([&] {
+        const bool learned =
+            model.learns_positions(model.encoder) || model.learns_positions(model.decoder);
+        return model.sequence_length == config.source_length() ||
+               (learned && model.sequence_length == model.max_positions) ||
+               (config.translates() &&
+                model.sequence_length == config.translation.validation.longest);
+      });
+  const Section function = keys.with([](Key& key) { key.defines_model(); });
+  const Section learned = function.only_if([&] {
+    return model.learns_positions(model.encoder) || model.learns_positions(model.decoder);
+  });
+  learned.key("max_position_embeddings", model.max_positions, "Positions in a learned table")
+      .size()
+      .or_else("seq_length", [&] { return model.sequence_length; });
+  learned.key("position_offset", model.position_offset, "Unused rows before those; BART has 2")
+      .at_least(0)
+      .at_most(1024);
+  keys.key("make_vocab_size_divisible_by", model.vocabulary_multiple,
+           "The embedding's rows are the tokenizer's size, rounded up to a multiple of this")
+      .size()
+      .fixed()
+      .applies_if([&] { return !config.pretrained.named(); });
+  const Section two_stacks = function.only_if([&] { return !model.encoder_only; });
+  two_stacks.key("share_token_embeddings", model.share_embeddings, "One word table for both stacks")
+      .or_else("true if the stacks have one width",
+               [&] { return model.encoder.hidden == model.decoder.hidden; });
+  two_stacks
+      .key("share_position_embeddings", model.share_positions, "One position table for both stacks")
+      .or_else("share_token_embeddings", [&] { return model.share_embeddings; });
+  two_stacks.key("share_decoder_tokens_head_embeddings", model.tie_head,
+                 "The head reuses a word table: the encoder's as in NeMo, or the decoder's if the "
+                 "stacks' widths differ");
+  two_stacks.key("tokens_head_bias", model.head_bias, "A bias on the logits")
+      .or_else("true; in a flat deck, whether the head is tied",
+               [&] { return !config.flat || model.tie_head; });
+  two_stacks.key("scale_decoder_outputs", model.scale_output,
+                 "Divide the head's input by the root of hidden_size, as the first T5 does");
+  two_stacks.key("transformers_model_type", model.transformers_type,
+                 "mt5 makes `proa export` call a T5 that");
+  keys.key("embedding_init_method_std", model.embedding_deviation,
+           "Deviation of the initial word, position and relative tables")
+      .above(0)
+      .or_else("the encoder's init_method_std", [&] { return model.encoder.init_deviation; });
+  keys.key("embedding_dropout", model.embedding_dropout, "On both stacks' inputs")
+      .probability()
+      .or_else("the encoder's hidden_dropout", [&] { return model.encoder.hidden_dropout; });
+}
+
+void declare_pretrained(const Section& keys, PretrainedConfig& source) {
+  keys.key("restore_from_path", source.path,
+           "Start from this model's weights, settings and tokenizer: a checkpoint, or what `proa "
+           "import` takes")
+      .also("model.pretrained_checkpoint.checkpoint_dir")
+      .also("model.pretrained_model_path")
+      .fixed()
+      .any_name = true;
+  const Section folder = (keys / "pretrained_checkpoint").only_if([&] { return source.named(); });
+  folder.key("checkpoint_name", source.file_name, "Which .ckpt, if NeMo's folder holds several");
+  folder.key("hparams_file", source.settings_file,
+             "That run's hparams.yaml, in place of the .ckpt's own settings");
+  keys.without_effect({"pretrained_model_type"}, "The model's files tell");
+}
+
+}  // namespace
+
+void declare_model_keys(const Section& top, Config& config) {
+  const Section keys = top / "model";
+  declare_pretrained(keys, config.pretrained);
+  keys.key("encoder_only", config.model.encoder_only,
+           "BERT: no decoder. dataset_type bert implies it")
+      .defines_model();
+  declare_stack(keys, config.model.encoder, config);
+  declare_stack(keys, config.model.decoder, config);
+  declare_embeddings(keys, config);
+  keys.key("label_smoothing", config.model.label_smoothing, "In training only").probability();
+  keys.key("seed", config.model.seed, "Decides initial weights, sample order, noise and dropout")
+      .at_least(0)
+      .fixed();
+  const Section decoding = keys.only_if([&] { return !config.model.encoder_only; });
+  decoding
+      .key("beam_size", config.decoding.beam,
+           "Hypotheses kept in validation, `translate` and `evaluate`; 1 is greedy")
+      .at_least(1)
+      .at_most(DecodingConfig::widest_beam);
+  decoding
+      .key("len_pen", config.decoding.length_penalty,
+           "A hypothesis is ranked by its log probability over ((5 + length) / 6) to this power")
+      .at_least(0)
+      .at_most(10);
+  keys.key("max_generation_delta", config.decoding.margin,
+           "An output may be this many tokens longer than its source")
+      .at_least(0)
+      .at_most(1 << 24)
+      .applies_if([&] { return config.translates(); });
+
+  keys.lacking("hiddens", {}, "latent-variable transforms");
+  keys.without_effect({"megatron_amp_O2", "fp16_lm_cross_entropy"},
+                      "Master weights, gradients and the loss are always fp32");
+  keys.without_effect(
+      {"gradient_as_bucket_view", "grad_allreduce_chunk_size_mb", "use_cpu_initialization",
+       "apex_transformer_log_level", "pre_process", "post_process"},
+      "NeMo's plumbing");
+  keys.without_effect({"target", "nemo_version"}, "NeMo's record of what saved the file");
+}
+
+}  // namespace proa::deck

@@ -1,0 +1,150 @@
+// Each key is declared once, in keys_*.cpp. Reading, checking, deck.yaml and the key reference are
+// all driven by those declarations.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <limits>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "deck/config.hpp"
+#include "deck/keys/values.hpp"
+#include "deck/syntax/node.hpp"
+
+namespace proa::deck {
+
+struct Key {
+  enum class Support {
+    honoured,
+    without_effect,
+    lacking,  // outside `neutral`, it is refused
+  };
+  enum class Role {
+    ordinary,
+    layout,  // left out of checkpoints
+    fixed,   // may not change when a run is resumed
+  };
+
+  /// What a run takes from a pretrained model.
+  enum class Inheritance { none, by_default, always };
+
+  std::string path;
+  std::string help;
+  /// Older or flat names, used in this order if `path` is absent.
+  std::vector<std::string> aliases;
+  Support support = Support::honoured;
+  Role role = Role::ordinary;
+  Inheritance inheritance = Inheritance::none;
+  std::vector<std::string> neutral;
+  std::vector<std::string> choices;
+
+  std::function<void(const Node&)> read;
+  std::function<Node()> write;
+  std::function<Node()> fallback;
+  std::string fallback_text;
+  std::vector<std::function<bool()>> conditions;
+  Node null_value;
+  bool may_be_missing = false;
+  /// Whether a null or ??? under one name gives way to a value under another.
+  bool any_name = false;
+  double least = -std::numeric_limits<double>::infinity();
+  double most = std::numeric_limits<double>::infinity();
+  bool least_excluded = false;
+  bool most_excluded = false;
+
+  Key& at_least(double value);
+  Key& above(double value);
+  Key& at_most(double value);
+  Key& below(double value);
+  /// A count or width, from 1 to a limit that keeps products of a few of them within 64 bits.
+  Key& size() { return at_least(1).at_most(1 << 24); }
+  Key& probability() { return at_least(0).below(1); }
+
+  /// The default, when it follows from keys declared earlier.
+  template <class Function>
+  Key& or_else(std::string text, Function function) {
+    fallback = [function] { return to_node(function()); };
+    fallback_text = std::move(text);
+    return *this;
+  }
+  /// Otherwise null means the default.
+  Key& null_means(Index value);
+  /// ??? counts as unset; whoever needs the value asks for it.
+  Key& when_needed();
+  Key& also(std::string alias);
+  Key& fixed();
+  Key& layout();
+  /// Part of the model's function: it is fixed, and a pretrained model decides it.
+  Key& defines_model();
+  /// A pretrained model gives its default.
+  Key& inherited();
+  /// When `condition` is false, the key is listed as without effect.
+  Key& applies_if(std::function<bool()> condition);
+  bool applies() const;
+};
+
+/// A place in the deck, under which keys are declared.
+class Section {
+ public:
+  Section(std::deque<Key>& keys, std::string prefix) : keys_(&keys), prefix_(std::move(prefix)) {}
+
+  Section operator/(const std::string& name) const;
+  /// The same section, with `change` applied to each key that is declared through it.
+  Section with(std::function<void(Key&)> change) const;
+  Section only_if(const std::function<bool()>& condition) const;
+
+  template <class Value>
+  Key& key(const std::string& name, Value& field, std::string help) const {
+    Key& added = add(name, std::move(help));
+    added.read = [&field](const Node& node) { read_value(node, field); };
+    added.write = [&field] { return to_node(field); };
+    return added;
+  }
+
+  /// A value with several names is written back under its first.
+  template <class Value>
+  Key& choice(const std::string& name, Value& field,
+              const std::vector<std::pair<const char*, Value>>& options, std::string help) const {
+    Key& added = add(name, std::move(help));
+    for (const auto& option : options) added.choices.emplace_back(option.first);
+    added.read = [&field, options](const Node& node) {
+      for (const auto& [word, value] : options)
+        if (node.text == word) field = value;
+    };
+    added.write = [&field, options] {
+      for (const auto& [word, value] : options)
+        if (value == field) return Node::of(std::string(word));
+      return Node();
+    };
+    return added;
+  }
+
+  void without_effect(std::initializer_list<const char*> names, const std::string& why) const;
+  /// A key that must be null or `neutral`, since `feature` is outside proa's scope.
+  Key& lacking(const std::string& name, std::vector<std::string> neutral,
+               const std::string& feature) const;
+
+ private:
+  Key& add(const std::string& name, std::string help) const;
+
+  std::deque<Key>* keys_;
+  std::string prefix_;
+  std::vector<std::function<void(Key&)>> changes_;
+};
+
+void declare_run_keys(const Section& top, Config& config);
+void declare_model_keys(const Section& top, Config& config);
+void declare_optimizer_keys(const Section& top, Config& config);
+void declare_pretraining_keys(const Section& top, Config& config);
+void declare_translation_keys(const Section& top, Config& config);
+void declare_fine_tuning_keys(const Section& top, Config& config);
+void declare_encoder_only_keys(const Section& top, Config& config);
+/// Returns the key `model`, which `help` describes.
+Key& declare_tokenizer_files(const Section& keys, TokenizerConfig& tokenizer, const char* help);
+
+/// Every key, bound to the fields of `config`.
+std::deque<Key> declare_keys(Config& config);
+
+}  // namespace proa::deck

@@ -1,0 +1,44 @@
+#include "deck/pretrained_settings.hpp"
+
+#include <fmt/format.h>
+
+#include "deck/keys/key_reader.hpp"
+
+namespace proa::deck {
+namespace {
+
+bool reads_as(const Key& key, const Node& given, const Node& wanted) {
+  try {
+    key.read(given);
+    const bool same = key.write().same_value(wanted);
+    key.read(wanted);
+    return same;
+  } catch (const Expected&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> inherit_settings(Config pretrained, Node& tree) {
+  const model::ModelConfig& model = pretrained.model;
+  // Where the two are equal, the embedding's goes on following the deck's hidden_dropout.
+  const bool own_dropout = model.embedding_dropout != model.encoder.hidden_dropout;
+  std::vector<std::string> replaced;
+  for (const Key& key : declare_keys(pretrained)) {
+    const bool inherits = key.inheritance != Key::Inheritance::none ||
+                          (own_dropout && key.path == "model.embedding_dropout");
+    if (!inherits || !key.applies()) continue;
+    const Given given = look_up(tree, key);
+    if (given.is_set() && key.inheritance != Key::Inheritance::always) continue;
+    Node value = key.write();
+    if (given.is_set() && !reads_as(key, *given.value, value))
+      replaced.push_back(
+          fmt::format("{}, from {} to {}", key.path, given.value->brief(), value.brief()));
+    value.origin = "the pretrained model";
+    tree.entry_at(key.path) = std::move(value);
+  }
+  return replaced;
+}
+
+}  // namespace proa::deck

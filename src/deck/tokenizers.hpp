@@ -1,0 +1,25 @@
+// The tokenizers that a deck names, with the tokens that its task adds to them.
+#pragma once
+
+#include <functional>
+
+#include "deck/config.hpp"
+#include "tokenizer/tokenizer.hpp"
+
+namespace proa::deck {
+
+/// Gives the content of a .nemo archive's member.
+using ArchiveReader = std::function<std::string(const std::string& member)>;
+
+/// The source's settings, then the target's unless it shares those.
+std::vector<TokenizerConfig> sides_of(const Config& config);
+/// The key that names the main file.
+std::string file_key(const TokenizerConfig& settings);
+
+/// Throws if the deck lacks the file.
+tokenizer::Tokenizer read_named(const TokenizerConfig& settings, const ArchiveReader& archive = {});
+tokenizer::Tokenizers with_task_tokens(const std::vector<tokenizer::Tokenizer>& sides,
+                                       const Config& config);
+tokenizer::Tokenizers named_tokenizers(const Config& config, const ArchiveReader& archive = {});
+
+}  // namespace proa::deck

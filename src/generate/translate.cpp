@@ -1,0 +1,138 @@
+#include "generate/translate.hpp"
+
+#include <algorithm>
+#include <sstream>
+
+#include "base/console.hpp"
+#include "base/errors.hpp"
+#include "kernels/runtime/hash.hpp"
+#include "tokenizer/framing.hpp"
+
+namespace proa::generate {
+namespace {
+
+std::string one_line(std::string text) {
+  std::ranges::replace_if(
+      text, [](char letter) { return letter == '\n' || letter == '\r'; }, ' ');
+  return text;
+}
+
+/// As the replicas send them: a line of text each.
+std::string as_message(std::size_t line, const Translation& made) {
+  return fmt::format("{} {} {} {}\n", line, made.log_probability, made.tokens, made.text);
+}
+
+void read_messages(const std::string& text, std::vector<std::vector<Translation>>& by_line) {
+  std::istringstream messages(text);
+  std::size_t line = 0;
+  for (Translation made; messages >> line >> made.log_probability >> made.tokens;) {
+    std::getline(messages.ignore(), made.text);
+    by_line[line].push_back(made);
+  }
+}
+
+}  // namespace
+
+Translator::Translator(const model::Stage& stage, const deck::Config& config,
+                       const tokenizer::Tokenizers& tokenizers, TranslateOptions options)
+    : stage_(stage),
+      config_(config),
+      options_(std::move(options)),
+      format_{tokenizers,
+              options_.longest_source > 0 ? options_.longest_source : config.source_length(),
+              data::language_tag(tokenizers.source, options_.language), config.marks_sources()} {
+  if (config.model.encoder_only)
+    throw InputError(
+        "this model has no decoder, so it writes no text; `proa evaluate --predictions` gives its "
+        "answers");
+}
+
+Tokens Translator::encode(const tokenizer::Tokenizer& tokenizer, const std::string& text,
+                          Index room, const char* what, Index line) const {
+  Tokens tokens = tokenizer.encode_with_marks(text);
+  if (std::ssize(tokens) <= room) return tokens;
+  if (options_.warns)
+    note("Warning: {} {} has {} tokens, and is cut to the {} that the model was trained on", what,
+         line + 1, tokens.size(), room);
+  tokens.resize(room);
+  return tokens;
+}
+
+Tokens Translator::encode_source(const std::string& text, Index line) const {
+  return encode(format_.tokenizers.source, text, format_.max_source_tokens(), "line", line);
+}
+
+Tokens Translator::framed(Tokens sentence) const {
+  const Tokens source = format_.source(std::move(sentence));
+  return source.empty() ? Tokens{format_.tokenizers.source.special().eos} : source;
+}
+
+Prompt Translator::prompt(Tokens sentence, Index line) const {
+  Prompt made{framed(std::move(sentence)), options_.max_length, derive(options_.seed, line)};
+  if (made.limit == 0)
+    made.limit = config_.translates() ? std::ssize(made.source) + config_.decoding.margin
+                                      : config_.target_length();
+  made.limit = std::min(made.limit, config_.model.longest_sequence(config_.model.decoder));
+  return made;
+}
+
+Sample Translator::pair(const std::string& source, const std::string& target, Index line) const {
+  const tokenizer::Tokenizer& tokenizer = format_.tokenizers.target();
+  Sample sample{framed(encode_source(source, line))};
+  tokenizer::set_target(sample, {}, tokenizer.special());
+  tokenizer::set_target(sample,
+                        encode(tokenizer, target,
+                               config_.target_length() - std::ssize(sample.labels), "target", line),
+                        tokenizer.special());
+  return sample;
+}
+
+std::vector<std::vector<Translation>> Translator::translate(const std::vector<std::string>& lines,
+                                                            Index first_line) const {
+  std::vector<std::pair<std::size_t, Prompt>> prompts;
+  for (Index i = 0; i < std::ssize(lines); ++i)
+    if (Tokens sentence = encode_source(lines[i], first_line + i); !sentence.empty())
+      prompts.emplace_back(i, prompt(std::move(sentence), first_line + i));
+  // Sentences of one length finish together. The replicas take them in turn, which evens out the
+  // work.
+  std::ranges::stable_sort(prompts, {}, [](const auto& item) { return item.second.source.size(); });
+
+  const parallel::Communicator& replicas = stage_.grid().data;
+  const tokenizer::Tokenizer& tokenizer = format_.tokenizers.target();
+  const tokenizer::SpecialTokens& special = tokenizer.special();
+  const DecodingTokens tokens{special.decoder_start(), special.eos, tokenizer.size(),
+                              special.framing == tokenizer::Framing::bart ? special.bos : -1};
+  const Index total = std::ssize(prompts), round = options_.batch * replicas.size();
+  std::string messages;
+  for (Index start = 0; start < total; start += round) {
+    if (options_.should_stop && options_.should_stop(first_line + start)) return {};
+    std::vector<std::size_t> places;
+    std::vector<Prompt> batch;
+    for (Index i = start + replicas.rank(); i < std::min(start + round, total);
+         i += replicas.size()) {
+      places.push_back(prompts[i].first);
+      batch.push_back(prompts[i].second);
+    }
+    if (batch.empty()) continue;
+    const auto found = decode(stage_, batch, tokens, options_.search);
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      for (const auto& [made, log_probability] : found[i]) {
+        const auto text = std::span(made).first(made.size() - (made.back() == tokens.eos ? 1 : 0));
+        messages += as_message(
+            places[i], {one_line(tokenizer.decode(text)), log_probability, std::ssize(made)});
+      }
+    }
+  }
+  std::vector<std::vector<Translation>> by_line(lines.size());
+  for (const std::string& text : replicas.all_gather(messages)) read_messages(text, by_line);
+  return by_line;
+}
+
+std::vector<std::string> best_texts(const std::vector<std::vector<Translation>>& translations) {
+  std::vector<std::string> texts;
+  for (const auto& hypotheses : translations)
+    texts.push_back(hypotheses.empty() ? "" : hypotheses.front().text);
+  return texts;
+}
+
+}  // namespace proa::generate

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+
+#include "io/tensor_file.hpp"
+
+namespace proa::io {
+
+TensorFile read_safetensors(const std::string& path);
+
+struct TensorToWrite {
+  std::string name;
+  std::vector<Index> shape;
+  std::function<std::vector<float>()> values;
+};
+
+/// In fp32, holding one tensor at a time.
+void write_safetensors(const std::string& path, const std::vector<TensorToWrite>& tensors);
+
+}  // namespace proa::io

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "kernels/ops/attention.hpp"
+#include "kernels/ops/sinusoids.hpp"
+#include "model/blocks/block.hpp"
+#include "model/layers/linear.hpp"
+#include "model/layers/position_bias.hpp"
+
+namespace proa::model {
+
+/// The forward multiply-adds of one sequence, adjusted so that they go with its time.
+double attention_work(double queries, double keys, double width, bool causal);
+
+/// The attention branch, over this rank's heads: to its own sequence, or to the memory.
+class AttentionLayer {
+ public:
+  using Spec = AttentionSpec;
+
+  struct Saved {
+    Tensor x, memory, before_output;
+    Attention attention;
+    Attended attended;
+  };
+
+  /// `memory` is the shape of what cross-attention reads.
+  AttentionLayer(ParameterSet& parameters, const std::string& name, Side side,
+                 const AttentionSpec& spec, StreamShape memory = {});
+
+  Cost cost(const Lengths& lengths) const;
+  Tensor forward(const Pass& pass, const Tensor& x, const Tensor& memory, Saved& saved) const;
+  /// Cross-attention adds to `d_memory`, which may be absent at first.
+  Tensor backward(const Pass& pass, const Tensor& dy, Tensor& d_memory, const Saved& saved) const;
+  /// `cache` holds keys and values side by side: the memory's, or those of the steps so far.
+  Tensor step(const Pass& pass, const Tensor& x, const Tensor& memory, Tensor& cache) const;
+  /// Backward leaves it to the caller.
+  Tensor output_bias_gradient() const { return output_.bias_gradient(); }
+
+ private:
+  /// Queries, and keys beside values; or their gradients. In self-attention they view one tensor.
+  struct Projections {
+    Tensor whole, q, kv;
+  };
+
+  Projections parts_of(const Tensor& whole, const Tensor& from_memory) const;
+  Projections project(const Pass& pass, const Tensor& x, const Tensor& memory) const;
+  void rotate(const Pass& pass, const Projections& parts, Turn turn) const;
+  Attention describe(const Pass& pass, const Projections& parts, const Sequences& keys) const;
+  Tensor finish(const Pass& pass, Saved& saved) const;
+
+  Side side_, key_side_;
+  Attends attends_;
+  Range heads_;
+  Index all_heads_, head_size_;
+  bool rotary_;
+  bool key_bias_matters_;
+  float scale_;
+  DropoutSite dropout_;
+  ColumnLinear from_input_;
+  std::optional<ColumnLinear> from_memory_;
+  RowLinear output_;
+  std::unique_ptr<PositionBias> bias_;
+  const ParameterBuffer* head_scale_ = nullptr;
+};
+
+}  // namespace proa::model

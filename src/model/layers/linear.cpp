@@ -1,0 +1,118 @@
+#include "model/layers/linear.hpp"
+
+#include "kernels/ops/elementwise.hpp"
+#include "kernels/ops/matmul.hpp"
+
+namespace proa::model {
+namespace {
+
+const ParameterBuffer* for_products(ParameterBuffer& weight) {
+  weight.is_matmul_weight = true;
+  return &weight;
+}
+
+const ParameterBuffer* declare_weights(ParameterSet& parameters,
+                                       const std::vector<std::string>& names,
+                                       const LinearSpec& spec, Split split) {
+  std::vector<ParameterSpec> parts;
+  for (const std::string& name : names)
+    parts.push_back({name + "/weight", {spec.outputs, spec.inputs}, split, {spec.deviation}});
+  return for_products(parameters.declare(parts));
+}
+
+const ParameterBuffer* declare_biases(ParameterSet& parameters,
+                                      const std::vector<std::string>& names, const LinearSpec& spec,
+                                      Split split) {
+  if (!spec.bias) return nullptr;
+  std::vector<ParameterSpec> parts;
+  for (const std::string& name : names)
+    parts.push_back(
+        {.name = name + "/bias", .shape = {spec.outputs}, .split = split, .decays = false});
+  ParameterBuffer& bias = parameters.declare(parts);
+  bias.is_linear_bias = true;
+  return &bias;
+}
+
+/// y = x w + bias. `bias` may be null.
+void multiply(const Device& device, const Tensor& x, const Factor& w, const ParameterBuffer* bias,
+              const Tensor& y) {
+  matmul(device, {.a = as_stored(x),
+                  .b = w,
+                  .c = y,
+                  .bias = bias ? bias->value : Tensor(),
+                  .cast_bias = bias ? bias->cast_value : Tensor()});
+}
+
+/// x w + bias, summed over the tensor ranks in fp32. Of the stream, each may get only its own rows.
+Tensor summed_product(const Pass& pass, const Tensor& x, const Factor& w, DType type,
+                      bool on_residual_stream, const ParameterBuffer* bias = nullptr) {
+  const Device& device = pass.device;
+  const parallel::Communicator& ranks = pass.tensor_ranks;
+  const Index parts = on_residual_stream && pass.sequence_parallel ? ranks.size() : 1,
+              rows = divide_up(x.rows(), parts);
+  const Tensor y = device.empty(rows * parts, w.columns(), ranks.size() == 1 ? type : DType::f32);
+  multiply(device, x, w, ranks.rank() == 0 ? bias : nullptr, y.row_range(0, x.rows()));
+  if (parts == 1) {
+    if (ranks.size() > 1) ranks.all_reduce(y).wait();
+    return converted(device, y, type);
+  }
+  if (y.rows() > x.rows()) fill(device, 0, y.row_range(x.rows(), y.rows() - x.rows()));
+  ranks.reduce_scatter(y).wait();
+  // A copy, since a view would keep all the rows alive.
+  Tensor own = device.empty(rows, y.columns(), type);
+  copy(device, y.row_range(ranks.rank() * rows, rows), own);
+  return own;
+}
+
+void add_gradients(const Pass& pass, const Tensor& dy, const Tensor& x,
+                   const ParameterBuffer& weight, const ParameterBuffer* bias) {
+  if (bias) add_column_sums(pass.device, dy, bias->gradient);
+  pass.add_weight_gradient(dy, x, weight);
+}
+
+}  // namespace
+
+ColumnLinear::ColumnLinear(ParameterSet& parameters, const std::vector<std::string>& names,
+                           const LinearSpec& spec)
+    : weight_(declare_weights(parameters, names, spec, Split::rows)),
+      bias_(declare_biases(parameters, names, spec, Split::columns)),
+      on_residual_stream_(spec.on_residual_stream) {}
+
+ColumnLinear::ColumnLinear(ParameterBuffer& weight, const ParameterBuffer* bias)
+    : weight_(for_products(weight)), bias_(bias) {}
+
+Tensor ColumnLinear::forward(const Pass& pass, const Tensor& x, DType result_type) const {
+  Tensor y = pass.device.empty(x.rows(), weight_->cast_value.rows(), result_type);
+  multiply(pass.device, x, transposed(weight_->cast_value), bias_, y);
+  return y;
+}
+
+Tensor ColumnLinear::backward(const Pass& pass, const Tensor& dy, const Tensor& x,
+                              BiasGradient bias) const {
+  add_gradients(pass, dy, x, *weight_, bias == BiasGradient::summed_here ? bias_ : nullptr);
+  return summed_product(pass, dy, as_stored(weight_->cast_value), dy.type(), on_residual_stream_);
+}
+
+void ColumnLinear::discard_bias_gradient(const Pass& pass, std::size_t part) const {
+  if (bias_) fill(pass.device, 0, bias_->parts[part].gradient);
+}
+
+RowLinear::RowLinear(ParameterSet& parameters, const std::string& name, const LinearSpec& spec)
+    : weight_(declare_weights(parameters, {name}, spec, Split::columns)),
+      bias_(declare_biases(parameters, {name}, spec, Split::none)),
+      on_residual_stream_(spec.on_residual_stream) {}
+
+Tensor RowLinear::forward(const Pass& pass, const Tensor& x, DType result_type) const {
+  return summed_product(pass, x, transposed(weight_->cast_value), result_type, on_residual_stream_,
+                        bias_);
+}
+
+Tensor RowLinear::backward(const Pass& pass, const Tensor& dy, const Tensor& x,
+                           BiasGradient bias) const {
+  add_gradients(pass, dy, x, *weight_, bias == BiasGradient::summed_here ? bias_ : nullptr);
+  Tensor dx = pass.device.empty_like(x);
+  matmul(pass.device, {as_stored(dy), as_stored(weight_->cast_value), dx});
+  return dx;
+}
+
+}  // namespace proa::model

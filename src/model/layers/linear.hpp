@@ -1,0 +1,91 @@
+// y = x transpose(W) + b, with W stored as [outputs, inputs] and cut over the tensor ranks. A
+// column layer feeds a row layer, so the pair needs one sum forward and one backward.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/parameters/parameter_set.hpp"
+#include "model/pass.hpp"
+
+namespace proa::model {
+
+struct LinearSpec {
+  Index inputs = 0;
+  Index outputs = 0;
+  double deviation = 0;
+  bool bias = true;
+  /// Whether its summed side is the residual stream, whose rows the tensor ranks may share.
+  bool on_residual_stream = false;
+};
+
+/// The first linear layer of a branch, which reads the residual stream.
+inline LinearSpec branch_input(const LinearInit& init, Index inputs, Index outputs) {
+  return {.inputs = inputs,
+          .outputs = outputs,
+          .deviation = init.input_deviation,
+          .bias = init.bias,
+          .on_residual_stream = true};
+}
+
+/// The last linear layer of a branch, which feeds the residual stream.
+inline LinearSpec branch_output(const LinearInit& init, Index inputs, Index outputs) {
+  LinearSpec spec = branch_input(init, inputs, outputs);
+  spec.deviation = init.output_deviation;
+  return spec;
+}
+
+/// Who adds the column sums of dy to the bias's gradient. A caller whose own kernel has just made
+/// dy gets them almost for free.
+enum class BiasGradient { summed_here, summed_by_caller };
+
+/// Takes a whole input, and gives this rank's share of the outputs.
+class ColumnLinear {
+ public:
+  /// Several names make several layers that run as one, with their outputs side by side.
+  ColumnLinear(ParameterSet& parameters, const std::vector<std::string>& names,
+               const LinearSpec& spec);
+  /// The same around a weight that something else declared. `bias` may be null.
+  ColumnLinear(ParameterBuffer& weight, const ParameterBuffer* bias);
+
+  Tensor forward(const Pass& pass, const Tensor& x) const { return forward(pass, x, x.type()); }
+  Tensor forward(const Pass& pass, const Tensor& x, DType result_type) const;
+  Tensor backward(const Pass& pass, const Tensor& dy, const Tensor& x,
+                  BiasGradient bias = BiasGradient::summed_here) const;
+  /// Absent if there is no bias.
+  Tensor bias_gradient() const { return bias_ ? bias_->gradient : Tensor(); }
+
+  /// Sets a part's bias gradient to zero, for a bias that cannot change the loss.
+  void discard_bias_gradient(const Pass& pass, std::size_t part) const;
+
+  /// This rank's outputs of each part.
+  Range outputs() const { return weight_->slice().rows; }
+  double multiply_adds() const { return static_cast<double>(weight_->whole_size()); }
+
+ private:
+  const ParameterBuffer* weight_;
+  const ParameterBuffer* bias_ = nullptr;
+  bool on_residual_stream_ = false;
+};
+
+/// Takes this rank's share of the inputs, and gives the whole output.
+class RowLinear {
+ public:
+  RowLinear(ParameterSet& parameters, const std::string& name, const LinearSpec& spec);
+
+  Tensor forward(const Pass& pass, const Tensor& x) const { return forward(pass, x, x.type()); }
+  Tensor forward(const Pass& pass, const Tensor& x, DType result_type) const;
+  Tensor backward(const Pass& pass, const Tensor& dy, const Tensor& x,
+                  BiasGradient bias = BiasGradient::summed_here) const;
+  /// Absent if there is no bias.
+  Tensor bias_gradient() const { return bias_ ? bias_->gradient : Tensor(); }
+
+  double multiply_adds() const { return static_cast<double>(weight_->whole_size()); }
+
+ private:
+  const ParameterBuffer* weight_;
+  const ParameterBuffer* bias_ = nullptr;
+  bool on_residual_stream_ = false;
+};
+
+}  // namespace proa::model

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+
+#include "model/blocks/block.hpp"
+#include "model/layers/linear.hpp"
+#include "model/layers/norm.hpp"
+
+namespace proa::model {
+
+/// The feed-forward branch: down(dropout(activation(up(x)))), with NormFormer's norm before `down`.
+class Mlp {
+ public:
+  using Spec = MlpSpec;
+
+  struct Saved {
+    Tensor x, before_activation, before_down;
+    NormLayer::Saved norm;
+  };
+
+  Mlp(ParameterSet& parameters, const std::string& name, Side side, const MlpSpec& spec);
+
+  Cost cost(const Lengths& lengths) const;
+  Tensor forward(const Pass& pass, const Tensor& x, const Tensor& memory, Saved& saved) const;
+  Tensor backward(const Pass& pass, const Tensor& dy, Tensor& d_memory, const Saved& saved) const;
+  Tensor step(const Pass& pass, const Tensor& x, const Tensor& memory, Tensor& cache) const;
+  /// Backward leaves it to the caller.
+  Tensor output_bias_gradient() const { return down_.bias_gradient(); }
+
+ private:
+  Tensor activated(const Pass& pass, const Tensor& before) const;
+  Dropout dropout(const Pass& pass) const { return pass.dropout(dropout_, up_.outputs().first); }
+
+  Activation activation_;
+  DropoutSite dropout_;
+  ColumnLinear up_;
+  RowLinear down_;
+  bool activates_again_;
+  std::optional<NormLayer> norm_;
+};
+
+}  // namespace proa::model

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+
+#include "kernels/ops/shards.hpp"
+#include "kernels/runtime/device.hpp"
+#include "model/spec/model_config.hpp"
+
+namespace proa::model {
+
+struct LossInput {
+  /// fp32, with a row for each token or sample. A tensor rank has only its shard of the columns.
+  Tensor logits;
+  /// One for each row: an int32 label, or an fp32 score. A negative label does not count.
+  Tensor targets;
+  Shards shards;
+  /// Regularisation, such as label smoothing, applies in training only.
+  bool training = false;
+};
+
+struct LossOutput {
+  /// fp32, one for each row. The trainer divides their sum by the count in the global batch.
+  Tensor losses;
+  /// Whatever backward needs.
+  Tensor saved;
+};
+
+/// Turns a head's logits into a loss for each row. Rows are independent, so a head may pass them in
+/// chunks.
+class Loss {
+ public:
+  Loss() = default;
+  Loss(const Loss&) = delete;
+  Loss& operator=(const Loss&) = delete;
+  virtual ~Loss() = default;
+
+  virtual LossOutput forward(const Device& device, const LossInput& input) const = 0;
+  /// Sets d_logits to `scale` times the gradient. It may be the logits' own tensor, or a 16-bit
+  /// one.
+  virtual void backward(const Device& device, const LossInput& input, const LossOutput& output,
+                        float scale, const Tensor& d_logits) const = 0;
+};
+
+/// What a head predicts, which decides its loss.
+enum class Prediction { token, label, score };
+
+std::unique_ptr<Loss> make_loss(Prediction prediction, const ModelConfig& model);
+
+}  // namespace proa::model

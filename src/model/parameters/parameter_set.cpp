@@ -1,0 +1,60 @@
+#include "model/parameters/parameter_set.hpp"
+
+#include <algorithm>
+
+#include "kernels/ops/elementwise.hpp"
+
+namespace proa::model {
+
+const Tensor& ParameterBuffer::gradient_to_add_to(const Device& device) const {
+  if (next_write() == Write::replace) fill(device, 0, gradient);
+  return gradient;
+}
+
+ParameterBuffer& ParameterSet::declare(const std::vector<ParameterSpec>& parts) {
+  ParameterBuffer*& buffer = by_name_[parts.front().name];
+  if (!buffer) {
+    buffer = &buffers_.emplace_back();
+    for (const ParameterSpec& spec : parts) {
+      const bool vector = spec.shape.size() == 1;
+      const Index rows = vector ? 1 : spec.shape.front(), columns = spec.shape.back();
+      buffer->parts.push_back(
+          {spec,
+           {.name = spec.name,
+            .vector = vector,
+            .whole_rows = rows,
+            .whole_columns = columns,
+            .rows = spec.split == Split::rows ? share(rows) : Range{0, rows},
+            .columns = spec.split == Split::columns ? share(columns) : Range{0, columns}}});
+    }
+    for (Parameter& part : buffer->parts) all_.push_back(&part);
+  }
+  buffer->blocks.insert(block_);
+  return *buffer;
+}
+
+std::vector<Parameter*> ParameterSet::held() const {
+  std::vector<Parameter*> found;
+  std::ranges::copy_if(all_, std::back_inserter(found),
+                       [](const Parameter* parameter) { return bool(parameter->weight.local); });
+  return found;
+}
+
+std::vector<parallel::ShardedTensor> ParameterSet::weights() const {
+  std::vector<parallel::ShardedTensor> found;
+  for (const Parameter* parameter : all_) found.push_back(parameter->weight);
+  return found;
+}
+
+Index ParameterSet::whole_size() const {
+  Index total = 0;
+  for (const ParameterBuffer& buffer : buffers_) total += buffer.whole_size();
+  return total;
+}
+
+std::vector<double> square_sums(const Device& device, const std::vector<Tensor>& tensors) {
+  const std::vector<float> values = device.download(sum_each(device, Summand::square, tensors));
+  return {values.begin(), values.end()};
+}
+
+}  // namespace proa::model

@@ -1,0 +1,106 @@
+// One transformer layer, described in full. Everything that depends on a trainer's conventions,
+// such as NeMo's scaling by layer number, has already been turned into plain numbers here.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "model/spec/model_config.hpp"
+
+namespace proa::model {
+
+/// Which tokens the rows of a tensor stand for. `latent` is a perceiver's latents, or BERT's one
+/// pooled vector for each sample.
+enum class Side { source, latent, target };
+
+/// The keys that a query may see: its whole sequence, the tokens up to its own (causal), or the
+/// memory (cross-attention).
+enum class Attends { all, earlier, memory };
+
+struct NormSpec {
+  Normalization kind = Normalization::layernorm;
+  double epsilon = 1e-5;
+  Index width = 0;
+  /// For a row that is sharded over the tensor ranks: the groups that are normalised apart.
+  Index groups = 1;
+};
+
+/// How the linear layers of a branch start.
+struct LinearInit {
+  /// Standard deviations: of the layers that read the branch's input, and of its last layer.
+  double input_deviation = 0;
+  double output_deviation = 0;
+  bool bias = true;
+};
+
+/// A term that is added to attention's scores, and that depends on the distance from query to key.
+struct PositionBiasSpec {
+  /// `relative`, `alibi` or `kerple`.
+  Positions kind = Positions::relative;
+  /// Of its parameters. Layers that give the same name share them.
+  std::string name;
+  /// Multiplies the bias.
+  float factor = 1;
+
+  // T5's relative buckets only.
+  Index buckets = 0;
+  Index max_distance = 0;
+  double init_deviation = 0;
+};
+
+struct AttentionSpec {
+  Attends attends = Attends::all;
+  Index width = 0;
+  Index heads = 0;
+  Index head_size = 0;
+  /// Multiplies q . k.
+  float score_scale = 1;
+  bool rotary = false;
+  std::optional<PositionBiasSpec> position_bias;
+  /// NormFormer's learned factor for each head.
+  bool head_scale = false;
+  double dropout = 0;
+  LinearInit init;
+
+  /// A key bias usually shifts all the scores of a query alike, which the softmax cancels. Anything
+  /// that changes the keys after the bias, or bends the scores, must make this true.
+  bool key_bias_matters() const { return rotary; }
+};
+
+struct MlpSpec {
+  Index width = 0;
+  Index inner_width = 0;
+  Activation activation;
+  /// Applied after the activation.
+  double dropout = 0;
+  /// NormFormer's norm before the last linear layer.
+  std::optional<NormSpec> inner_norm;
+  /// Whether backward computes the activation again, to save memory.
+  bool recomputes_activation = false;
+  LinearInit init;
+};
+
+/// A branch, with the norms, dropout and residual connection around it.
+template <class BranchSpec>
+struct SublayerSpec {
+  /// Such as encoder/layers/0/mlp. It starts the names of the parameters.
+  std::string name;
+  Side side = Side::source;
+  BranchSpec branch;
+  NormSpec norm;
+  /// Pre-LN if true, and post-LN otherwise.
+  bool norm_first = true;
+  /// NormFormer's second norm, on the branch's output.
+  bool output_norm = false;
+  double dropout = 0;
+  /// Whether backward computes the norm again, to save memory.
+  bool recomputes_norm = false;
+};
+
+struct LayerSpec {
+  SublayerSpec<AttentionSpec> self_attention;
+  std::optional<SublayerSpec<AttentionSpec>> cross_attention;
+  SublayerSpec<MlpSpec> mlp;
+};
+
+}  // namespace proa::model

@@ -1,0 +1,146 @@
+// The settings of a model, as a deck or a published model gives them. model_spec.hpp resolves them
+// into layers. An initialiser here is the default of the deck key that sets the field.
+#pragma once
+
+#include <string>
+
+#include "kernels/ops/activation.hpp"
+#include "kernels/runtime/tensor.hpp"
+
+namespace proa::model {
+
+enum class Architecture { transformer, perceiver };
+enum class BlockType { pre_ln, post_ln, normformer };
+enum class Normalization { layernorm, rmsnorm, layernorm1p };
+enum class Positions { learned, relative, alibi, kerple, sinusoidal, rotary };
+enum class ActivationName { gelu, geglu, relu, reglu, swiglu, squared_relu, approx_gelu };
+
+/// What backward computes again, so that forward need not keep it.
+struct RecomputeConfig {
+  enum class Granularity { none, selective, full };
+  enum class Method { none, uniform, block };
+
+  Granularity granularity = Granularity::none;
+  Method method = Method::none;
+  Index layers = 1;
+
+  bool selective() const { return granularity == Granularity::selective; }
+  /// Before NeMo had a granularity, a method alone asked for it.
+  bool whole_layers() const {
+    return !selective() && (granularity == Granularity::full || method != Method::none);
+  }
+};
+
+struct StackConfig {
+  std::string name;
+  Architecture architecture = Architecture::transformer;
+  Index layers = 12;
+  Index hidden = 768;
+  Index feed_forward = 0;
+  Index heads = 12;
+  Index head_size = 0;
+  BlockType block_type = BlockType::pre_ln;
+  Normalization normalization = Normalization::layernorm;
+  double norm_epsilon = 1e-5;
+  bool bias = true;
+  bool head_scale = false;
+  bool embedding_norm = false;
+  bool final_dropout = false;
+  Index inner_norm_groups = 1;
+
+  ActivationName activation_name = ActivationName::gelu;
+  bool fused_activation = true;
+  bool openai_gelu = false;
+
+  Positions positions = Positions::learned;
+  Index buckets = 32;
+  Index max_distance = 128;
+  bool bias_self_attention_only = true;
+  bool layer_scaling = true;
+  bool normalize_scores = true;
+  bool legacy_row_order = false;
+
+  Index latents = 32;
+  Index self_layers_per_block = 1;
+
+  double init_deviation = 0.02;
+  double hidden_dropout = 0.1;
+  double attention_dropout = 0.1;
+  double activation_dropout = 0;
+  RecomputeConfig recompute;
+
+  Activation activation() const;
+  bool has_position_bias() const {
+    return positions == Positions::relative || positions == Positions::alibi ||
+           positions == Positions::kerple;
+  }
+};
+
+/// The rows of the word tables.
+struct EmbeddingRows {
+  EmbeddingRows(Index first = 0, Index second = 0) : encoder(first), own_decoder(second) {}
+
+  Index decoder() const { return own_decoder > 0 ? own_decoder : encoder; }
+
+  Index encoder;
+  /// Zero unless the decoder has both a tokenizer and a table of its own.
+  Index own_decoder;
+};
+
+/// What stands on an encoder that has no decoder.
+struct EncoderHeads {
+  bool masked_words = false;
+  bool next_sentence = false;
+  bool pooler = false;
+  /// Classes, or 1 for regression, or 0 for no such head.
+  Index labels = 0;
+};
+
+/// Progressive layer dropping.
+struct LayerDropConfig {
+  bool on = false;
+  double floor = 0.5;
+  double rate = 0.001;
+
+  /// How far the last layers' chance to run has fallen after `finished` updates.
+  double strength(Index finished) const;
+};
+
+struct ModelConfig {
+  bool encoder_only = false;
+  StackConfig encoder{.name = "encoder"};
+  StackConfig decoder{.name = "decoder"};
+  Index sequence_length = 512;
+  Index max_positions = 0;
+  Index vocabulary_multiple = 128;
+  bool share_embeddings = true;
+  bool share_positions = true;
+  Index position_offset = 0;
+  Index segments = 0;
+  bool scale_output = false;
+  EncoderHeads heads;
+  LayerDropConfig layer_drop;
+  std::string transformers_type;
+  bool tie_head = true;
+  bool head_bias = true;
+  double embedding_deviation = 0;
+  double embedding_dropout = 0;
+  double label_smoothing = 0;
+  DType precision = DType::f32;
+  Index seed = 1234;
+  bool sequence_parallel = false;
+  /// In tokens; 0 leaves it to the vocabulary.
+  Index loss_chunk = 0;
+
+  /// What a stack's embedding adds to its tokens. With shared embeddings NeMo lets the encoder's
+  /// type decide whether there is a learned table, and trained weights depend on that.
+  bool learns_positions(const StackConfig& stack) const {
+    return (share_positions ? encoder : stack).positions == Positions::learned;
+  }
+  /// The longest sequence that a stack has positions for.
+  Index longest_sequence(const StackConfig& stack) const;
+  /// `second_tokens` is the size of the decoder's own tokenizer, if it has one.
+  EmbeddingRows embedding_rows(Index tokens, Index second_tokens = 0) const;
+};
+
+}  // namespace proa::model

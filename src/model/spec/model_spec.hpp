@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "model/spec/layer_spec.hpp"
+
+namespace proa::model {
+
+/// What a `Model` is built from. The layers of a stack need not be alike.
+struct ModelSpec {
+  /// Gives the embeddings, the final norms and the heads.
+  ModelConfig config;
+  /// A perceiver's are those of all its blocks, each of which starts with a cross-attention layer.
+  std::vector<LayerSpec> encoder_layers;
+  std::vector<LayerSpec> decoder_layers;
+};
+
+/// Works out every layer from the settings, as NeMo would.
+ModelSpec resolve_model(const ModelConfig& config);
+
+/// The norm that a stack uses on its residual stream.
+NormSpec norm_of(const StackConfig& stack);
+
+}  // namespace proa::model

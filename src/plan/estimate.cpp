@@ -1,0 +1,185 @@
+#include "plan/estimate.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/blocks/vocabulary.hpp"
+
+namespace proa::plan {
+namespace {
+
+constexpr double float_bytes = 4;
+/// About how many kernels a block launches forward. Backward has twice as many.
+constexpr double kernels_a_block = 5;
+/// What a block needs to work in, as a multiple of what it keeps. The pool lends a spare tensor
+/// only to one of about its size, so each size counts.
+constexpr double scratch_share = 1.5;
+
+void add(StageMemory& sum, const StageMemory& more) {
+  sum.parameters += more.parameters;
+  sum.state += more.state;
+}
+
+}  // namespace
+
+Estimate::Estimate(const model::Model& model, const deck::Config& config, Hardware hardware,
+                   Index replicas)
+    : model_(model),
+      config_(config),
+      hardware_(std::move(hardware)),
+      replicas_(replicas),
+      value_bytes_(static_cast<double>(bytes_of(config.model.precision))),
+      longest_(model.lengths(config.source_length(), config.target_length())) {
+  const std::vector<Index>& means = config.layout.mean_lengths;
+  mean_ = means.empty() ? longest_ : model.lengths(means.front(), means.back());
+  const Index share = divide_up(config.samples_per_step(), replicas);
+  micro_batches_ = divide_up(share, config.layout.micro_batch);
+  most_samples_ = static_cast<double>(divide_up(share, micro_batches_));
+  mean_samples_ = static_cast<double>(share) / static_cast<double>(micro_batches_);
+  for (Index block = 0; block < model.size(); ++block) blocks_.push_back(figures_of(block));
+  for (const model::ParameterBuffer& buffer : model.parameters().buffers()) {
+    // Each product reads its whole weight, however few tokens it has.
+    BlockFigures& user = blocks_[*buffer.blocks.rbegin()];
+    const double reading = buffer.is_matmul_weight
+                               ? static_cast<double>(buffer.slice_size()) / hardware_.memory_rate
+                               : 0;
+    user.times.forward += reading * value_bytes_;
+    user.times.backward += reading * value_bytes_;
+    user.times.weights += reading * float_bytes;
+    if (buffer.blocks.size() == 1)
+      add(user.own_buffers, state_of(buffer));
+    else
+      tied_.push_back(&buffer);
+  }
+}
+
+double Estimate::memory_limit() const {
+  const double available = hardware_.memory - hardware_.reserved;
+  return layout().memory_limit > 0 ? std::min(layout().memory_limit * 0x1p30, available)
+                                   : available;
+}
+
+double Estimate::stream_bytes(const std::optional<model::StreamShape>& shape,
+                              const model::Lengths& lengths, bool shared) const {
+  const Index parts = shared && model_.config().sequence_parallel ? layout().tensor : 1;
+  return shape ? static_cast<double>(lengths[shape->side] * shape->width) * value_bytes_ /
+                     static_cast<double>(parts)
+               : 0;
+}
+
+double Estimate::crossing_bytes(Index block) const {
+  const auto& [hidden, memory, shortcut] = model_.boundary(block);
+  return mean_samples_ * (stream_bytes(hidden, mean_, true) + stream_bytes(memory, mean_, false) +
+                          stream_bytes(shortcut, mean_, true));
+}
+
+StageMemory Estimate::state_of(const model::ParameterBuffer& buffer) const {
+  const parallel::ShardedTensor& slice = buffer.slice();
+  const auto size = static_cast<double>(buffer.slice_size());
+  const auto sharers =
+      static_cast<double>(layout().shards_optimizer && buffer.is_large() ? replicas_ : 1);
+  const double rows = slice.vector ? 0 : static_cast<double>(slice.rows.count) / sharers;
+  const double moments = config_.optimizer.name == deck::OptimizerName::adafactor
+                             ? static_cast<double>(buffer.parts.size()) *
+                                   (static_cast<double>(slice.columns.count) + rows)
+                             : 2 * size / sharers;
+  const double narrow =
+      buffer.is_matmul_weight && value_bytes_ < float_bytes ? size * value_bytes_ : 0;
+  return {buffer.slice_size(), (2 * size + moments) * float_bytes + narrow};
+}
+
+Estimate::BlockFigures Estimate::figures_of(Index block) const {
+  const DType precision = config_.model.precision;
+  const Index tensor = layout().tensor;
+  const model::Cost mean = model_.block(block).cost(mean_),
+                    most = model_.block(block).cost(longest_);
+  const double flops = 2 * mean_samples_ / static_cast<double>(tensor);
+  const double product = flops * mean.products / hardware_.matrix.at(precision);
+  const double attention = flops * mean.attention / hardware_.attention.at(precision);
+  const double third = kernels_a_block * hardware_.kernel_overhead +
+                       mean_samples_ *
+                           (mean.moved * value_bytes_ / hardware_.activation_rate +
+                            4 * mean.logits * float_bytes / hardware_.memory_rate) /
+                           3;
+  const Link& link = tensor <= hardware_.ranks_per_node ? hardware_.node : hardware_.network;
+  const double sum = mean.summed > 0 ? 2 * link.reduce_scatter_seconds(
+                                               mean_samples_ * mean.summed * float_bytes, tensor)
+                                     : 0;
+  BlockFigures figures{
+      .times = {product + attention + third + sum, product + 2 * (attention + third) + sum,
+                product},
+      .input = most_samples_ * stream_bytes(model_.boundary(block).hidden, longest_, true),
+      .kept = most_samples_ * (most.kept_values * value_bytes_ + most.kept_floats * float_bytes),
+      .deferred = most_samples_ * most.deferred * value_bytes_};
+  figures.scratch = scratch_share * std::max(figures.kept, figures.deferred);
+
+  const double tokens = most_samples_ * static_cast<double>(longest_.target),
+               logits = most_samples_ * most.logits;
+  const double chunks =
+      std::ceil(tokens / static_cast<double>(model::loss_chunk(
+                             model_.config(), model_.vocabulary().decoder(), tensor)));
+  // In 16 bits their gradient needs a tensor of its own.
+  const double gradient = value_bytes_ < float_bytes ? value_bytes_ : 0;
+  figures.logits = logits / chunks * (float_bytes + gradient);
+  if (chunks == 1) figures.deferred += logits * value_bytes_;
+  if (chunks > 1 && logits > 0) figures.times = {figures.times.total()};
+  return figures;
+}
+
+PassTimes Estimate::times(Range blocks) const {
+  PassTimes sum;
+  for (const auto& [run, recomputed] : model_.runs(blocks)) {
+    for (const BlockFigures& block : std::span(blocks_).subspan(run.first, run.count)) {
+      sum.forward += block.times.forward;
+      sum.backward += block.times.backward + (recomputed ? block.times.forward : 0);
+      sum.weights += block.times.weights;
+    }
+  }
+  return sum;
+}
+
+StageMemory Estimate::memory(Range blocks, Index stage, Index deferred) const {
+  StageMemory sum;
+  double kept = 0, waiting = 0, scratch = 0, logits = 0, remade = 0, memory_stream = 0;
+  for (const auto& [run, recomputed] : model_.runs(blocks)) {
+    double of_run = 0;
+    for (Index number = run.first; number < run.end(); ++number) {
+      const BlockFigures& block = blocks_[number];
+      add(sum, block.own_buffers);
+      of_run += block.kept;
+      waiting += block.deferred;
+      logits += block.logits;
+      scratch = std::max(scratch, block.scratch);
+      memory_stream =
+          std::max(memory_stream,
+                   most_samples_ * stream_bytes(model_.boundary(number).memory, longest_, false));
+    }
+    kept += recomputed ? blocks_[run.first].input : of_run;
+    if (recomputed) remade = std::max(remade, of_run);
+  }
+  for (const model::ParameterBuffer* buffer : tied_)
+    if (const auto user = buffer->blocks.lower_bound(blocks.first);
+        user != buffer->blocks.end() && *user < blocks.end())
+      add(sum, state_of(*buffer));
+  kept += memory_stream;
+  // The peak is as a forward ends, or as the next backward does, which adds one to those that wait.
+  const Index in_flight = std::min(layout().pipeline - stage, micro_batches_),
+              waits = std::min(deferred, micro_batches_ - in_flight + 1);
+  const auto held = [&](Index forwards, Index backwards) {
+    return static_cast<double>(forwards) * kept + static_cast<double>(backwards) * waiting;
+  };
+  sum.activations =
+      scratch + logits + remade +
+      std::max({held(in_flight, std::max<Index>(waits - 1, 0)), held(in_flight - 1, waits),
+                held(0, std::min(deferred, micro_batches_))});
+  return sum;
+}
+
+// Stage s is idle for s backwards at the end, and the first has no stage to hurry for.
+Index Estimate::most_deferred(Range blocks, Index stage) const {
+  Index deferred = layout().zero_bubble && stage > 0 ? stage + 1 : 0;
+  while (deferred > 0 && memory(blocks, stage, deferred).total() > memory_limit()) --deferred;
+  return deferred;
+}
+
+}  // namespace proa::plan

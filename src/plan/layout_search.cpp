@@ -1,0 +1,149 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/errors.hpp"
+#include "deck/checks.hpp"
+#include "plan/plan.hpp"
+#include "plan/simulation.hpp"
+
+namespace proa::plan {
+namespace {
+
+using Granularity = model::RecomputeConfig::Granularity;
+
+constexpr Index most_stages = 64, most_passes = 1 << 16;
+
+bool is_allowed(const deck::Config& config, Index ranks) {
+  deck::Deck deck{config};
+  try {
+    deck::check_config(deck, ranks);
+  } catch (const InputError&) {
+    return false;
+  }
+  return true;
+}
+
+/// About two for each doubling, as they come out when a replica's samples are shared evenly.
+std::set<Index> micro_batch_sizes(Index share) {
+  std::set<Index> sizes;
+  for (Index most = 1; most < 2 * share; most = std::max(most + 1, most * 3 / 2))
+    if (const Index passes = divide_up(share, most); passes <= most_passes)
+      sizes.insert(divide_up(share, passes));
+  return sizes;
+}
+
+std::vector<std::string> layout_settings(const deck::Config& config) {
+  const parallel::LayoutConfig& layout = config.layout;
+  std::vector<std::string> settings{
+      fmt::format("tensor_model_parallel_size={}", layout.tensor),
+      fmt::format("pipeline_model_parallel_size={}", layout.pipeline),
+      fmt::format("micro_batch_size={}", layout.micro_batch),
+      fmt::format("pipeline_cuts=[{}]", fmt::join(layout.cuts, ",")),
+      fmt::format("pipeline_model_parallel_split_rank={}", layout.split_rank),
+      fmt::format("optim.sharded={}", layout.shards_optimizer),
+      fmt::format("sequence_parallel={}", config.model.sequence_parallel),
+      fmt::format("pipeline_schedule={}", layout.zero_bubble ? "zero_bubble" : "1f1b"),
+      fmt::format("memory_limit_gib={:.6g}", layout.memory_limit)};
+  for (const model::StackConfig* stack : {&config.model.encoder, &config.model.decoder}) {
+    constexpr std::array granularities{"null", "selective", "full"},
+        methods{"null", "uniform", "block"};
+    const auto& [granularity, method, layers] = stack->recompute;
+    const std::string key = stack->name + ".activations_checkpoint_";
+    settings.insert(settings.end(),
+                    {key + "granularity=" + granularities.at(static_cast<std::size_t>(granularity)),
+                     key + "method=" + methods.at(static_cast<std::size_t>(method)),
+                     key + "num_layers=" + std::to_string(layers)});
+  }
+  return settings;
+}
+
+class Search {
+ public:
+  Search(model::EmbeddingRows rows, const Hardware& hardware, Index ranks)
+      : rows_(rows), hardware_(hardware), ranks_(ranks) {}
+
+  /// With the tensor size, the sequence parallelism and the recomputation that `config` has.
+  void try_model(deck::Config config) {
+    parallel::LayoutConfig& layout = config.layout;
+    const model::Model model(config.model, rows_, {0, static_cast<int>(layout.tensor)});
+    for (layout.pipeline = 1; layout.pipeline <= std::min(most_stages, model.size());
+         ++layout.pipeline) {
+      if (!is_allowed(config, ranks_)) continue;
+      const Index replicas = ranks_ / (layout.tensor * layout.pipeline);
+      for (const Index size : micro_batch_sizes(divide_up(config.samples_per_step(), replicas))) {
+        layout.micro_batch = size;
+        if (!try_layout(model, config, replicas)) break;  // and no larger one fits
+      }
+    }
+  }
+
+  std::vector<PlannedLayout> ranked() const {
+    std::vector<PlannedLayout> found;
+    for (const auto& [sizes, candidate] : best_) found.push_back(candidate);
+    std::ranges::stable_sort(found, {}, &PlannedLayout::step_seconds);
+    return found;
+  }
+
+ private:
+  bool try_layout(const model::Model& model, deck::Config config, Index replicas) {
+    parallel::LayoutConfig& layout = config.layout;
+    const Estimate estimate(model, config, hardware_, replicas);
+    for (const bool zero_bubble : {false, true}) {
+      layout.zero_bubble = zero_bubble;
+      const Plan plan = make_plan(estimate);
+      if (!plan.fits) return false;
+      if (layout.cuts.empty())
+        for (const Range& stage : plan.cut())
+          if (stage.first > 0) layout.cuts.push_back(stage.first);
+      const double seconds = simulate_step(estimate, plan.cut()).seconds;
+      const auto known = best_.find({layout.tensor, layout.pipeline});
+      if (known == best_.end() || seconds < known->second.step_seconds) {
+        PlannedLayout& kept = best_[{layout.tensor, layout.pipeline}] = {config, plan, seconds};
+        kept.config.layout.memory_limit = zero_bubble ? estimate.memory_limit() / 0x1p30 : 0;
+      }
+    }
+    return true;
+  }
+
+  model::EmbeddingRows rows_;
+  const Hardware& hardware_;
+  Index ranks_;
+  std::map<std::pair<Index, Index>, PlannedLayout> best_;
+};
+
+}  // namespace
+
+std::vector<PlannedLayout> search_layouts(const deck::Config& config, model::EmbeddingRows rows,
+                                          const Hardware& hardware, Index ranks) {
+  Search search(rows, hardware, ranks);
+  deck::Config tried = config;
+  tried.layout = {.memory_limit = config.layout.memory_limit,
+                  .mean_lengths = config.layout.mean_lengths};
+  model::ModelConfig& model = tried.model;
+  for (Index& tensor = tried.layout.tensor; tensor <= std::min(ranks, hardware.ranks_per_node);
+       ++tensor) {
+    for (const Granularity granularity :
+         {Granularity::none, Granularity::selective, Granularity::full}) {
+      model.encoder.recompute = model.decoder.recompute = {granularity};
+      for (const bool sequence_parallel : {false, true}) {
+        model.sequence_parallel = sequence_parallel;
+        if ((tensor > 1 || !sequence_parallel) && is_allowed(tried, ranks)) search.try_model(tried);
+      }
+    }
+  }
+  return search.ranked();
+}
+
+std::vector<std::string> layout_overrides(const deck::Config& from, const deck::Config& to) {
+  const std::vector<std::string> before = layout_settings(from);
+  std::vector<std::string> changed;
+  for (const std::string& setting : layout_settings(to))
+    if (std::ranges::count(before, setting) == 0 || setting.find("_size=") != std::string::npos)
+      changed.push_back("model." + setting);
+  return changed;
+}
+
+}  // namespace proa::plan

@@ -1,0 +1,24 @@
+#include "plan/placement.hpp"
+
+#include "plan/cut.hpp"
+
+namespace proa::plan {
+
+model::Placement place_stages(const deck::Config& config, model::EmbeddingRows vocabulary,
+                              const parallel::Grid& grid) {
+  // Shards may differ in size, so every rank estimates with those of the first tensor rank.
+  const model::Model first_rank(config.model, vocabulary, {0, grid.tensor.size()});
+  const Estimate estimate(first_rank, config, nominal_hardware(), grid.data.size());
+  const std::vector<Range> stages = cut_into_stages(estimate);
+  const int stage = grid.pipeline.rank();
+  return {.stages = stages,
+          .most_deferred = estimate.most_deferred(stages[stage], stage),
+          .shards_optimizer = config.layout.shards_optimizer};
+}
+
+model::Stage make_stage(const deck::Config& config, model::EmbeddingRows vocabulary,
+                        const parallel::Grid& grid) {
+  return {config.model, vocabulary, grid, place_stages(config, vocabulary, grid)};
+}
+
+}  // namespace proa::plan

@@ -1,0 +1,178 @@
+#include "plan/simulation.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "pipeline/schedule.hpp"
+
+namespace proa::plan {
+namespace {
+
+using Kind = pipeline::Operation::Kind;
+
+constexpr double float_bytes = 4;
+
+/// One stage's way through its schedule, under the executor's rules for transfers.
+struct StageSimulator {
+  pipeline::PipelineSchedule schedule;
+  PassTimes times;
+  /// Of a message to or from the stage before.
+  double transfer_seconds = 0;
+  std::size_t next = 0;
+  /// The group that is under way, as places in the schedule.
+  std::size_t group_first = 0, group_end = 0;
+  double clock = 0;
+  /// When each transfer was posted, by its kind and micro-batch; negative until then.
+  std::array<std::vector<double>, 7> posted;
+  std::vector<TraceEvent> events;
+
+  std::vector<double>& posts(Kind kind) { return posted.at(static_cast<std::size_t>(kind)); }
+
+  void spend(const char* name, double seconds, Index number = -1) {
+    if (seconds <= 0) return;
+    events.push_back({name, number, clock, clock + seconds});
+    clock += seconds;
+  }
+};
+
+class Pipeline {
+ public:
+  Pipeline(const Estimate& estimate, const std::vector<Range>& stages, const Link& link) {
+    for (const Range& blocks : stages) {
+      const parallel::Position place{static_cast<int>(players_.size()),
+                                     static_cast<int>(stages.size())};
+      const Index deferred = estimate.most_deferred(blocks, place.rank);
+      StageSimulator& player = players_.emplace_back(StageSimulator{
+          pipeline::one_forward_one_backward(place, estimate.micro_batches(), deferred),
+          estimate.times(blocks), link.seconds(estimate.crossing_bytes(blocks.first))});
+      if (deferred == 0) player.times.backward += player.times.weights;
+      player.posted.fill(std::vector<double>(estimate.micro_batches(), -1));
+    }
+  }
+
+  std::vector<StageSimulator> play() && {
+    for (bool moved = true; std::exchange(moved, false);)
+      for (std::size_t stage = 0; stage < players_.size(); ++stage)
+        while (advance(stage)) moved = true;
+    for (const StageSimulator& player : players_)
+      require(player.next == player.schedule.size(), "a schedule has no deadlock");
+    return std::move(players_);
+  }
+
+ private:
+  /// False while a peer has not posted its half.
+  bool finish_group(std::size_t stage) {
+    StageSimulator& own = players_[stage];
+    double end = own.clock;
+    for (std::size_t place = own.group_first; place < own.group_end; ++place) {
+      const auto [kind, number, starts_group] = own.schedule[place];
+      const bool forward = kind == Kind::send_output || kind == Kind::receive_input,
+                 sends = kind == Kind::send_output || kind == Kind::send_gradient;
+      const std::size_t peer = forward == sends ? stage + 1 : stage - 1;
+      const Kind answer = forward ? (sends ? Kind::receive_input : Kind::send_output)
+                                  : (sends ? Kind::receive_gradient : Kind::send_gradient);
+      const double answered = players_[peer].posts(answer)[number];
+      if (answered < 0) return false;
+      end = std::max(end, std::max(answered, own.posts(kind)[number]) +
+                              players_[std::max(stage, peer)].transfer_seconds);
+    }
+    own.spend("waiting for another stage", end - own.clock);
+    own.group_first = own.group_end;
+    return true;
+  }
+
+  bool advance(std::size_t stage) {
+    StageSimulator& own = players_[stage];
+    if (own.next == own.schedule.size())
+      return own.group_first < own.group_end && finish_group(stage);
+    const auto [kind, number, starts_group] = own.schedule[own.next];
+    if (own.schedule[own.next].transfers()) {
+      if (!finish_group(stage)) return false;
+      own.group_first = own.next;
+      do {
+        const pipeline::Operation& transfer = own.schedule[own.next++];
+        own.posts(transfer.kind)[transfer.micro_batch] = own.clock;
+      } while (own.next < own.schedule.size() && own.schedule[own.next].joins_group());
+      own.group_end = own.next;
+      return true;
+    }
+    const bool receives =
+        kind == Kind::forward ? stage > 0 : kind == Kind::backward && stage + 1 < players_.size();
+    if (receives && !finish_group(stage)) return false;
+    if (kind == Kind::forward) own.spend("forward", own.times.forward, number);
+    if (kind == Kind::backward) own.spend("backward", own.times.backward, number);
+    if (kind == Kind::weight_gradients) own.spend("weight gradients", own.times.weights, number);
+    ++own.next;
+    return true;
+  }
+
+  std::vector<StageSimulator> players_;
+};
+
+/// A ring over several ranks of each node uses the ports of them all.
+Link data_link(const Hardware& machine, Index tensor, Index replicas) {
+  if (tensor * replicas <= machine.ranks_per_node) return machine.node;
+  const auto ports = static_cast<double>(std::max<Index>(machine.ranks_per_node / tensor, 1));
+  return {std::min(machine.node.rate, ports * machine.network.rate), machine.network.latency};
+}
+
+/// What follows a stage's last backward.
+struct Ending {
+  double sum = 0, tied_sum = 0, update = 0;
+};
+
+Ending ending_of(const Estimate& estimate, Range blocks, const Link& between_stages) {
+  // The norm reads a gradient. AdamW reads that, the weight and two moments, and writes three back.
+  constexpr double floats_an_update = 8;
+  const Hardware& machine = estimate.hardware();
+  const Index replicas = estimate.replicas();
+  const Link link = data_link(machine, estimate.layout().tensor, replicas);
+  Ending ending;
+  for (const model::ParameterBuffer& buffer : estimate.model().parameters().buffers()) {
+    const Index first = *buffer.blocks.begin(), last = *buffer.blocks.rbegin();
+    if (last < blocks.first || *buffer.blocks.lower_bound(blocks.first) >= blocks.end()) continue;
+    const bool sharded = estimate.layout().shards_optimizer && buffer.is_large();
+    const double bytes = static_cast<double>(buffer.slice_size()) * float_bytes,
+                 own = sharded ? bytes / static_cast<double>(replicas) : bytes;
+    const double half = buffer.is_large() ? link.reduce_scatter_seconds(bytes, replicas) : 0;
+    ending.sum += sharded ? half : 2 * half;
+    if (first < blocks.first || last >= blocks.end())
+      ending.tied_sum += 2 * between_stages.reduce_scatter_seconds(own, 2);
+    ending.update += (sharded ? half : 0) + floats_an_update * own / machine.memory_rate;
+  }
+  return ending;
+}
+
+}  // namespace
+
+SimulatedStep simulate_step(const Estimate& estimate, const std::vector<Range>& stages) {
+  const Hardware& machine = estimate.hardware();
+  const parallel::LayoutConfig& layout = estimate.layout();
+  const Link& link = layout.tensor * layout.pipeline * estimate.replicas() <= machine.ranks_per_node
+                         ? machine.node
+                         : machine.network;
+  std::vector<StageSimulator> players = Pipeline(estimate, stages, link).play();
+  std::vector<Ending> endings;
+  double summed = 0, tied = 0;
+  for (std::size_t stage = 0; stage < stages.size(); ++stage) {
+    const Ending& ending = endings.emplace_back(ending_of(estimate, stages[stage], link));
+    // Tensor ranks' sums queue behind it, and so stop the backward that would hide it.
+    const bool hidden = stage == 0 && machine.overlaps && layout.tensor == 1;
+    summed = std::max(summed,
+                      players[stage].clock +
+                          std::max(ending.sum - (hidden ? players[stage].times.backward : 0), 0.0));
+    tied = std::max(tied, ending.tied_sum);
+  }
+  SimulatedStep step;
+  for (std::size_t stage = 0; stage < stages.size(); ++stage) {
+    StageSimulator& player = players[stage];
+    player.spend("summing gradients", summed + tied - player.clock);
+    player.spend("the update", endings[stage].update);
+    step.seconds = std::max(step.seconds, player.clock);
+    step.timelines.push_back(std::move(player.events));
+  }
+  return step;
+}
+
+}  // namespace proa::plan

@@ -1,0 +1,139 @@
+#include "tasks/finetune/predictions.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "base/errors.hpp"
+#include "base/files.hpp"
+#include "base/words.hpp"
+#include "scores/label_scores.hpp"
+#include "tasks/finetune/example_set.hpp"
+
+namespace proa::tasks {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<scores::Metric> main_metrics(const deck::ExampleFiles& files) {
+  const deck::GlueTask* task = deck::find_glue_task(files.task);
+  return task ? task->metrics : std::vector{files.metric.name};
+}
+
+std::vector<scores::Metric> all_metrics(const deck::ExampleFiles& files, bool writes_text) {
+  std::vector<scores::Metric> metrics = main_metrics(files);
+  for (const scores::Metric more : {files.metric.name, scores::Metric::exact_match})
+    if (std::ranges::count(metrics, more) == 0 &&
+        (writes_text || more != scores::Metric::exact_match))
+      metrics.push_back(more);
+  return metrics;
+}
+
+bool reads_values(const deck::ExampleFiles& files) {
+  return !files.task.empty() || files.metric.name != scores::Metric::exact_match;
+}
+
+std::string as_in_files(const deck::GlueTask& task, double answer) {
+  return task.labels.empty() ? fmt::format("{:.3f}", std::clamp(answer, 0.0, 5.0))
+                             : task.labels.at(static_cast<std::size_t>(answer));
+}
+
+std::string submission_name(const HeldOut& set, const deck::GlueTask& task) {
+  const std::string stem = lower_case(fs::path(set.examples->name()).stem().string());
+  if (task.title != "MNLI") return task.title + (set.label.empty() ? "" : "-" + set.label);
+  if (stem == "ax" || stem.starts_with("diagnostic")) return "AX";
+  if (stem.ends_with("mismatched")) return "MNLI-mm";
+  if (stem.ends_with("matched")) return "MNLI-m";
+  return set.label.empty() ? (task.name == "mnli" ? "MNLI-m" : "MNLI-mm") : "MNLI-" + set.label;
+}
+
+void create_folder(const fs::path& folder) {
+  std::error_code error;
+  if (!folder.empty()) fs::create_directories(folder, error);
+  if (error) throw InputError("cannot make the folder {}: {}", folder.string(), error.message());
+}
+
+}  // namespace
+
+std::vector<std::string> metric_names(const deck::ExampleFiles& files, bool writes_text) {
+  std::vector<std::string> names{"score"};
+  for (const scores::Metric metric : all_metrics(files, writes_text))
+    names.emplace_back(name_of(metric));
+  return names;
+}
+
+void score_answers(const HeldOut& set, SetResult& result) {
+  const ExampleSet& examples = *set.examples;
+  const PromptFormat& prompt_format = examples.prompt_format();
+  const deck::ExampleFiles& files = examples.files();
+  const auto count = static_cast<double>(set.size);
+  double exact = 0, unusable = 0;
+  for (Index number = 0; number < std::ssize(result.outputs); ++number) {
+    const std::string& output = result.outputs[number];
+    const std::optional<double> value = prompt_format.value_of(output);
+    result.predictions.push_back(value.value_or(0));  // as in NeMo
+    unusable += value ? 0 : 1;
+    exact += trimmed(output) == trimmed(prompt_format.target(examples.example(number))) ? 1 : 0;
+  }
+  if (!examples.labelled()) return;
+  std::vector<double> truth;
+  for (Index number = 0; number < set.size; ++number) {
+    const Example& example = examples.example(number);
+    truth.push_back(example.answer ? *example.answer
+                                   : prompt_format.value_of(example.output).value_or(0));
+  }
+  const std::size_t main = main_metrics(files).size();
+  const auto average = files.task.empty() ? files.metric.average : scores::F1Average::binary;
+  result.scores = {{"score", 0}};
+  for (const scores::Metric metric : all_metrics(files, !result.outputs.empty())) {
+    const double score = metric == scores::Metric::exact_match
+                             ? exact / count
+                             : scores::label_score(metric, result.predictions, truth, average);
+    if (result.scores.size() <= main)
+      result.scores.front().second += score / static_cast<double>(main);
+    result.scores.emplace_back(name_of(metric), score);
+  }
+  if (!result.outputs.empty() && reads_values(files))
+    result.scores.emplace_back("unusable", unusable / count);
+}
+
+void write_predictions(const HeldOut& set, const SetResult& result, std::string_view use) {
+  const ExampleSet& examples = *set.examples;
+  if (!examples.files().writes_predictions) return;
+  const fs::path path =
+      fmt::format("{}_{}_{}_inputs_preds_labels.jsonl", examples.files().prediction_prefix, use,
+                  set.label.empty() ? "dataloader0" : set.label);
+  create_folder(path.parent_path());
+  NewFile file(path);
+  for (Index number = 0; number < set.size; ++number) {
+    const Example& example = examples.example(number);
+    nlohmann::ordered_json line;
+    if (result.outputs.empty())
+      line = {{"input", example.texts}, {"pred", result.predictions[number]}};
+    else
+      line = {{"input", set.sources[number]}, {"pred", result.outputs[number]}};
+    if (examples.labelled() && result.outputs.empty()) line["label"] = example.answer.value();
+    if (examples.labelled() && !result.outputs.empty())
+      line["label"] = examples.prompt_format().target(example);
+    file.write(line.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
+  }
+  file.commit();
+}
+
+std::string write_submission(const HeldOut& set, const SetResult& result,
+                             const std::string& folder) {
+  const deck::GlueTask& task = *deck::find_glue_task(set.examples->files().task);
+  create_folder(folder);
+  std::string path = fs::path(folder) / (submission_name(set, task) +
+                                         (set.examples->labelled() ? "-dev.tsv" : ".tsv")),
+              text = "index\tprediction\n";
+  // Where there are labels, the index column does not always count rows.
+  for (Index number = 0; number < set.size; ++number)
+    text += fmt::format("{}\t{}\n",
+                        set.examples->labelled() ? number : set.examples->example(number).index,
+                        as_in_files(task, result.predictions[number]));
+  write_file(path, text);
+  return path;
+}
+
+}  // namespace proa::tasks

@@ -1,0 +1,61 @@
+#include "tasks/finetune/prompt_format.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "base/words.hpp"
+
+namespace proa::tasks {
+namespace {
+
+using Words = std::vector<std::string>;
+
+Words class_words_of(const deck::GlueTask& task, bool as_in_nemo) {
+  if (task.name == "cola") return {as_in_nemo ? "not acceptable" : "unacceptable", "acceptable"};
+  if (task.name == "sst-2") return {"negative", "positive"};
+  if (task.name == "mrpc") return {as_in_nemo ? "not equivalent" : "not_equivalent", "equivalent"};
+  if (task.name == "qqp") return {"not_duplicate", "duplicate"};
+  if (task.name == "wnli") return {"not_entailment", "entailment"};
+  return task.labels;
+}
+
+}  // namespace
+
+PromptFormat::PromptFormat(const deck::ExampleFiles& files, deck::PromptStyle style)
+    : task_(deck::find_glue_task(files.task)), as_in_nemo_(style == deck::PromptStyle::nemo) {
+  if (task_)
+    class_words_ = class_words_of(*task_, as_in_nemo_);
+  else if (files.metric.labels_are_words)
+    class_words_ = files.metric.class_words;
+}
+
+std::string PromptFormat::prompt(const Example& example) const {
+  const Words& texts = example.texts;
+  if (!task_) return texts.front();
+  // NeMo calls the premise the hypothesis, and the models that it fine-tuned expect that.
+  if (task_->labels.size() == 3)
+    return fmt::format("mnli hypothesis: {} premise: {}", texts[as_in_nemo_ ? 0 : 1],
+                       texts[as_in_nemo_ ? 1 : 0]);
+  const Words names = task_->name == "mrpc" ? Words{"sentence1", "sentence2"} : task_->text_columns;
+  std::string text = replaced(task_->name, "-", "");
+  for (std::size_t i = 0; i < texts.size(); ++i) text += fmt::format(" {}: {}", names[i], texts[i]);
+  return text;
+}
+
+std::string PromptFormat::target(const Example& example) const {
+  if (!example.answer) return example.output;
+  const double answer = *example.answer;
+  if (!class_words_.empty()) return class_words_[static_cast<std::size_t>(answer)];
+  return fmt::format("{:.1f}", as_in_nemo_ ? answer : std::nearbyint(answer * 5) / 5);
+}
+
+std::optional<double> PromptFormat::value_of(const std::string& text) const {
+  const std::string bare = replaced(text, " ", "");
+  if (class_words_.empty()) return to_number(bare);
+  for (std::size_t i = 0; i < class_words_.size(); ++i)
+    if (replaced(class_words_[i], " ", "") == bare) return static_cast<double>(i);
+  return std::nullopt;
+}
+
+}  // namespace proa::tasks

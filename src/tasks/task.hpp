@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tasks/held_out.hpp"
+#include "tokenizer/tokenizer.hpp"
+
+namespace proa::tasks {
+
+/// The data of a run, in the one form that the training loop sees.
+struct TaskData {
+  data::SampleStream training;
+  /// The training corpora's names in metrics; none for translation's only corpus.
+  std::vector<std::string> labels;
+  std::vector<HeldOut> validation;
+  /// The slots of all its corpora; 0 in pre-training.
+  Index epoch_size = 0;
+  /// For the start-up summary.
+  std::vector<std::string> description;
+};
+
+/// What a run trains on and how it is judged: pre-training, translation or fine-tuning. Each has a
+/// folder beside this file.
+class Task {
+ public:
+  explicit Task(deck::Config config) : config_(std::move(config)) {}
+  Task(const Task&) = delete;
+  Task& operator=(const Task&) = delete;
+  virtual ~Task() = default;
+
+  /// Throws if the deck lacks something that only training needs.
+  virtual void check_trainable() const {}
+  /// Whether the training data ends. An endless blend has no epochs.
+  virtual bool has_epochs() const { return true; }
+
+  /// Opens and checks the files that need no tokenizer, so that a mistake in them is found before
+  /// one is trained. It must come before `open`.
+  virtual void open_text() {}
+  virtual TaskData open(const tokenizer::Tokenizers& tokenizers) const = 0;
+  /// The held-out sets alone, for `proa evaluate`.
+  virtual std::vector<HeldOut> open_held_out(const tokenizer::Tokenizers& tokenizers,
+                                             Use use) const = 0;
+
+  /// The scores that a run may monitor, without the "val_" of their series.
+  virtual std::vector<std::string> score_names() const { return {}; }
+  /// Fills in `result.scores` from the model's outputs.
+  virtual void score(const HeldOut& /*set*/, SetResult& /*result*/) const {}
+  /// One loss for all the sets. By default it is the mean of theirs.
+  virtual double overall_loss(const std::vector<SetResult>& results) const;
+  /// Writes the model's outputs to the files that the deck names, if it names any.
+  virtual void save_outputs(const HeldOut& /*set*/, const SetResult& /*result*/,
+                            Use /*use*/) const {}
+
+ protected:
+  const deck::Config& config() const { return config_; }
+
+ private:
+  deck::Config config_;
+};
+
+std::unique_ptr<Task> make_task(const deck::Config& config);
+
+}  // namespace proa::tasks

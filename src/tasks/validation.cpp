@@ -1,0 +1,137 @@
+#include "tasks/validation.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+
+#include "base/errors.hpp"
+#include "generate/translate.hpp"
+#include "pipeline/executor.hpp"
+#include "tasks/finetune/example_set.hpp"
+
+namespace proa::tasks {
+namespace {
+
+/// The likeliest class of each sample of a batch, or its score. Collective.
+std::vector<double> gather_answers(const parallel::Grid& grid, const pipeline::Losses& losses,
+                                   Index batch) {
+  std::vector<double> answers(batch);
+  Index next = pipeline::replica_share(grid, batch).first;
+  for (const Tensor& scores : losses.answer_scores) {
+    const std::vector<float> values = grid.device.download(scores);
+    for (auto row = values.begin(); row != values.end(); row += scores.columns())
+      answers[next++] =
+          scores.columns() == 1
+              ? *row
+              : static_cast<double>(std::max_element(row, row + scores.columns()) - row);
+  }
+  grid.world.all_reduce(answers);
+  if (!std::ranges::all_of(answers, [](double answer) { return std::isfinite(answer); }))
+    throw Failure(
+        "the model's outputs are not finite; if it runs in fp16, try trainer.precision=bf16");
+  return answers;
+}
+
+/// False if it was stopped.
+bool add_losses(const model::Stage& stage, const deck::Config& config, const HeldOut& part,
+                const std::function<bool()>& should_stop, SetResult& result) {
+  const parallel::Grid& grid = stage.grid();
+  data::SampleStream stream = part.stream;
+  pipeline::ByKind loss;
+  for (Index done = 0; done < part.size; done += config.trainer.global_batch) {
+    if (should_stop()) return false;
+    const Index batch = std::min(config.trainer.global_batch, part.size - done);
+    std::vector<Sample> samples;
+    grid.world.agree([&] { samples = stream.take(batch, grid.data.position()); });
+    result.targets += pipeline::count_tokens(grid, samples).targets;
+    const pipeline::Losses losses =
+        pipeline::run_passes(stage, samples, {config.layout.micro_batch});
+    loss += losses.sum(grid.device);
+    if (part.examples && config.model.encoder_only)
+      std::ranges::copy(gather_answers(grid, losses, batch),
+                        std::back_inserter(result.predictions));
+  }
+  std::array sums{loss.tokens, loss.answers};
+  grid.world.all_reduce(sums);
+  result.summed_loss += {sums[0], sums[1]};
+  result.samples += part.size;
+  return true;
+}
+
+}  // namespace
+
+std::optional<std::vector<SetResult>> evaluate(const model::Stage& stage,
+                                               const deck::Config& config, const Task& task,
+                                               const tokenizer::Tokenizers& tokenizers,
+                                               const std::vector<HeldOut>& sets,
+                                               const std::function<bool()>& should_stop) {
+  std::vector<SetResult> results;
+  for (const HeldOut& part : sets) {
+    auto result = std::ranges::find(results, part.label,
+                                    &SetResult::label);  // a blend may list a corpus twice
+    if (result == results.end()) result = results.insert(result, {part.label});
+    if (!add_losses(stage, config, part, should_stop, *result)) return std::nullopt;
+    if (!part.sources.empty()) {
+      generate::TranslateOptions options{
+          .search = generate::search_of(config),
+          .language = part.language,
+          .should_stop = [&](Index /*done*/) { return should_stop(); }};
+      if (part.examples) {
+        options.longest_source = part.examples->files().text.longest;
+        options.max_length = part.examples->files().longest_target;
+      }
+      result->outputs = generate::best_texts(
+          generate::Translator(stage, config, tokenizers, options).translate(part.sources));
+      if (result->outputs.empty()) return std::nullopt;
+    }
+    task.score(part, *result);
+  }
+  return results;
+}
+
+checkpoint::MetricEntry validation_entry(const Task& task, const std::vector<SetResult>& results,
+                                         Index step) {
+  checkpoint::MetricEntry entry{step};
+  std::map<std::string, double> sums;
+  for (const SetResult& result : results) {
+    auto scores = result.scores;
+    for (const auto& [name, score] : scores) sums[name] += score;
+    scores.emplace_back("loss", result.loss());
+    for (const auto& [name, score] : scores)
+      if (!result.label.empty())
+        entry.values.emplace_back(checkpoint::corpus_series(result.label, "val_" + name), score);
+  }
+  if (results.empty()) return entry;
+  entry.values.emplace_back("val_loss", task.overall_loss(results));
+  for (const auto& [name, sum] : sums)
+    entry.values.emplace_back("val_" + name, sum / static_cast<double>(results.size()));
+  return entry;
+}
+
+void add_corpus_progress(const TaskData& task, const data::SampleStream& stream,
+                         checkpoint::MetricEntry& entry) {
+  std::map<std::string, double> values;  // a corpus may be listed twice
+  for (std::size_t i = 0; i < task.labels.size(); ++i) {
+    const data::Cursor& cursor = stream.state().cursors[i];
+    values[checkpoint::corpus_series(task.labels[i], "samples")] +=
+        static_cast<double>(cursor.samples);
+    values[checkpoint::corpus_series(task.labels[i], "epochs")] +=
+        static_cast<double>(cursor.position) / static_cast<double>(stream.corpora()[i]->slots());
+  }
+  entry.values.insert(entry.values.end(), values.begin(), values.end());
+}
+
+bool has_stopped_improving(const checkpoint::EarlyStopping& rule,
+                           const checkpoint::MetricHistory& history) {
+  double best = HUGE_VAL;
+  Index waited = 0;
+  for (const checkpoint::Point& point : history.points(rule.monitor.series)) {
+    const bool gains = rule.monitor.badness(point.value) + rule.least_gain < best;
+    if (gains) best = rule.monitor.badness(point.value);
+    waited = gains ? 0 : waited + 1;
+  }
+  return rule.on && waited >= rule.patience;
+}
+
+}  // namespace proa::tasks

@@ -1,0 +1,16 @@
+// Puts the special tokens that a model expects around the texts of a sample.
+#pragma once
+
+#include "base/sample.hpp"
+#include "tokenizer/tokenizer.hpp"
+
+namespace proa::tokenizer {
+
+/// Sets BERT's source to [CLS] first [SEP], followed by second [SEP] unless `second` is null.
+void set_texts(Sample& sample, const Tokens& first, const Tokens* second,
+               const SpecialTokens& special);
+
+/// Sets the labels and the decoder's input, which is the labels shifted right by one.
+void set_target(Sample& sample, const Tokens& target, const SpecialTokens& special);
+
+}  // namespace proa::tokenizer

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/sample.hpp"
+
+namespace proa::tokenizer {
+
+/// A tokenizer's own bytes, as a checkpoint keeps them.
+struct TokenizerFiles {
+  static constexpr std::string_view sentencepiece = "sentencepiece", cased = "wordpiece-cased",
+                                    uncased = "wordpiece-uncased", byte_pairs = "gpt2-bpe",
+                                    described = "tokenizer-json", you_token_to_me = "yttm";
+
+  /// One of the above.
+  std::string kind;
+  /// The model, the vocabulary, or tokenizer.json.
+  std::string model;
+  /// Of GPT-2's BPE only.
+  std::string merges;
+
+  /// Tells the kind from the content. `lower_case` is for a WordPiece vocabulary.
+  static TokenizerFiles read(const std::string& path, const std::string& merges_path = {},
+                             bool lower_case = false);
+
+  /// The same for content in memory, which `path` stands for in errors.
+  static TokenizerFiles recognise(const std::string& path, std::string model,
+                                  std::string merges = {}, bool lower_case = false);
+
+  std::uint64_t fingerprint() const;
+  bool operator==(const TokenizerFiles& other) const = default;
+};
+
+/// The ids that a vocabulary itself gives a role; -1 where it gives none.
+struct Roles {
+  Token pad = -1, bos = -1, eos = -1, cls = -1, sep = -1, mask = -1;
+};
+
+/// A vocabulary, and its way of cutting text. Safe on many threads at once.
+class Pieces {
+ public:
+  Pieces() = default;
+  Pieces(const Pieces&) = delete;
+  Pieces& operator=(const Pieces&) = delete;
+  virtual ~Pieces() = default;
+
+  virtual std::int64_t size() const = 0;
+  /// -1 if there is no such piece.
+  virtual Token find(const std::string& piece) const = 0;
+  virtual bool continues_word(Token token) const = 0;
+  virtual Roles roles() const = 0;
+
+  /// Never adds bos or eos.
+  virtual Tokens encode(std::string_view text) const = 0;
+  virtual std::string decode(std::span<const Token> tokens) const = 0;
+};
+
+/// `origin` names the file in errors.
+std::unique_ptr<Pieces> make_sentencepiece(const std::string& model, const std::string& origin);
+std::unique_ptr<Pieces> make_you_token_to_me(const std::string& model, const std::string& origin);
+/// For every other kind.
+std::unique_ptr<Pieces> make_pipeline(const TokenizerFiles& files, const std::string& origin);
+
+}  // namespace proa::tokenizer

@@ -1,0 +1,147 @@
+// Runs a tokenizer.json. WordPiece's and GPT-2's own files are first rewritten as one.
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/errors.hpp"
+#include "base/words.hpp"
+#include "io/unicode.hpp"
+#include "tokenizer/pipeline_steps.hpp"
+#include "tokenizer/tokenizer_json.hpp"
+
+namespace proa::tokenizer {
+namespace {
+
+using Json = nlohmann::json;
+
+class Pipeline : public Pieces {
+ public:
+  explicit Pipeline(const Json& description)
+      : normalize_(make_normalizer(description.value("normalizer", Json()))),
+        split_(make_word_splitter(description.value("pre_tokenizer", Json()))),
+        cut_(make_word_cutter(description.at("model"), vocabulary_)) {
+    const Json& model = description.at("model");
+    if (model.at("vocab").is_object() && !model.contains("merges"))
+      joiner_ = model.value("continuing_subword_prefix", "##");
+    byte_level_ =
+        description.value("pre_tokenizer", Json()).dump().find("ByteLevel") != std::string::npos;
+    for (const Json& token : description.value("added_tokens", Json::array())) {
+      const std::string content = token.at("content");
+      if (token.value("single_word", false))
+        throw InputError("proa lacks single_word, which {} asks for", content);
+      if (token.value("normalized", false) && !token.value("special", false) &&
+          !description.value("normalizer", Json()).is_null())
+        throw InputError("proa lacks added tokens that are normalized, such as {}", content);
+      vocabulary_.add(content, token.at("id"));
+      if (token.value("special", false)) special_.insert(token.at("id").get<Token>());
+      if (content.empty()) continue;
+      added_.push_back(
+          {content, token.at("id"), token.value("lstrip", false), token.value("rstrip", false)});
+      openers_ += content.front();
+    }
+    std::ranges::sort(added_, std::greater(),
+                      [](const Added& token) { return token.content.size(); });
+    std::ranges::sort(openers_);
+    openers_.erase(std::unique(openers_.begin(), openers_.end()), openers_.end());
+  }
+
+  std::int64_t size() const override { return vocabulary_.size(); }
+  Token find(const std::string& piece) const override { return vocabulary_.find(piece); }
+
+  bool continues_word(Token token) const override {
+    const std::string& piece = vocabulary_.piece(token);
+    if (!joiner_.empty()) return piece.starts_with(joiner_);
+    return !special_.contains(token) && !piece.starts_with(byte_level_ ? "Ġ" : "▁");
+  }
+
+  // tokenizer.json does not say what its special tokens are for, so we go by their usual names.
+  Roles roles() const override {
+    const auto named = [&](std::initializer_list<const char*> names) {
+      for (const char* name : names)
+        if (special_.contains(find(name))) return find(name);
+      return -1;
+    };
+    const Token bos = named({"<s>", "[CLS]", "<|endoftext|>"}),
+                eos = named({"</s>", "[SEP]", "<|endoftext|>"});
+    return {named({"<pad>", "[PAD]"}), bos, eos, bos, eos, named({"<mask>", "[MASK]"})};
+  }
+
+  Tokens encode(std::string_view text) const override {
+    constexpr std::string_view blanks = " \t\r\n";
+    Tokens tokens;
+    for (std::size_t at = 0; (at = text.find_first_of(openers_, at)) != std::string_view::npos;) {
+      const auto token = std::ranges::find_if(added_, [&](const Added& candidate) {
+        return text.substr(at).starts_with(candidate.content);
+      });
+      if (token == added_.end()) {
+        ++at;
+        continue;
+      }
+      const std::string_view before = text.substr(0, at);
+      encode_plain(
+          token->strips_left ? before.substr(0, before.find_last_not_of(blanks) + 1) : before,
+          tokens);
+      tokens.push_back(token->id);
+      text.remove_prefix(std::exchange(at, 0) + token->content.size());
+      if (token->strips_right)
+        text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+    }
+    encode_plain(text, tokens);
+    return tokens;
+  }
+
+  std::string decode(std::span<const Token> tokens) const override {
+    std::string text;
+    for (const Token token : tokens)
+      if (!special_.contains(token)) text += spelling(vocabulary_.piece(token));
+    return io::as_valid_utf8(std::string(trimmed(text)));
+  }
+
+ private:
+  struct Added {
+    std::string content;
+    Token id;
+    bool strips_left, strips_right;
+  };
+
+  void encode_plain(std::string_view text, Tokens& tokens) const {
+    std::string normal = normalize_(std::string(text));
+    if (normal.empty()) return;
+    for (const std::string& word : split_({std::move(normal)}, tokens.empty())) cut_(word, tokens);
+  }
+
+  std::string spelling(const std::string& piece) const {
+    if (byte_level_) return unspell_bytes(piece);
+    if (!joiner_.empty())
+      return piece.starts_with(joiner_) ? piece.substr(joiner_.size()) : ' ' + piece;
+    if (piece.size() == 6 && piece.starts_with("<0x"))
+      return {static_cast<char>(std::strtol(&piece[3], nullptr, 16))};
+    return replaced(piece, "▁", " ");
+  }
+
+  Vocabulary vocabulary_;
+  Normalizer normalize_;
+  WordSplitter split_;
+  WordCutter cut_;
+  /// Tokens that are taken out of the text first, longest first, and the bytes that they open with.
+  std::vector<Added> added_;
+  std::string openers_;
+  std::set<Token> special_;
+  /// WordPiece's mark on a piece inside a word; empty for the other kinds.
+  std::string joiner_;
+  bool byte_level_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Pieces> make_pipeline(const TokenizerFiles& files, const std::string& origin) {
+  try {
+    return std::make_unique<Pipeline>(describe_tokenizer(files));
+  } catch (const InputError& error) {
+    throw InputError("cannot use the tokenizer {}: {}", origin, error.what());
+  } catch (const Json::exception& error) {
+    throw InputError("{} is not a whole tokenizer: {}", origin, error.what());
+  }
+}
+
+}  // namespace proa::tokenizer

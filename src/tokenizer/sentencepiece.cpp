@@ -1,0 +1,47 @@
+#include <sentencepiece_processor.h>
+
+#include "base/errors.hpp"
+#include "tokenizer/pieces.hpp"
+
+namespace proa::tokenizer {
+namespace {
+
+class SentencePieces : public Pieces {
+ public:
+  SentencePieces(const std::string& model, const std::string& origin) {
+    if (!processor_.LoadFromSerializedProto(model).ok())
+      throw InputError("{} is a damaged SentencePiece model", origin);
+  }
+
+  std::int64_t size() const override { return processor_.GetPieceSize(); }
+
+  Token find(const std::string& piece) const override {
+    const int id = processor_.PieceToId(piece);
+    return processor_.IdToPiece(id) == piece ? id : -1;
+  }
+
+  bool continues_word(Token token) const override {
+    return !processor_.IsControl(token) && !processor_.IdToPiece(token).starts_with("▁");
+  }
+
+  Roles roles() const override {
+    return {processor_.pad_id(), processor_.bos_id(), processor_.eos_id()};
+  }
+
+  Tokens encode(std::string_view text) const override { return processor_.EncodeAsIds(text); }
+
+  std::string decode(std::span<const Token> tokens) const override {
+    return processor_.DecodeIds({tokens.begin(), tokens.end()});
+  }
+
+ private:
+  sentencepiece::SentencePieceProcessor processor_;
+};
+
+}  // namespace
+
+std::unique_ptr<Pieces> make_sentencepiece(const std::string& model, const std::string& origin) {
+  return std::make_unique<SentencePieces>(model, origin);
+}
+
+}  // namespace proa::tokenizer

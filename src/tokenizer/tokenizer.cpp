@@ -1,0 +1,134 @@
+#include "tokenizer/tokenizer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/words.hpp"
+
+namespace proa::tokenizer {
+namespace {
+
+constexpr std::array mode_names{"<extra_id_r>", "<extra_id_s>", "<extra_id_x>"};
+
+std::string sentinel_name(std::int64_t number) { return fmt::format("<extra_id_{}>", number); }
+
+std::unique_ptr<Pieces> make_pieces(const TokenizerFiles& files, const std::string& origin) {
+  if (files.kind == TokenizerFiles::sentencepiece) return make_sentencepiece(files.model, origin);
+  if (files.kind == TokenizerFiles::you_token_to_me)
+    return make_you_token_to_me(files.model, origin);
+  return make_pipeline(files, origin);
+}
+
+}  // namespace
+
+Tokenizer::Tokenizer(TokenizerFiles files, const std::string& origin, SpecialTokens special)
+    : files_(std::make_shared<TokenizerFiles>(std::move(files))),
+      pieces_(make_pieces(*files_, origin)),
+      special_(std::move(special)) {
+  name_marks();
+}
+
+Token Tokenizer::find_or_add(const std::string& name) {
+  if (const Token id = pieces_->find(name); id >= 0) return id;
+  const auto place = std::ranges::find(special_.added, name) - special_.added.begin();
+  if (place == std::ssize(special_.added)) special_.added.push_back(name);
+  return static_cast<Token>(pieces_->size() + place);
+}
+
+void Tokenizer::add_translation_tokens() {
+  if (special_.bos >= 0 && special_.eos >= 0) return;
+  // Of a SentencePiece model, NeMo takes an id only above 0 and adds a pad, which we never use.
+  // Trained weights depend on both.
+  const bool sentencepiece = files_->kind == TokenizerFiles::sentencepiece;
+  const auto own_or_added = [&](Token own, const char* name) {
+    return own >= (sentencepiece ? 1 : 0) ? own : find_or_add(name);
+  };
+  const Roles own = pieces_->roles();
+  special_.pad = sentencepiece ? own_or_added(own.pad, "<pad>") : own.pad;
+  special_.bos = own_or_added(own.bos, "<bos>");
+  special_.eos = own_or_added(own.eos, "<eos>");
+}
+
+void Tokenizer::add_language_tag(const std::string& language) {
+  if (!special_.languages.contains(language))
+    special_.languages[language] = find_or_add("<" + language + ">");
+}
+
+void Tokenizer::add_sentinels(const PretrainingTokens& wanted) {
+  const std::int64_t count = special_.sentinels.empty() ? wanted.sentinels : 0;
+  if (count > 0) special_.sentinels.resize(count);
+  for (std::int64_t turn = 0; turn < count; ++turn) {
+    const std::int64_t number = wanted.sentinels_reversed ? count - 1 - turn : turn;
+    const Token own = pieces_->find("▁" + sentinel_name(number));
+    special_.sentinels[number] = own >= 0 ? own : find_or_add(sentinel_name(number));
+  }
+  if (wanted.modes && special_.modes.empty())
+    for (const char* name : mode_names) special_.modes.push_back(find_or_add(name));
+}
+
+void Tokenizer::add_pretraining_tokens(const PretrainingTokens& wanted) {
+  const bool sentencepiece = files_->kind == TokenizerFiles::sentencepiece;
+  const bool sentinels_first = wanted.sentinels_first || !sentencepiece;
+  const Roles own = pieces_->roles();
+  if (sentinels_first) add_sentinels(wanted);
+  special_.cls = sentencepiece ? find_or_add("<cls>") : own.cls;
+  special_.sep = sentencepiece ? find_or_add("<sep>") : own.sep;
+  special_.mask =
+      sentencepiece || (own.mask < 0 && wanted.needs_mask) ? find_or_add("<mask>") : own.mask;
+  add_translation_tokens();
+  if (!sentinels_first) add_sentinels(wanted);
+  name_marks();
+}
+
+void Tokenizer::name_marks() {
+  for (std::int64_t i = 0; i < std::ssize(special_.sentinels); ++i)
+    marks_[special_.sentinels[i]] = sentinel_name(i);
+  for (std::size_t i = 0; i < special_.modes.size(); ++i)
+    marks_[special_.modes[i]] = mode_names.at(i);
+  if (special_.mask >= 0) marks_[special_.mask] = "<mask>";
+}
+
+Tokens Tokenizer::encode_with_marks(std::string_view text) const {
+  Tokens tokens;
+  const auto append = [&](std::string_view stretch) {
+    std::ranges::copy(encode(stretch), std::back_inserter(tokens));
+  };
+  for (std::size_t at = 0; (at = text.find('<', at)) != std::string_view::npos;) {
+    const auto mark = std::ranges::find_if(
+        marks_, [&](const auto& entry) { return text.substr(at).starts_with(entry.second); });
+    if (mark == marks_.end()) {
+      ++at;
+      continue;
+    }
+    // In training a mark stands for whole pieces, and so for the space before them too.
+    append(text.substr(0, text.substr(0, at).find_last_not_of(' ') + 1));
+    tokens.push_back(mark->first);
+    text.remove_prefix(std::exchange(at, 0) + mark->second.size());
+  }
+  append(text);
+  return tokens;
+}
+
+std::string Tokenizer::decode(std::span<const Token> tokens) const {
+  std::vector<std::string> parts;
+  Tokens stretch;
+  const auto end_stretch = [&] {
+    std::string text = pieces_->decode(std::exchange(stretch, {}));
+    if (!text.empty()) parts.push_back(std::move(text));
+  };
+  for (const Token token : tokens) {
+    if (const auto mark = marks_.find(token); mark != marks_.end()) {
+      end_stretch();
+      parts.push_back(mark->second);
+    } else if (token < pieces_->size()) {
+      stretch.push_back(token);
+    }
+  }
+  end_stretch();
+  return join(parts, " ");
+}
+
+}  // namespace proa::tokenizer

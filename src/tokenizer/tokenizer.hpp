@@ -1,0 +1,86 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "tokenizer/pieces.hpp"
+
+namespace proa::tokenizer {
+
+/// Which marks a model expects around its texts:
+///
+///     nemo    bos source eos in translation, else the bare source;  bos target -> target eos
+///     t5      source eos;  bos target -> target eos, where bos is the pad
+///     marked  bos source eos;  bos target -> target eos
+///     bart    bos source eos;  eos bos target -> bos target eos
+enum class Framing { nemo, t5, marked, bart };
+
+/// The ids with a role. They are resolved once, when a run starts, and travel in its checkpoints.
+struct SpecialTokens {
+  Token pad = -1, bos = -1, eos = -1, cls = -1, sep = -1, mask = -1;
+  Tokens sentinels;
+  /// UL2's R, S and X.
+  Tokens modes;
+  /// The names of the ids that follow the vocabulary's own, in order.
+  std::vector<std::string> added;
+  /// The tag that asks a multilingual model for each target language.
+  std::map<std::string, Token> languages;
+  Framing framing = Framing::nemo;
+
+  Token decoder_start() const { return framing == Framing::bart ? eos : bos; }
+  bool operator==(const SpecialTokens& other) const = default;
+};
+
+struct PretrainingTokens {
+  std::int64_t sentinels = 0;
+  /// Together these two give T5's own numbering.
+  bool sentinels_first = false;
+  bool sentinels_reversed = false;
+  bool modes = false;
+  bool needs_mask = false;
+};
+
+/// A vocabulary, and the tokens that NeMo adds to it.
+class Tokenizer {
+ public:
+  /// `origin` names the files in errors.
+  Tokenizer(TokenizerFiles files, const std::string& origin, SpecialTokens special = {});
+  static Tokenizer from_file(const std::string& path) { return {TokenizerFiles::read(path), path}; }
+
+  /// These keep the ids that are already given, and add what the vocabulary lacks.
+  void add_translation_tokens();
+  void add_language_tag(const std::string& language);
+  void add_pretraining_tokens(const PretrainingTokens& wanted);
+
+  Tokens encode(std::string_view text) const { return pieces_->encode(text); }
+  /// Like `encode`, but the name of a sentinel, of a mode or of the mask becomes its id.
+  Tokens encode_with_marks(std::string_view text) const;
+  /// Writes those by name, and leaves out the other special tokens.
+  std::string decode(std::span<const Token> tokens) const;
+
+  /// The vocabulary's pieces and the added tokens.
+  std::int64_t size() const { return pieces_->size() + std::ssize(special_.added); }
+  const Pieces& pieces() const { return *pieces_; }
+  const SpecialTokens& special() const { return special_; }
+  const TokenizerFiles& files() const { return *files_; }
+
+ private:
+  Token find_or_add(const std::string& name);
+  void add_sentinels(const PretrainingTokens& wanted);
+  void name_marks();
+
+  std::shared_ptr<const TokenizerFiles> files_;
+  std::shared_ptr<const Pieces> pieces_;
+  SpecialTokens special_;
+  std::map<Token, std::string> marks_;
+};
+
+/// A model's one tokenizer, or one for each side.
+struct Tokenizers {
+  Tokenizer source;
+  std::optional<Tokenizer> second;
+
+  const Tokenizer& target() const { return second ? *second : source; }
+};
+
+}  // namespace proa::tokenizer

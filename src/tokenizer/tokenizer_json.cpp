@@ -1,0 +1,211 @@
+#include "tokenizer/tokenizer_json.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "base/errors.hpp"
+#include "base/words.hpp"
+
+namespace proa::tokenizer {
+namespace {
+
+using Json = nlohmann::json;
+using Words = std::vector<std::string>;
+
+Json special_tokens(const Json& vocabulary, std::initializer_list<const char*> names) {
+  Json added = Json::array();
+  for (const char* name : names)
+    if (vocabulary.contains(name)) added.push_back(special_token(name, vocabulary[name]));
+  return added;
+}
+
+Json describe_word_pieces(const TokenizerFiles& files) {
+  Json vocabulary = Json::object();
+  Words lines = split(files.model, '\n');
+  while (!lines.empty() && trimmed(lines.back()).empty()) lines.pop_back();
+  for (std::size_t id = 0; id < lines.size(); ++id)
+    vocabulary[std::string(trimmed(lines[id]))] = id;
+  return {
+      {"normalizer",
+       {{"type", "BertNormalizer"},
+        {"clean_text", true},
+        {"handle_chinese_chars", true},
+        {"lowercase", files.kind == TokenizerFiles::uncased}}},
+      {"pre_tokenizer", {{"type", "BertPreTokenizer"}}},
+      {"decoder", {{"type", "WordPiece"}, {"prefix", "##"}, {"cleanup", false}}},
+      {"added_tokens", special_tokens(vocabulary, {"[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"})},
+      {"model",
+       {{"type", "WordPiece"},
+        {"unk_token", "[UNK]"},
+        {"continuing_subword_prefix", "##"},
+        {"max_input_chars_per_word", 100},
+        {"vocab", vocabulary}}}};
+}
+
+Json describe_byte_pairs(const TokenizerFiles& files) {
+  const Json vocabulary = Json::parse(files.model);
+  Words merges = split(files.merges, '\n');
+  std::erase_if(merges, [](const std::string& line) {
+    return trimmed(line).empty() || line.starts_with("#version");
+  });
+  const Json bytes{{"type", "ByteLevel"}, {"add_prefix_space", false}, {"trim_offsets", true}};
+  // RoBERTa and BART keep their marks in the same files as GPT-2.
+  return {
+      {"pre_tokenizer", bytes},
+      {"decoder", bytes},
+      {"added_tokens", vocabulary.contains("</s>")
+                           ? special_tokens(vocabulary, {"<s>", "<pad>", "</s>", "<unk>", "<mask>"})
+                           : special_tokens(vocabulary, {"<|endoftext|>"})},
+      {"model", {{"type", "BPE"}, {"vocab", vocabulary}, {"merges", merges}}}};
+}
+
+/// A protocol buffer that SentencePiece has accepted. Its library shows none of the settings.
+class Message {
+ public:
+  explicit Message(std::string_view bytes) {
+    const auto variable = [&] {
+      std::uint64_t value = 0;
+      for (unsigned shift = 0; !bytes.empty(); shift += 7) {
+        const auto byte = static_cast<std::uint8_t>(bytes.front());
+        bytes.remove_prefix(1);
+        value |= std::uint64_t{byte & 0x7FU} << (shift % 64);
+        if (byte < 0x80) break;
+      }
+      return value;
+    };
+    while (!bytes.empty()) {
+      const std::uint64_t tag = variable(), field = tag >> 3U, wire = tag & 7U;
+      if (wire == 0) {
+        numbers_[field] = variable();
+        continue;
+      }
+      const std::uint64_t length = wire == 2 ? variable() : (wire == 1 ? 8 : 4);
+      bytes.remove_prefix(strings_[field].emplace_back(bytes.substr(0, length)).size());
+    }
+  }
+
+  std::uint64_t number(std::uint64_t field, std::uint64_t fallback) const {
+    return numbers_.contains(field) ? numbers_.at(field) : fallback;
+  }
+  std::vector<std::string_view> list(std::uint64_t field) const {
+    return strings_.contains(field) ? strings_.at(field) : std::vector<std::string_view>();
+  }
+  std::string_view bytes(std::uint64_t field) const {
+    return strings_.contains(field) ? strings_.at(field).back() : "";
+  }
+
+ private:
+  std::map<std::uint64_t, std::uint64_t> numbers_;
+  std::map<std::uint64_t, std::vector<std::string_view>> strings_;
+};
+
+/// The field numbers and values of sentencepiece_model.proto.
+namespace proto {
+constexpr int pieces = 1, trainer = 2, normalizer = 3;
+constexpr int text = 1, score = 2, type = 3;
+constexpr int normal = 1, unknown = 2, control = 3, user_defined = 4;
+constexpr int model_type = 3, whitespace_as_suffix = 24, byte_fallback = 35, unigram = 1,
+              byte_pairs = 2;
+constexpr int character_map = 2, dummy_prefix = 3, trims_spaces = 4;
+}  // namespace proto
+
+std::string to_base64(std::string_view bytes) {
+  std::string text;
+  std::size_t bits = 0, held = 0;
+  for (const char byte : bytes)
+    for (bits = bits << 8U | static_cast<std::uint8_t>(byte), held += 8; held >= 6;)
+      text += base64_digits[(bits >> (held -= 6)) & 63U];
+  if (held > 0) text += base64_digits[(bits << (6 - held)) & 63U];
+  return text.append((4 - text.size() % 4) % 4, '=');
+}
+
+Json replacement(const char* kind, const char* pattern, const char* content) {
+  return {{"type", "Replace"}, {"pattern", {{kind, pattern}}}, {"content", content}};
+}
+
+/// SentencePiece joins whichever neighbours make the piece with the best score, which is the first.
+Json merges_of(const Json& pieces, const Json& ids) {
+  Json merges = Json::array();
+  for (const Json& entry : pieces) {
+    const std::string piece = entry[0];
+    for (std::size_t cut = 1; cut < piece.size(); ++cut)
+      if (ids.contains(piece.substr(0, cut)) && ids.contains(piece.substr(cut)))
+        merges.push_back(Json::array({piece.substr(0, cut), piece.substr(cut)}));
+  }
+  return merges;
+}
+
+Json describe_sentencepiece(const TokenizerFiles& files) {
+  const Message whole(files.model), trainer(whole.bytes(proto::trainer)),
+      rules(whole.bytes(proto::normalizer));
+  const auto kind = trainer.number(proto::model_type, proto::unigram);
+  if (kind > proto::byte_pairs || trainer.number(proto::whitespace_as_suffix, 0) != 0)
+    throw InputError(
+        "tokenizer.json can describe only SentencePiece's unigram and BPE models, with spaces "
+        "before words");
+  Json pieces = Json::array(), ids = Json::object(), added = Json::array();
+  std::size_t unknown = 0;
+  for (const std::string_view bytes : whole.list(proto::pieces)) {
+    const Message piece(bytes);
+    const std::string text(piece.bytes(proto::text));
+    float score = 0;
+    std::memcpy(&score, piece.bytes(proto::score).data(),
+                std::min(piece.bytes(proto::score).size(), sizeof score));
+    const auto type = piece.number(proto::type, proto::normal);
+    if (type == proto::unknown) unknown = pieces.size();
+    if (type >= proto::unknown && type <= proto::user_defined) {
+      added.push_back(special_token(text, std::ssize(pieces)));
+      added.back()["special"] = type != proto::user_defined;
+    }
+    ids[text] = pieces.size();
+    pieces.push_back({text, score});
+  }
+  Json model = kind == proto::unigram
+                   ? Json{{"type", "Unigram"}, {"unk_id", unknown}, {"vocab", pieces}}
+                   : Json{{"type", "BPE"},
+                          {"unk_token", pieces[unknown][0]},
+                          {"fuse_unk", true},
+                          {"vocab", ids},
+                          {"merges", merges_of(pieces, ids)}};
+  model["byte_fallback"] = trainer.number(proto::byte_fallback, 0) != 0;
+
+  Json steps = Json::array();
+  if (const std::string_view map = rules.bytes(proto::character_map); !map.empty())
+    steps.push_back({{"type", "Precompiled"}, {"precompiled_charsmap", to_base64(map)}});
+  if (rules.number(proto::trims_spaces, 1) != 0)
+    steps.push_back(replacement("Regex", R"(\A +| +\z|(?<= ) +)", ""));
+  const int prefixed = static_cast<int>(rules.number(proto::dummy_prefix, 1));
+  const Json decoders{replacement("String", "▁", " "),
+                      {{"type", "ByteFallback"}},
+                      {{"type", "Fuse"}},
+                      {{"type", "Strip"}, {"content", " "}, {"start", prefixed}, {"stop", 0}}};
+  return {{"normalizer", {{"type", "Sequence"}, {"normalizers", steps}}},
+          {"pre_tokenizer",
+           {{"type", "Metaspace"},
+            {"replacement", "▁"},
+            {"prepend_scheme", prefixed != 0 ? "always" : "never"},
+            {"split", true}}},
+          {"decoder", {{"type", "Sequence"}, {"decoders", decoders}}},
+          {"added_tokens", added},
+          {"model", model}};
+}
+
+}  // namespace
+
+Json describe_tokenizer(const TokenizerFiles& files) {
+  if (files.kind == TokenizerFiles::described) return Json::parse(files.model);
+  if (files.kind == TokenizerFiles::byte_pairs) return describe_byte_pairs(files);
+  if (files.kind == TokenizerFiles::sentencepiece) return describe_sentencepiece(files);
+  if (files.kind == TokenizerFiles::you_token_to_me)
+    throw InputError("transformers has no form for a YouTokenToMe tokenizer");
+  return describe_word_pieces(files);
+}
+
+Json special_token(const std::string& content, std::int64_t id) {
+  return {{"id", id},        {"content", content},  {"single_word", false}, {"lstrip", false},
+          {"rstrip", false}, {"normalized", false}, {"special", true}};
+}
+
+}  // namespace proa::tokenizer

@@ -1,0 +1,101 @@
+// AdamW, and LAMB, which scales each tensor's AdamW direction by a trust ratio.
+#include "kernels/ops/adam.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "train/optim/optimizer.hpp"
+
+namespace proa::train {
+namespace {
+
+class AdamW : public Optimizer {
+ public:
+  AdamW(deck::OptimizerConfig config, const parallel::Grid& grid,
+        const model::ParameterSet& parameters)
+      : config_(std::move(config)), grid_(grid), held_(parameters.held()) {
+    for (const model::Parameter* parameter : parameters.all()) {
+      const parallel::ShardedTensor first =
+          zero_state(grid.device, "first_moment", parameter->own.weight);
+      const parallel::ShardedTensor second =
+          zero_state(grid.device, "second_moment", parameter->own.weight);
+      state_.insert(state_.end(), {first, second});
+      if (!parameter->own.weight.local) continue;
+      const double decay = parameter->spec.decays ? config_.weight_decay : 0;
+      tensors_.push_back({.weight = parameter->own.weight.local,
+                          .gradient = parameter->own.gradient,
+                          .first_moment = first.local,
+                          .second_moment = second.local,
+                          .cast_weight = parameter->own.cast_weight,
+                          .weight_decay = static_cast<float>(decay)});
+    }
+  }
+
+  void update(const UpdateRule& rule) override {
+    adam_update(grid_.device, step(rule), static_cast<float>(rule.rate), tensors_);
+  }
+
+  bool refreshes_cast_weights() const override { return true; }
+  std::vector<parallel::ShardedTensor> state() const override { return state_; }
+
+ protected:
+  AdamStep step(const UpdateRule& rule) const {
+    return {.beta1 = config_.betas[0],
+            .beta2 = config_.betas[1],
+            .epsilon = static_cast<float>(config_.epsilon),
+            .gradient_scale = rule.gradient_scale,
+            .number = rule.number,
+            .corrects_bias = config_.bias_correction};
+  }
+
+  deck::OptimizerConfig config_;
+  const parallel::Grid& grid_;
+  std::vector<model::Parameter*> held_;
+  /// Of those parameters of which this rank updates some rows.
+  std::vector<AdamTensors> tensors_;
+  std::vector<parallel::ShardedTensor> state_;
+};
+
+class Lamb : public AdamW {
+ public:
+  using AdamW::AdamW;
+
+  void update(const UpdateRule& rule) override {
+    adam_direction(grid_.device, step(rule), tensors_);
+    std::vector<Tensor> weights, directions;
+    for (const model::Parameter* parameter : held_) {
+      weights.push_back(parameter->own.weight.local);
+      directions.push_back(parameter->own.gradient);
+    }
+    const std::vector<double> of_weights = whole_square_sums(grid_, held_, weights);
+    const std::vector<double> of_directions = whole_square_sums(grid_, held_, directions);
+    std::vector<Descent> descents;
+    for (std::size_t i = 0; i < held_.size(); ++i) {
+      const double trust = of_weights[i] == 0 || of_directions[i] == 0
+                               ? 1
+                               : std::clamp(std::sqrt(of_weights[i] / of_directions[i]),
+                                            config_.least_trust, config_.most_trust);
+      if (weights[i])
+        descents.push_back({weights[i], directions[i], 1, static_cast<float>(rule.rate * trust)});
+    }
+    descend(grid_.device, descents);
+  }
+
+  bool refreshes_cast_weights() const override { return false; }
+};
+
+}  // namespace
+
+std::unique_ptr<Optimizer> make_adamw(const deck::OptimizerConfig& config,
+                                      const parallel::Grid& grid,
+                                      const model::ParameterSet& parameters) {
+  return std::make_unique<AdamW>(config, grid, parameters);
+}
+
+std::unique_ptr<Optimizer> make_lamb(const deck::OptimizerConfig& config,
+                                     const parallel::Grid& grid,
+                                     const model::ParameterSet& parameters) {
+  return std::make_unique<Lamb>(config, grid, parameters);
+}
+
+}  // namespace proa::train

@@ -1,0 +1,101 @@
+#include "train/optim/learning_rate.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "base/errors.hpp"
+
+namespace proa::train {
+namespace {
+
+using Name = deck::ScheduleName;
+
+double steps_of(const deck::Stretch& stretch, double total) {
+  return stretch.steps ? static_cast<double>(*stretch.steps)
+                       : std::floor(stretch.ratio.value_or(0) * total);
+}
+
+/// How far `done` is through `length`, from 0 to 1.
+double progress(double done, double length) { return done >= length ? 1 : done / length; }
+
+}  // namespace
+
+LearningRate::LearningRate(const deck::OptimizerConfig& optimizer, Index total_steps)
+    : schedule_(optimizer.schedule),
+      peak_(optimizer.rate),
+      total_(static_cast<double>(total_steps)),
+      warmup_(steps_of(schedule_.warmup, total_)),
+      constant_(steps_of(schedule_.constant, total_)),
+      hold_(steps_of(schedule_.hold, total_)) {
+  if (schedule_.name == Name::noam_hold && warmup_ == 0)
+    throw InputError("NoamHoldAnnealing needs a warm-up; set model.optim.sched.warmup_steps");
+  if (schedule_.name == Name::t5_inverse_root && constant_ == 0)
+    throw InputError(
+        "T5InverseSquareRootAnnealing needs model.optim.sched.constant_steps, such as "
+        "10000");
+}
+
+double LearningRate::after(Index finished) const {
+  const auto step = static_cast<double>(finished);
+  if (schedule_.name == Name::noam) return noam(step);
+  if (schedule_.name == Name::exponential) return schedule_.offset + exponential(step);
+  // The decay is measured from the start, so the rate drops as the warm-up ends.
+  if (schedule_.name == Name::bert_linear) {
+    const double warmup = schedule_.warmup.ratio ? *schedule_.warmup.ratio * total_ : warmup_;
+    return step < warmup ? peak_ * step / warmup
+                         : std::max(schedule_.min_rate, peak_ * (1 - step / total_));
+  }
+  if (schedule_.name == Name::t5_inverse_root)
+    return step > total_ ? schedule_.min_rate : 1 / std::sqrt(std::max(step, constant_));
+  if (warmup_ > 0 && step <= warmup_) {
+    const bool from_zero = schedule_.name == Name::cosine && constant_ > 0;
+    return from_zero ? peak_ * step / warmup_ : peak_ * (step + 1) / (warmup_ + 1);
+  }
+  return step > total_ ? schedule_.min_rate : decayed(step);
+}
+
+double LearningRate::exponential(double step) const {
+  if (step < warmup_) return peak_ * std::pow(step / warmup_, schedule_.warmup_power);
+  const double factors = (step - warmup_) / static_cast<double>(schedule_.decay_steps);
+  return std::max(schedule_.min_rate, peak_ * std::pow(schedule_.decay_rate, factors));
+}
+
+double LearningRate::noam(double step) const {
+  const double number = std::max(step, 1.0);
+  double shape = 1 / std::sqrt(number);
+  if (warmup_ > 0) shape = std::min(shape, number * std::pow(warmup_, -1.5));
+  const double rate = peak_ * shape / std::sqrt(static_cast<double>(schedule_.model_width));
+  return number > warmup_ ? std::max(rate, schedule_.min_rate) : rate;
+}
+
+double LearningRate::decayed(double step) const {
+  const double least = schedule_.min_rate;
+  const double left = 1 - progress(step - warmup_, total_ - warmup_);
+  const auto between = [&](double share) { return least + (peak_ - least) * share; };
+  const bool holding = step < warmup_ + hold_;
+  switch (schedule_.name) {
+    case Name::linear: return between(left);
+    case Name::cosine: {
+      const double done = progress(step - warmup_, total_ - warmup_ - constant_);
+      return between((1 + std::cos(std::numbers::pi * done)) / 2);
+    }
+    case Name::inverse_root: return peak_ * std::sqrt((warmup_ + 1) / (step + 1));
+    case Name::polynomial: return between(std::pow(left, schedule_.power));
+    case Name::polynomial_hold: {
+      const double done = schedule_.hold.given()
+                              ? progress(step - warmup_ - hold_, total_ - warmup_ - hold_)
+                              : progress(step, total_ - warmup_);
+      return holding ? peak_ : between(std::pow(1 - done, schedule_.power));
+    }
+    case Name::square: return std::max(least, peak_ * left * left);
+    case Name::square_root: return std::max(least, peak_ * std::sqrt(1 - progress(step, total_)));
+    case Name::noam_hold:
+      return holding ? peak_
+                     : std::max(least,
+                                peak_ * std::pow(warmup_ / (step - hold_), schedule_.decay_rate));
+    default: return peak_;
+  }
+}
+
+}  // namespace proa::train

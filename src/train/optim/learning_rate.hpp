@@ -1,0 +1,25 @@
+#pragma once
+
+#include "deck/config.hpp"
+
+namespace proa::train {
+
+/// NeMo's twelve schedules, quirks included, and the two of DeepSpeed's BERT.
+class LearningRate {
+ public:
+  /// Throws if the schedule lacks a setting that it needs.
+  LearningRate(const deck::OptimizerConfig& optimizer, Index total_steps);
+
+  /// The rate of the update that follows `finished` others.
+  double after(Index finished) const;
+
+ private:
+  double exponential(double step) const;
+  double noam(double step) const;
+  double decayed(double step) const;
+
+  deck::ScheduleConfig schedule_;
+  double peak_, total_, warmup_, constant_, hold_;
+};
+
+}  // namespace proa::train

@@ -1,0 +1,37 @@
+#include "train/optim/optimizer.hpp"
+
+namespace proa::train {
+
+parallel::ShardedTensor zero_state(const Device& device, const std::string& kind,
+                                   const parallel::ShardedTensor& like) {
+  parallel::ShardedTensor state = like;
+  state.name = kind + "/" + like.name;
+  if (like.local) state.local = device.reserve(like.rows.count, like.columns.count);
+  return state;
+}
+
+std::vector<double> whole_square_sums(const parallel::Grid& grid,
+                                      const std::vector<model::Parameter*>& parameters,
+                                      const std::vector<Tensor>& slices) {
+  // Each rank fills a row of its own, so the exchange is exact and the order of the sum is fixed.
+  std::vector<double> sums = model::square_sums(grid.device, slices);
+  const std::size_t count = sums.size();
+  if (std::ranges::any_of(parameters, &model::Parameter::sharded)) {
+    std::vector<double> of_all = sums;
+    grid.data.all_reduce(of_all);
+    // Two stages' sums may round differently, so they settle on one.
+    for (std::size_t i = 0; i < count; ++i)
+      if (parameters[i]->sharded) sums[i] = parameters[i]->holders.max(of_all[i]);
+  }
+  std::vector<double> by_rank(count * grid.tensor.size());
+  std::ranges::copy(sums, by_rank.begin() + std::ssize(sums) * grid.tensor.rank());
+  grid.tensor.all_reduce(by_rank);
+  for (std::size_t i = 0; i < count; ++i) {
+    if (parameters[i]->spec.split == model::Split::none) continue;
+    sums[i] = 0;
+    for (std::size_t place = i; place < by_rank.size(); place += count) sums[i] += by_rank[place];
+  }
+  return sums;
+}
+
+}  // namespace proa::train

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "deck/config.hpp"
+#include "model/parameters/parameter_set.hpp"
+
+namespace proa::train {
+
+struct UpdateRule {
+  /// Counts updates from 1.
+  Index number = 1;
+  double rate = 0;
+  /// Multiplies every gradient: the clipping factor over the loss scale.
+  float gradient_scale = 1;
+};
+
+class Optimizer {
+ public:
+  Optimizer() = default;
+  Optimizer(const Optimizer&) = delete;
+  Optimizer& operator=(const Optimizer&) = delete;
+  virtual ~Optimizer() = default;
+
+  /// Collective. It changes only the rows that are this rank's own, and may overwrite the
+  /// gradients.
+  virtual void update(const UpdateRule& rule) = 0;
+  /// Whether `update` also brings the weights' 16-bit copies up to date.
+  virtual bool refreshes_cast_weights() const { return false; }
+  /// Each named by its kind and then its parameter, as in first_moment/head/bias.
+  virtual std::vector<parallel::ShardedTensor> state() const = 0;
+};
+
+std::unique_ptr<Optimizer> make_optimizer(const deck::OptimizerConfig& config,
+                                          const parallel::Grid& grid,
+                                          const model::ParameterSet& parameters);
+
+// What the optimisers share.
+
+/// Zeros shaped and sharded like `like`.
+parallel::ShardedTensor zero_state(const Device& device, const std::string& kind,
+                                   const parallel::ShardedTensor& like);
+
+/// The sum of squares of each whole tensor, given the parts of it that this rank
+/// updates. Every copy of a parameter gets the same bits.
+std::vector<double> whole_square_sums(const parallel::Grid& grid,
+                                      const std::vector<model::Parameter*>& parameters,
+                                      const std::vector<Tensor>& slices);
+
+}  // namespace proa::train

@@ -1,0 +1,88 @@
+#include "train/run/data_report.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/console.hpp"
+#include "base/random.hpp"
+#include "base/words.hpp"
+#include "train/run/run_inputs.hpp"
+
+namespace proa::train {
+namespace {
+
+tasks::TaskData open_for_training(const deck::Config& config,
+                                  const tokenizer::Tokenizers& tokenizers) {
+  require_trainable(config);
+  const std::unique_ptr<tasks::Task> task = tasks::make_task(config);
+  task->open_text();
+  return task->open(tokenizers);
+}
+
+/// Exact for a small corpus, and otherwise from a sample of its slots.
+double estimate_samples(const data::Corpus& corpus) {
+  const Index tried = std::min<Index>(corpus.slots(), 20'000);
+  double filled = 0;
+  for (Index i = 0; i < tried; ++i) filled += corpus.filled(permuted(0, corpus.slots(), i)) ? 1 : 0;
+  return filled / static_cast<double>(tried) * static_cast<double>(corpus.slots());
+}
+
+double planned_samples(const deck::Config& config, const tasks::TaskData& data) {
+  return static_cast<double>(total_steps(config, *tasks::make_task(config), data)) *
+         static_cast<double>(config.draws_per_step());
+}
+
+}  // namespace
+
+void print_samples(const deck::Config& config, const tokenizer::Tokenizers& tokenizers,
+                   Index count) {
+  tasks::TaskData task = open_for_training(config, tokenizers);
+  data::SampleStream& stream = task.training;
+  print_result("\n{:>8} {:>15} {:>9}  corpus", "share",
+               config.takes_batches() ? "batches in it" : "samples in it", "epochs");
+  for (std::size_t i = 0; i < stream.corpora().size(); ++i) {
+    const data::Cursor& cursor = stream.state().cursors[i];
+    const double samples = estimate_samples(*stream.corpora()[i]);
+    print_result("{:7.3f}% {:>15} {:9.2f}  {}", 100 * cursor.share,
+                 with_commas(std::llround(samples)),
+                 cursor.share * planned_samples(config, task) / samples, cursor.name);
+  }
+  for (Index number = 0; number < count; ++number) {
+    const Sample sample = stream.take(1).front();
+    print_result("\nSample {}\n  input ({}):  {}\n  target ({}): {}", number, sample.source.size(),
+                 tokenizers.source.decode(sample.source), sample.labels.size(),
+                 tokenizers.target().decode(sample.labels));
+    if (sample.answer) print_result("  answer: {}", *sample.answer);
+  }
+}
+
+LoaderBenchmark time_loader(const RunDeck& deck) {
+  const deck::Config& config = deck.config;
+  const Index batch = config.draws_per_step();
+  LoaderBenchmark result;
+  const auto open_and_take = [&](double progress, double& seconds) {
+    const Stopwatch clock;
+    tasks::TaskData task = open_for_training(config, untrained_tokenizers(deck));
+    data::StreamState state = task.training.state();
+    const double done = progress * planned_samples(config, task);
+    state.place = static_cast<Index>(done);
+    for (data::Cursor& cursor : state.cursors)
+      cursor.position = cursor.drawn = cursor.samples = static_cast<Index>(cursor.share * done);
+    task.training.restore(state);
+    task.training.take(batch);
+    seconds = clock.seconds();
+    return task.training;
+  };
+  open_and_take(0, result.first_batch_seconds);
+  data::SampleStream stream = open_and_take(1, result.late_batch_seconds);
+
+  const Stopwatch clock;
+  double tokens = 0;
+  while (clock.seconds() < 1)
+    for (const Sample& sample : stream.take(batch))
+      tokens += static_cast<double>(sample.source.size() + sample.labels.size());
+  result.tokens_per_second = tokens / clock.seconds();
+  return result;
+}
+
+}  // namespace proa::train

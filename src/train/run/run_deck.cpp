@@ -1,0 +1,62 @@
+#include "train/run/run_deck.hpp"
+
+#include "base/errors.hpp"
+#include "checkpoint/checkpoint.hpp"
+#include "checkpoint/run_directory.hpp"
+#include "deck/stored_deck.hpp"
+#include "deck/syntax/compose.hpp"
+
+namespace proa::train {
+namespace {
+
+std::optional<deck::Config> settings_of_begun_run(const checkpoint::RunConfig& run) {
+  const checkpoint::RunDirectory directory(checkpoint::RunDirectory::locate(run));
+  for (const Index step : directory.saved_steps()) {
+    try {
+      return deck::stored_deck(checkpoint::Checkpoint(directory.checkpoint(step)), {}, 0).config;
+    } catch (const DamagedFile&) {
+      continue;  // the run reports it, if it matters
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Index> stated_heads(const deck::Node& deck, const deck::Config& config) {
+  const bool stated =
+      deck.find("model.num_attention_heads") || deck.find("model.encoder.num_attention_heads");
+  return stated ? std::optional(config.model.encoder.heads) : std::nullopt;
+}
+
+/// A classifier of the right shape still means nothing for another task.
+void drop_foreign_classifier(const deck::Config& run, convert::PretrainedModel& model) {
+  const deck::GlueTask *before = deck::find_glue_task(model.config.fine_tuning.train.task),
+                       *now = deck::find_glue_task(run.fine_tuning.train.task);
+  if (before && now && before->title != now->title)
+    std::erase_if(model.weights,
+                  [](const auto& entry) { return entry.first.starts_with("head/classifier/"); });
+}
+
+}  // namespace
+
+RunDeck read_run_deck(const std::string& path, const std::vector<std::string>& overrides,
+                      Index ranks, Reading reading) {
+  const deck::Node file = deck::compose_file(path);
+  std::shared_ptr<convert::PretrainedModel> pretrained;
+  const auto open = [&](const deck::Config& asking) {
+    if (reading == Reading::to_continue)
+      if (const auto begun = settings_of_begun_run(asking.run)) return *begun;
+    try {
+      pretrained = std::make_shared<convert::PretrainedModel>(
+          convert::open_pretrained({asking.pretrained, asking.tokenizer(),
+                                    stated_heads(deck::compose_deck(file, overrides), asking)}));
+    } catch (const InputError& error) {
+      throw InputError("the pretrained model: {}", error.what());
+    }
+    return pretrained->config;
+  };
+  deck::Deck deck = deck::read_deck(file, overrides, ranks, open);
+  if (pretrained) drop_foreign_classifier(deck.config, *pretrained);
+  return {std::move(deck), pretrained};
+}
+
+}  // namespace proa::train

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+
+#include "convert/pretrained.hpp"
+#include "deck/deck.hpp"
+
+namespace proa::train {
+
+/// A deck, with the model that it starts from.
+struct RunDeck : deck::Deck {
+  /// Null if it names none, or if the run has begun and no longer needs it.
+  std::shared_ptr<const convert::PretrainedModel> pretrained;
+};
+
+enum class Reading { to_continue, afresh };
+
+/// Like `read_deck`, but it opens the pretrained model and takes on its settings.
+RunDeck read_run_deck(const std::string& path, const std::vector<std::string>& overrides,
+                      Index ranks, Reading reading);
+
+}  // namespace proa::train

@@ -1,0 +1,68 @@
+#include "train/run/run_files.hpp"
+
+#include "base/console.hpp"
+#include "base/files.hpp"
+#include "checkpoint/disk_space.hpp"
+#include "kernels/runtime/phase.hpp"
+#include "kernels/runtime/profile.hpp"
+
+namespace proa::train {
+
+RunFiles::RunFiles(RunInputs& inputs, Learner& learner, const checkpoint::RunRecord& record)
+    : config_(inputs.deck.config),
+      directory_(inputs.directory),
+      learner_(learner),
+      world_(learner.grid().world) {
+  world_.on_first_rank([&] { directory_.remove_partial_files(); });
+  const Index bytes =
+      config_.run.write_checkpoints ? checkpoint::stored_bytes(record, learner.tensors()) : 0;
+  checkpoint::probe_writing(directory_.file("checkpoints"), bytes, world_);
+  world_.on_first_rank([&] { open(inputs, record); });
+}
+
+void RunFiles::open(RunInputs& inputs, const checkpoint::RunRecord& record) const {
+  if (!inputs.start.last_asked.empty()) directory_.remember_going_back_to(inputs.start.last_asked);
+  console::copy_notes_to(directory_.file("log.txt"));
+  for (const auto& [path, reason] : inputs.rejected)
+    note("Warning: {}. It is set aside as {}", reason, directory_.set_aside(path));
+  if (inputs.start.rolls_back)
+    if (const std::string folder = directory_.roll_back(inputs.start.path, record.step);
+        !folder.empty())
+      note("What the run had written beyond that is now in {}", folder);
+  directory_.point_links(config_.run, record.history);
+  directory_.write_deck(deck::resolved_deck(config_, deck::LayoutKeys::kept), world_.size());
+  for (const auto& [side, name] : trained_tokenizer_files(config_))
+    write_file(directory_.file(name),
+               (side == 0 ? record.tokenizers.front() : record.tokenizers.back()).files.model);
+  // Steps logged after the checkpoint are about to be taken again.
+  write_file(directory_.file("metrics.jsonl"), record.history.json_lines());
+  record.history.write_hdf5(directory_.file("metrics.h5"));
+}
+
+void RunFiles::log(const checkpoint::MetricEntry& entry) const {
+  const Phase phase("logging");
+  world_.on_first_rank([&] { append_to_file(directory_.file("metrics.jsonl"), entry.json()); });
+}
+
+void RunFiles::save_snapshot(const checkpoint::RunRecord& record) const {
+  const Phase phase("saving a snapshot");
+  const Timed timed("checkpoints", {Activity::waiting});
+  world_.on_first_rank([&] { directory_.create("snapshots"); });
+  checkpoint::save_checkpoint(
+      directory_.snapshot(record.step), learner_.grid(), record,
+      checkpoint::in_group("model", learner_.stage().parameters().weights()));
+}
+
+void RunFiles::save(const checkpoint::RunRecord& record) const {
+  const Phase phase("saving a checkpoint");
+  const Timed timed("checkpoints", {Activity::waiting});
+  if (config_.run.write_checkpoints) {
+    const Stopwatch clock;
+    checkpoint::save_checkpoint(directory_.checkpoint(record.step), learner_.grid(), record,
+                                learner_.tensors());
+    note("step {}  checkpoint written in {:.2f} s", record.step, clock.seconds());
+  }
+  world_.on_first_rank([&] { directory_.finish_save(config_.run, record.history); });
+}
+
+}  // namespace proa::train

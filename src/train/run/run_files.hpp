@@ -1,0 +1,31 @@
+#pragma once
+
+#include "train/learner.hpp"
+#include "train/run/run_inputs.hpp"
+
+namespace proa::train {
+
+/// Keeps a run's directory up to date. Every call is collective.
+class RunFiles {
+ public:
+  /// Call it only once the starting point has been loaded and found good: it checks that a
+  /// checkpoint fits, sets aside damaged and rolled-back files, and rewrites the logs to end at
+  /// `record`.
+  RunFiles(RunInputs& inputs, Learner& learner, const checkpoint::RunRecord& record);
+
+  void log(const checkpoint::MetricEntry& entry) const;
+  /// The weights alone.
+  void save_snapshot(const checkpoint::RunRecord& record) const;
+  /// The whole run. Older checkpoints are removed only after it is safe on disk.
+  void save(const checkpoint::RunRecord& record) const;
+
+ private:
+  void open(RunInputs& inputs, const checkpoint::RunRecord& record) const;
+
+  const deck::Config& config_;
+  const checkpoint::RunDirectory& directory_;
+  Learner& learner_;
+  const parallel::Communicator& world_;
+};
+
+}  // namespace proa::train

@@ -1,0 +1,23 @@
+// The lines with which `train`, `plan` and `inspect` describe a model and a run.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "deck/deck.hpp"
+#include "model/model.hpp"
+
+namespace proa::train {
+
+/// A label and its text, aligned with the other rows.
+std::string summary_row(std::string_view label, std::string_view text);
+
+std::vector<std::string> describe_model(const model::Model& model);
+std::vector<std::string> describe_layout(const deck::Config& config, Index ranks);
+/// Such as "blocks 0-5, encoder/embedding to encoder/layers/2/self_attention".
+std::string describe_stage(const model::Model& model, Range blocks);
+
+/// Says what the deck should tell its author: NeMo's surprises, and the keys without effect.
+void note_deck_remarks(const deck::Deck& deck);
+
+}  // namespace proa::train

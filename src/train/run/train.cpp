@@ -1,0 +1,137 @@
+#include "train/run/train.hpp"
+
+#include "base/errors.hpp"
+#include "base/files.hpp"
+#include "base/words.hpp"
+#include "checkpoint/run_lock.hpp"
+#include "deck/stored_deck.hpp"
+#include "train/run/training_run.hpp"
+
+namespace proa::train {
+namespace {
+
+const char* key_that_ends(const RunInputs& inputs) {
+  if (inputs.checkpoint->record().step < inputs.total_steps)
+    return "exp_manager.early_stopping_callback_params.patience";
+  return inputs.total_steps == inputs.deck.config.trainer.max_steps ? "trainer.max_steps"
+                                                                    : "trainer.max_epochs";
+}
+
+class Launch {
+ public:
+  Launch(RunDeck deck, const parallel::Communicator& world)
+      : deck_(std::move(deck)),
+        world_(world),
+        requests_(deck_.config, world),
+        context_(world, deck_.config.compute),
+        directory_(locate_run()) {
+    // A new run's folder is made only once its inputs are known to be good.
+    world_.on_first_rank([&] {
+      if (directory_.exists()) lock_.emplace(directory_.path());
+    });
+  }
+
+  int run(const Diagnostics& asked) {
+    std::optional<TrainingRun> run;
+    while (!run) {
+      try {
+        RunInputs inputs = gather();
+        if (is_finished(inputs)) return report_finished(inputs);
+        run.emplace(std::move(inputs), context_, world_, [this] { claim_directory(); });
+      } catch (const DamagedFile& error) {
+        share_start();
+        if (start_.rolls_back || start_.path.empty()) throw;
+        rejected_.push_back({start_.path, error.what()});
+      }
+    }
+    deck_.pretrained.reset();
+    requests_.started();
+    return run->run(requests_, asked);
+  }
+
+ private:
+  std::string locate_run() const {
+    std::string folder = checkpoint::RunDirectory::locate(deck_.config.run);
+    world_.broadcast(folder);
+    return folder;
+  }
+
+  void share_start() {
+    world_.broadcast(start_.path);
+    start_.rolls_back = world_.max(world_.rank() == 0 && start_.rolls_back ? 1 : 0) > 0;
+  }
+
+  RunInputs gather() {
+    world_.on_first_rank([&] { choose_resume_point(deck_.config, directory_, rejected_, start_); });
+    share_start();
+    RunInputs inputs = gather_inputs(deck_, directory_, start_, world_);
+    inputs.rejected = rejected_;
+    return inputs;
+  }
+
+  void claim_directory() {
+    world_.on_first_rank([&] {
+      directory_.create("checkpoints");
+      if (lock_) return;
+      lock_.emplace(directory_.path());
+      if (!directory_.saved_steps().empty())
+        throw InputError(
+            "another job has meanwhile trained in {}; launch again to continue its run",
+            directory_.path());
+    });
+  }
+
+  bool is_finished(const RunInputs& inputs) const {
+    if (!inputs.checkpoint) return false;
+    const checkpoint::RunRecord& record = inputs.checkpoint->record();
+    if (start_.rolls_back && (record.step >= inputs.total_steps || inputs.is_finished(record)))
+      throw InputError(
+          "model.resume_from_checkpoint is at step {}, which leaves nothing to do; raise {}",
+          record.step, key_that_ends(inputs));
+    return inputs.is_finished(record);
+  }
+
+  int report_finished(const RunInputs& inputs) const {
+    const checkpoint::RunRecord& record = inputs.checkpoint->record();
+    inputs.checkpoint->verify(world_);
+    for (const Rejected& newer : rejected_) note("Warning: {}", newer.reason);
+    // A kill may have come between the last save and what follows it.
+    world_.on_first_rank([&] {
+      if (!rejected_.empty()) return;
+      if (!directory_.has_finished_save(record.history))
+        directory_.finish_save(inputs.deck.config.run, record.history);
+      if (const std::string log = record.history.json_lines();
+          read_if_present(directory_.file("metrics.jsonl")) != log)
+        write_file(directory_.file("metrics.jsonl"), log);
+    });
+    deck::Config trained = deck::stored_deck(*inputs.checkpoint, {}, 0).config;
+    trained.layout = inputs.deck.config.layout;
+    trained.compute = inputs.deck.config.compute;
+    if (const auto changes = deck::changed_settings(trained, inputs.deck.config); !changes.empty())
+      note(
+          "Warning: these changes have no effect on a finished run. For a new run, pass another "
+          "name=.\n  {}",
+          join(changes, "\n  "));
+    note("The run in {} has finished its {}; raise {} to go on.", directory_.path(),
+         counted(record.step, "step"), key_that_ends(inputs));
+    return exit_status::done;
+  }
+
+  RunDeck deck_;
+  const parallel::Communicator& world_;
+  StopRequests requests_;
+  parallel::ComputeContext context_;
+  checkpoint::RunDirectory directory_;
+  std::optional<checkpoint::RunLock> lock_;
+  ResumePoint start_;
+  std::vector<Rejected> rejected_;
+};
+
+}  // namespace
+
+int train(RunDeck deck, const parallel::Communicator& world, const Diagnostics& asked) {
+  require_trainable(deck.config);
+  return Launch(std::move(deck), world).run(asked);
+}
+
+}  // namespace proa::train

@@ -1,0 +1,294 @@
+#include "train/run/training_run.hpp"
+
+#include <cstdio>
+
+#include "base/errors.hpp"
+#include "base/progress.hpp"
+#include "base/words.hpp"
+#include "kernels/runtime/phase.hpp"
+#include "pipeline/executor.hpp"
+#include "plan/plan.hpp"
+#include "tasks/validation.hpp"
+#include "train/diagnostics/trace_file.hpp"
+#include "train/run/summary.hpp"
+
+namespace proa::train {
+namespace {
+
+constexpr int most_skips_in_a_row = 10;
+
+bool falls_on(Index step, Index interval) { return interval > 0 && step % interval == 0; }
+
+}  // namespace
+
+TrainingRun::TrainingRun(RunInputs inputs, const parallel::ComputeContext& context,
+                         const parallel::Communicator& world,
+                         const std::function<void()>& claim_directory)
+    : in_(std::move(inputs)),
+      config_(in_.deck.config),
+      world_(world),
+      watchdog_(config_.trainer.stall_timeout, in_.directory.file(".stalled"), world),
+      rate_(config_.optimizer, in_.total_steps),
+      learner_(config_, in_.embedding_rows, context.grid(config_.layout)) {
+  const Phase phase("start-up");
+  in_.checkpoint ? resume() : start();
+  batches_.emplace(in_.data.training, config_.draws_per_step(), learner_.grid().data.position());
+  record_.deck = deck::resolved_deck(config_, deck::LayoutKeys::left_out);
+  claim_directory();
+  files_.emplace(in_, learner_, record_);
+  summarise(context);
+  // So that the run does not depend on a file outside it, and knows that it has gone back.
+  unsaved_ = in_.start.rolls_back && world_.max(in_.directory.holds(in_.start.path) ? 0 : 1) > 0;
+  save();
+}
+
+int TrainingRun::run(const StopRequests& requests, const Diagnostics& asked) {
+  std::optional<Profile> profile;
+  if (asked.profile) profile.emplace(learner_.grid().device);
+  std::optional<JobTrace> trace;
+  if (!asked.trace_path.empty()) trace.emplace(asked.trace_path, learner_.grid());
+  const Index first_step = record_.step;
+  const bool validation_was_due = record_.state.validation_due;
+  StopReason reason = StopReason::none;
+  try {
+    reason = advance(requests);
+  } catch (const InputError&) {
+    save();  // every rank is here, since bad records are only ever met under `agree`
+    throw;
+  }
+  save();
+  if (trace) trace->write();
+  // Removed, so that the next launch goes on.
+  if (reason == StopReason::stop_file && world_.rank() == 0)
+    std::remove(in_.directory.file("STOP").c_str());
+  if (profile && record_.step > first_step)
+    note("{}", profile_table(summarise_profile(*profile, record_.step - first_step, world_)));
+  const int status = report_end(reason);
+  if (status == exit_status::run_again && record_.step == first_step &&
+      record_.state.validation_due == validation_was_due &&
+      world_.max(requests.has_spent_a_slot() ? 1 : 0) > 0)
+    throw Failure("{}", StopRequests::slot_too_short);
+  return status;
+}
+
+StopReason TrainingRun::advance(const StopRequests& requests) {
+  const Phase phase("training");
+  Progress progress("step", record_.step, in_.total_steps);
+  const Index stop_at = config_.trainer.stop_at_step;
+  // Otherwise the same command, or the run's own deck.yaml, could never continue it.
+  const bool stop_is_ahead =
+      stop_at > record_.step || (stop_at == record_.step && record_.state.validation_due);
+  if (stop_at > 0 && !stop_is_ahead)
+    note("Note: trainer.stop_at_step = {} is behind this run, which goes on.", stop_at);
+  while (true) {
+    if (record_.state.validation_due) {
+      if (const StopReason reason = log_validation(requests); reason != StopReason::none)
+        return reason;
+      save();
+    }
+    if (finished() || (stop_is_ahead && record_.step == stop_at)) return StopReason::none;
+    if (const StopReason reason = requests.poll(in_.directory.file("STOP"));
+        reason != StopReason::none)
+      return reason;
+    const std::optional<double> loss = take_step();
+    if (!loss) continue;
+    progress.update(record_.step, fmt::format("loss {:.3f}  {:.0f} tok/s", *loss, speed_));
+    if (falls_on(record_.step, config_.run.snapshot_interval))
+      files_->save_snapshot(current_record());
+    if (!record_.state.validation_due && save_is_due()) save();
+  }
+}
+
+void TrainingRun::start() {
+  learner_.stage().weights().initialize(config_.model.seed);
+  if (in_.deck.pretrained)
+    convert::load_pretrained(*std::exchange(in_.deck.pretrained, {}), learner_.stage());
+  record_ = {.embedding_rows = in_.embedding_rows,
+             .tokenizers = checkpoint::as_stored(in_.tokenizers)};
+}
+
+void TrainingRun::resume() {
+  const Stopwatch clock;
+  in_.checkpoint->load(learner_.grid(), learner_.tensors());
+  note("Continuing from {}, read in {:.2f} s", in_.checkpoint->path(), clock.seconds());
+  learner_.stage().weights().refresh_casts();
+  record_ = in_.checkpoint->record();
+  saved_step_ = record_.step;
+  learner_.loss_scale().restore(record_.state.loss_scale);
+
+  watchdog_.set_step(record_.step);
+  world_.on_first_rank(
+      [&] { note_changes(*in_.checkpoint, config_, in_.directory, world_.size()); });
+  for (const std::string& name : in_.data.training.restore(record_.state.stream))
+    note("Note: {} is new to this run or has changed, so it is read from its start.", name);
+  in_.checkpoint.reset();
+}
+
+void TrainingRun::summarise(const parallel::ComputeContext& context) {
+  const model::Stage& stage = learner_.stage();
+  note_deck_remarks(in_.deck);
+  if (const plan::Estimate estimate(stage.model(), config_, plan::nominal_hardware(),
+                                    stage.grid().data.size());
+      config_.layout.memory_limit > 0 && !plan::make_plan(estimate).fits)
+    note(
+        "Warning: this layout needs more than model.memory_limit_gib; `proa plan --search` finds "
+        "one that does not.");
+  note("Training {} in {}", config_.run.name, in_.directory.path());
+  for (const std::string& row : describe_model(stage.model())) note("{}", row);
+  for (const std::string& row : describe_layout(config_, world_.size())) note("{}", row);
+  for (std::size_t i = 0; config_.layout.pipeline > 1 && i < stage.all_stages().size(); ++i)
+    note("{}", summary_row(fmt::format("stage {}", i),
+                           describe_stage(stage.model(), stage.all_stages()[i])));
+  note("{}", summary_row("compute", context.description()));
+  for (const std::string& row : in_.data.description)
+    note("{}", summary_row(&row == in_.data.description.data() ? "data" : "", row));
+  Index held_out = 0;
+  for (const tasks::HeldOut& part : in_.data.validation) held_out += part.size;
+  note("{}", summary_row("validation", held_out > 0 ? counted(held_out, "sample")
+                                                    : "none, so new checkpoints are not ranked"));
+  note("{}",
+       summary_row("steps", fmt::format("{} to {}, validated and saved every {}", record_.step + 1,
+                                        in_.total_steps, in_.validation_interval)));
+}
+
+std::vector<Sample> TrainingRun::next_samples() {
+  const Phase phase("reading data");
+  const Timed timed("waiting for data", {Activity::waiting});
+  // No rank moves on unless all can, so a bad record leaves the stream where the last step left
+  // it.
+  world_.agree([&] { batches_->peek(); });
+  return batches_->take();
+}
+
+std::optional<double> TrainingRun::take_step() {
+  const Stopwatch clock;
+  const double rate = rate_.after(record_.step), scale = learner_.loss_scale().value();
+  const Index first_sample = batches_->stream().state().place;
+  const StepResult result = learner_.step(next_samples(), record_.step + 1, rate);
+  record_.state.tokens += static_cast<Index>(result.tokens);
+  record_.state.seconds += clock.seconds();
+  unlogged_tokens_ += result.tokens;
+  unlogged_seconds_ += clock.seconds();
+  speed_ = unlogged_tokens_ / unlogged_seconds_;
+  if (!result.overflow.empty()) {
+    skip(result, scale, first_sample);
+    return std::nullopt;
+  }
+  skips_ = 0;
+  const bool last = ++record_.step == in_.total_steps;
+  if (last || falls_on(record_.step, config_.trainer.log_interval)) log_step(result, rate, scale);
+  record_.state.validation_due = last || falls_on(record_.step, in_.validation_interval);
+  unsaved_ = true;
+  watchdog_.set_step(record_.step);
+  return result.loss;
+}
+
+void TrainingRun::skip(const StepResult& result, double scale, Index first_sample) {
+  note("Step {}: {} is not finite{}, so samples {} to {} are skipped.", record_.step + 1,
+       result.overflow,
+       learner_.loss_scale().active() ? fmt::format(" at loss scale {}", scale) : "", first_sample,
+       batches_->stream().state().place - 1);
+  if (learner_.loss_scale().can_shrink() || ++skips_ < most_skips_in_a_row) return;
+  // These weights are past help, and saving them could displace the last good checkpoint.
+  throw Failure(
+      "{} batches in a row were not finite, and nothing after step {} is saved; lower "
+      "model.optim.lr{}",
+      skips_, saved_step_, learner_.loss_scale().active() ? ", or use trainer.precision=bf16" : "");
+}
+
+void TrainingRun::log(const checkpoint::MetricEntry& entry) {
+  record_.history.add(entry);
+  files_->log(entry);
+}
+
+void TrainingRun::log_step(const StepResult& result, double rate, double scale) {
+  checkpoint::MetricEntry entry{
+      record_.step,
+      {{"loss", result.loss},
+       {"lr", rate},
+       {"grad_norm", result.gradient_norm},
+       {"tokens_per_s", speed_},
+       {"consumed_samples", static_cast<double>(batches_->stream().state().place)},
+       {"consumed_tokens", static_cast<double>(record_.state.tokens)},
+       {"elapsed_s", record_.state.seconds}}};
+  if (learner_.loss_scale().active()) entry.values.emplace_back("loss_scale", scale);
+  log(entry);
+  unlogged_tokens_ = unlogged_seconds_ = 0;
+}
+
+StopReason TrainingRun::log_validation(const StopRequests& requests) {
+  const Phase phase("validation");
+  const Timed timed("validation", {});
+  StopReason reason = StopReason::none;
+  const auto should_stop = [&] {
+    reason = requests.poll(in_.directory.file("STOP"));
+    return reason != StopReason::none;
+  };
+  const auto results = tasks::evaluate(learner_.stage(), config_, *in_.task, in_.tokenizers,
+                                       in_.data.validation, should_stop);
+  if (!results) return reason;
+  world_.on_first_rank([&] {
+    for (std::size_t i = 0; i < results->size(); ++i)
+      in_.task->save_outputs(in_.data.validation[i], (*results)[i], tasks::Use::validation);
+  });
+  checkpoint::MetricEntry entry = tasks::validation_entry(*in_.task, *results, record_.step);
+  tasks::add_corpus_progress(in_.data, batches_->stream(), entry);
+  if (!entry.values.empty()) log(entry);
+  record_.state.validation_due = false;
+  unsaved_ = true;
+  std::string scores, by_set;
+  for (const auto& [name, value] : entry.values) {
+    if (name.starts_with("val_")) scores += fmt::format("  {} {:.3f}", name, value);
+    if (name.ends_with("/val_bleu"))
+      by_set += fmt::format("  {} {:.1f}", split(name, '/')[1], value);
+    if (name.ends_with("/val_score"))
+      by_set += fmt::format("  {} {:.3f}", split(name, '/')[1], value);
+  }
+  if (!scores.empty()) note("step {}{}{}", record_.step, scores, by_set);
+  return StopReason::none;
+}
+
+bool TrainingRun::save_is_due() const {
+  return falls_on(record_.step, config_.run.save_interval) ||
+         world_.max(since_save_.seconds()) >= config_.seconds_between_saves();
+}
+
+const checkpoint::RunRecord& TrainingRun::current_record() {
+  record_.state.stream = batches_->stream().state();
+  record_.state.loss_scale = learner_.loss_scale().state();
+  return record_;
+}
+
+void TrainingRun::save() {
+  if (!unsaved_) return;
+  files_->save(current_record());
+  unsaved_ = false;
+  saved_step_ = record_.step;
+  since_save_ = {};
+}
+
+int TrainingRun::report_end(StopReason reason) const {
+  const std::string saved = config_.run.write_checkpoints && record_.step > 0
+                                ? " The checkpoint is " + in_.directory.checkpoint(record_.step)
+                                : "";
+  if (finished()) {
+    if (record_.step < in_.total_steps)
+      note("Stopping early, since {} has not improved in {}.",
+           config_.run.early_stopping.monitor.series,
+           counted(config_.run.early_stopping.patience, "validation"));
+    note("Finished {} in {}.{}", counted(record_.step, "step"),
+         readable_seconds(record_.state.seconds), saved);
+    return exit_status::done;
+  }
+  note("Stopped by {} after step {} of {}.{}", name_of(reason), record_.step, in_.total_steps,
+       saved);
+  const bool asked = reason == StopReason::none || reason == StopReason::stop_file;
+  if (asked) return exit_status::done;
+  if (config_.run.can_continue()) return exit_status::run_again;
+  throw Failure(
+      "the run is unfinished, and the same command would not continue it, since "
+      "exp_manager.{} is false",
+      config_.run.write_checkpoints ? "resume_if_exists" : "create_checkpoint_callback");
+}
+
+}  // namespace proa::train

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+
+#include "data/batch_queue.hpp"
+#include "train/diagnostics/profile_report.hpp"
+#include "train/optim/learning_rate.hpp"
+#include "train/run/run_files.hpp"
+#include "train/run/stop_requests.hpp"
+#include "train/run/watchdog.hpp"
+
+namespace proa::train {
+
+/// The loop: steps, logs, validations and saves, until the run ends or is asked to stop.
+class TrainingRun {
+ public:
+  /// Collective. If the checkpoint turns out damaged, it throws `DamagedFile` with nothing changed.
+  /// It calls `claim_directory` once nothing more can be refused, and before it writes.
+  TrainingRun(RunInputs inputs, const parallel::ComputeContext& context,
+              const parallel::Communicator& world, const std::function<void()>& claim_directory);
+
+  /// Returns the exit status.
+  int run(const StopRequests& requests, const Diagnostics& asked);
+
+ private:
+  void start();
+  void resume();
+  void summarise(const parallel::ComputeContext& context);
+  StopReason advance(const StopRequests& requests);
+  std::vector<Sample> next_samples();
+  /// Returns the loss, or nothing if the batch had to be skipped.
+  std::optional<double> take_step();
+  void skip(const StepResult& result, double scale, Index first_sample);
+  void log(const checkpoint::MetricEntry& entry);
+  void log_step(const StepResult& result, double rate, double scale);
+  /// Returns what cut it short, if anything did. It is then due again at the next launch.
+  StopReason log_validation(const StopRequests& requests);
+  bool save_is_due() const;
+  const checkpoint::RunRecord& current_record();
+  void save();
+  int report_end(StopReason reason) const;
+  bool finished() const { return in_.is_finished(record_); }
+
+  RunInputs in_;
+  const deck::Config& config_;
+  const parallel::Communicator& world_;
+  Watchdog watchdog_;
+  LearningRate rate_;
+  Learner learner_;
+  std::optional<data::BatchQueue> batches_;
+  checkpoint::RunRecord record_;
+  std::optional<RunFiles> files_;
+  Index saved_step_ = 0;
+  bool unsaved_ = false;
+  Stopwatch since_save_;
+  int skips_ = 0;
+  double unlogged_tokens_ = 0, unlogged_seconds_ = 0, speed_ = 0;
+};
+
+}  // namespace proa::train

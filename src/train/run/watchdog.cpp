@@ -1,0 +1,128 @@
+#include "train/run/watchdog.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <map>
+
+#include "base/console.hpp"
+#include "base/errors.hpp"
+#include "base/files.hpp"
+#include "base/words.hpp"
+#include "kernels/runtime/phase.hpp"
+#include "parallel/job.hpp"
+
+namespace proa::train {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr unsigned seconds_to_report = 10;
+
+bool is_child_of_mpirun() {
+  const std::string parent = read_if_present(fmt::format("/proc/{}/comm", getppid()));
+  return parent.starts_with("mpirun") || parent.starts_with("mpiexec") ||
+         parent.starts_with("orterun");
+}
+
+/// mpirun waits for ever on a host that is cut off, and SIGTERM does not change that.
+void dismiss_mpirun() {
+  const pid_t launcher = getppid();
+  sleep(1);  // for it to pass our message on
+  if (getppid() == launcher) kill(launcher, SIGKILL);
+}
+
+/// Such as "ranks 0-2 on a, 7 on b".
+std::string describe_ranks(const std::vector<int>& ranks, const std::vector<std::string>& hosts) {
+  constexpr std::size_t most_runs = 8;
+  std::vector<std::string> runs;
+  std::size_t next = 0;
+  while (next < ranks.size() && runs.size() < most_runs) {
+    const int first = ranks[next];
+    int last = first;
+    while (++next < ranks.size() && ranks[next] == last + 1 && hosts[last + 1] == hosts[first])
+      ++last;
+    runs.push_back(fmt::format("{}{} on {}", first, last > first ? fmt::format("-{}", last) : "",
+                               hosts[first]));
+  }
+  if (next < ranks.size()) runs.push_back(fmt::format("and {} more", ranks.size() - next));
+  return (ranks.size() == 1 ? "rank " : "ranks ") + join(runs);
+}
+
+}  // namespace
+
+Watchdog::Watchdog(double limit_seconds, std::string folder, const parallel::Communicator& world)
+    : limit_(limit_seconds),
+      pause_(std::min(limit_seconds / 20, 5.0)),
+      folder_(std::move(folder)),
+      rank_(world.rank()) {
+  if (limit_ == 0) return;
+  world.on_first_rank([&] { fs::remove_all(folder_); });
+  hosts_ = world.all_gather(parallel::host_name());
+  ticker_.emplace(pause_, [this] { tick(); });
+}
+
+std::string Watchdog::note_path(int rank) const { return fmt::format("{}/rank-{}", folder_, rank); }
+
+void Watchdog::tick() {
+  // Counted in ticks, so that the time for which the whole job was suspended is left out.
+  const std::uint64_t changes = Phase::changes();
+  const bool moved = std::exchange(changes_seen_, changes) != changes;
+  idle_seconds_ = moved ? 0 : idle_seconds_ + pause_;
+  // The file system may be what hangs, so it is used on threads that nobody waits for.
+  const bool stalled = idle_seconds_ >= limit_ / 2;
+  if (std::exchange(noted_, stalled) != stalled) {
+    const std::string place = fmt::format("after step {}: {}", step_.load(), Phase::open_phases());
+    std::thread([stalled, place, folder = folder_, path = note_path(rank_)] {
+      std::error_code ignored;
+      if (!stalled) return static_cast<void>(fs::remove(path, ignored));
+      fs::create_directories(folder, ignored);
+      std::ofstream(path) << place;
+    }).detach();
+  }
+  if (idle_seconds_ >= limit_) end_job();
+}
+
+void Watchdog::end_job() const {
+  const bool spans_hosts = std::ranges::count(hosts_, hosts_.front()) < std::ssize(hosts_);
+  const bool beside_launcher = spans_hosts && is_child_of_mpirun();
+  // What a rank beside the launcher says cannot be lost on the way, so those go first.
+  if (spans_hosts && !beside_launcher) sleep(seconds_to_report);
+  const auto leave = [&] {
+    if (beside_launcher) dismiss_mpirun();
+    _exit(exit_status::failure);
+  };
+  const std::string verdict =
+      fmt::format("nothing has moved for {}, so the job is ended (trainer.stall_timeout)",
+                  readable_seconds(limit_));
+  std::thread([&] {
+    std::error_code error;
+    if (!fs::create_directory(folder_ + "/reported", error) && !error) return;
+    const std::string text = fmt::format("proa: error: {}. The ranks were:\n{}", verdict, report());
+    std::fputs(text.c_str(), stderr);
+    std::ofstream(fs::path(folder_).parent_path() / "log.txt", std::ios::app) << text;
+    leave();
+  }).detach();
+  sleep(seconds_to_report);
+  // The launcher has not ended this rank, so whatever was reported may not have been heard.
+  std::fputs(
+      fmt::format("proa: on rank {}, {}: {}\n", rank_, Phase::open_phases(), verdict).c_str(),
+      stderr);
+  leave();
+}
+
+std::string Watchdog::report() const {
+  std::map<std::string, std::vector<int>> by_place;
+  for (int rank = 0; rank < std::ssize(hosts_); ++rank)
+    by_place[read_if_present(note_path(rank))].push_back(rank);
+  std::string text;
+  for (const auto& [place, ranks] : by_place)
+    text += fmt::format("  {}, {}\n", describe_ranks(ranks, hosts_),
+                        place.empty() ? "silent: frozen, cut off, or still at work" : place);
+  return text;
+}
+
+}  // namespace proa::train

@@ -1,0 +1,157 @@
+#include <cmath>
+
+#include "pipeline/schedule.hpp"
+#include "support/golden.hpp"
+#include "support/stream_order.hpp"
+#include "support/tiny_model.hpp"
+#include "train/optim/learning_rate.hpp"
+
+namespace proa::testing {
+namespace {
+
+TEST(LearningRate, MatchesNemosSchedules) {
+  const auto cases = golden("schedules.json")["cases"];
+  ASSERT_EQ(cases.size(), 20);
+  for (const auto& example : cases) {
+    const deck::Config config = tiny_config({"model.optim.lr=" + example["lr"].dump(), [&] {
+                                               std::string mapping = example["sched"].dump();
+                                               std::erase(mapping, '"');
+                                               return "model.optim.sched=" + mapping;
+                                             }()});
+    const train::LearningRate rate(config.optimizer, example["max_steps"]);
+    for (std::size_t i = 0; i < example["steps"].size(); ++i) {
+      const double expected = example["expected"][i];
+      EXPECT_NEAR(rate.after(example["steps"][i]), expected, 1e-12 * expected + 1e-20)
+          << example["sched"] << " at " << example["steps"][i];
+    }
+  }
+}
+
+TEST(Optimizers, MatchOutsideImplementationsForTwentySteps) {
+  const auto reference = golden("optimizers.json");
+  ASSERT_EQ(reference["cases"].size(), 4);
+  for (const auto& example : reference["cases"]) {
+    const deck::OptimizerConfig config =
+        tiny_config(example["overrides"].get<Overrides>()).optimizer;
+    const parallel::Grid grid{device()};
+    model::ParameterSet parameters({});
+    for (const auto& tensor : reference["tensors"])
+      parameters.declare({tensor["name"],
+                          tensor["shape"],
+                          model::Split::none,
+                          {.values = tensor["start"]},
+                          tensor["decays"]});
+    model::WeightStore weights(parameters, grid, {{0, 1}}, DType::f32, false);
+    const model::GradientBuffers gradients(weights);
+    weights.initialize(0);
+    const auto optimizer = train::make_optimizer(config, grid, parameters);
+    for (Index step = 0; step < 20; ++step) {
+      for (std::size_t i = 0; i < parameters.all().size(); ++i) {
+        std::vector<float> doubled = reference["tensors"][i]["gradients"][step];
+        for (float& value : doubled) value *= 2;
+        device().copy_from_host(doubled.data(), parameters.all()[i]->gradient);
+      }
+      optimizer->update({step + 1, config.rate, 0.5});
+    }
+    for (std::size_t i = 0; i < parameters.all().size(); ++i)
+      EXPECT_LT(
+          relative_error(device().download(parameters.all()[i]->weight.local), example["ends"][i]),
+          2e-6)
+          << example["source"] << " " << i;
+  }
+}
+
+TEST(Optimizers, LambClampsItsTrustRatio) {
+  const auto moved = [](const Overrides& options) {
+    SoloLearner learner(tiny_config(options + Overrides{"model.optim.weight_decay=0"}));
+    const Tensor weight = learner.stage().parameters().all().back()->weight.local;
+    const float before = device().download(weight)[0];
+    learner.step(random_samples(3, 1), 1, 0.1);
+    return device().download(weight)[0] - before;
+  };
+  EXPECT_NEAR(moved({"model.optim={name:lamb,min_coeff:0,max_coeff:0.01}"}) / moved({}), 0.01,
+              1e-5);
+  EXPECT_NEAR(moved({"model.optim={name:lamb,min_coeff:3}"}) / moved({}), 3, 1e-5);
+}
+
+TEST(Clipping, ScalesTheGradientToTheLimit) {
+  for (const double limit : {0.25, 1e6}) {
+    SoloLearner learner(tiny_config({fmt::format("trainer.gradient_clip_val={}", limit)}));
+    const double norm = learner.step(random_samples(3, 1), 1, 0.01).gradient_norm;
+    double squares = 0;
+    for (const parallel::ShardedTensor& tensor : learner.tensors())
+      if (tensor.name.starts_with("optimizer/first_moment"))
+        squares += model::square_sums(device(), {tensor.local})[0];
+    EXPECT_GT(norm, 0.25);
+    EXPECT_NEAR(std::sqrt(squares) / 0.1, std::min(limit, norm), 1e-5);
+  }
+}
+
+TEST(LossScale, HalvesAfterItsHysteresisAndDoublesAfterItsInterval) {
+  train::LossScale scale(tiny_config({"trainer.precision=16", "model.native_amp_init_scale=64",
+                                      "model.native_amp_growth_interval=3"}));
+  std::vector<double> values;
+  for (const char outcome : std::string("x.xxx...x")) {
+    outcome == 'x' ? scale.count_overflow() : scale.count_clean_step();
+    values.push_back(scale.value());
+  }
+  EXPECT_EQ(values, (std::vector<double>{64, 64, 64, 32, 16, 16, 16, 32, 32}));
+}
+
+/// Replays schedules under NCCL's rules.
+bool finishes(const std::vector<pipeline::PipelineSchedule>& stages) {
+  using Kind = pipeline::Operation::Kind;
+  std::vector<Stream> streams;
+  for (int rank = 0; rank < std::ssize(stages); ++rank) {
+    Stream& stream = streams.emplace_back(1);
+    for (const pipeline::Operation& operation : stages[rank]) {
+      if (!operation.joins_group()) stream.emplace_back();
+      if (!operation.transfers()) continue;
+      const Kind kind = operation.kind;
+      const bool with_next = kind == Kind::send_output || kind == Kind::receive_gradient;
+      stream.back().push_back({.peer = with_next ? rank + 1 : rank - 1,
+                               .sends = kind == Kind::send_output || kind == Kind::send_gradient,
+                               .group = 0,
+                               .label = static_cast<std::size_t>(operation.micro_batch)});
+    }
+  }
+  return all_finish(streams);
+}
+
+/// The most micro-batches at once that have had the first kind of operation and not yet the second.
+Index most_between(const pipeline::PipelineSchedule& schedule, pipeline::Operation::Kind opens,
+                   pipeline::Operation::Kind closes) {
+  Index now = 0, most = 0;
+  for (const pipeline::Operation& operation : schedule) {
+    if (operation.kind == opens) most = std::max(most, ++now);
+    if (operation.kind == closes) --now;
+  }
+  EXPECT_EQ(now, 0);
+  return most;
+}
+
+TEST(PipelineSchedule, NeverDeadlocksAndBoundsWhatIsInFlight) {
+  using Kind = pipeline::Operation::Kind;
+  for (int size = 1; size <= 8; ++size) {
+    for (Index micro_batches = 0; micro_batches <= 10; ++micro_batches) {
+      std::vector<pipeline::PipelineSchedule> training, deferring, validating;
+      for (int rank = 0; rank < size; ++rank) {
+        training.push_back(pipeline::one_forward_one_backward({rank, size}, micro_batches));
+        deferring.push_back(
+            pipeline::one_forward_one_backward({rank, size}, micro_batches, rank + 1));
+        validating.push_back(pipeline::forward_only({rank, size}, micro_batches));
+        EXPECT_EQ(most_between(training.back(), Kind::forward, Kind::backward),
+                  std::min<Index>(size - rank, micro_batches));
+        EXPECT_EQ(most_between(deferring.back(), Kind::backward, Kind::weight_gradients),
+                  std::min<Index>(rank + 1, micro_batches));
+      }
+      EXPECT_TRUE(finishes(training) && finishes(deferring) && finishes(validating))
+          << size << " " << micro_batches;
+    }
+  }
+  EXPECT_FALSE(
+      finishes({pipeline::one_forward_one_backward({0, 2}, 2), pipeline::forward_only({1, 2}, 2)}));
+}
+
+}  // namespace
+}  // namespace proa::testing
