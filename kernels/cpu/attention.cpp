@@ -225,7 +225,7 @@ class HeadTask {
         lanes.each_line(width, [=](int j) { scores[j] *= share; });
     }
     for (Index r = 0; r < rows; ++r)
-      a_.log_sums(band.patch.first_row + r, head_) = peaks[r] + std::log(sums[r]);
+      a_.logsumexp(band.patch.first_row + r, head_) = peaks[r] + std::log(sums[r]);
   }
 
   /// Turns `scores` into probabilities after dropout, and `d_scores` into the scores' gradient.
@@ -239,7 +239,7 @@ class HeadTask {
     for (Index r = 0; r < band.patch.rows; ++r) {
       const Index query = band.patch.first_row + r;
       float *scores = &s_.scores(r, 0), *d_scores = &s_.d_scores(r, 0);
-      const float log_sum = a_.log_sums(query, head_), mean_pull = mean_pulls[r];
+      const float log_sum = a_.logsumexp(query, head_), mean_pull = mean_pulls[r];
       const auto keep = dropout_factors(query);
       lanes.each_line(padded(band.seen), [=](int j) {
         const float probability = exponential(scores[j] - log_sum), kept = keep(j);

@@ -36,7 +36,7 @@ void attend_sequence(const portable::AttentionView<T>& a, Index sequence, float*
     lanes.each(keys, [=](int j) { scores[j] = portable::exponential(scores[j] - peak); });
     const float sum = lanes.sum(keys, [=](int j) { return scores[j]; });
     lanes.each(keys, [=, share = 1 / sum](int j) { scores[j] *= share; });
-    a.log_sums(query, head) = peak + std::log(sum);
+    a.logsumexp(query, head) = peak + std::log(sum);
   }
   for (Index j = 0; j < keys; ++j)
     for (Index head = 0; head < a.heads; ++head)

@@ -48,11 +48,11 @@ __global__ void summarise_losses_kernel(const LossView loss, const Floats summar
 }
 
 template <class T>
-__global__ void cross_entropy_backward_kernel(const LossView loss, const Floats log_sums,
+__global__ void cross_entropy_backward_kernel(const LossView loss, const Floats logsumexp,
                                               float scale, const Matrix<T> d_logits) {
   const int token = block_index();
   const int label = loss.labels[token] - loss.first_column;
-  const float weight = loss.labels[token] < 0 ? 0 : scale, log_sum = log_sums[token];
+  const float weight = loss.labels[token] < 0 ? 0 : scale, log_sum = logsumexp[token];
   LogitRow(loss.logits, token, loss.columns).for_own_packs([&](int first, const Values<>& logits) {
     store_clipped(&d_logits(token, 0), first, loss.columns, generate([&](int i) {
       return weight *
@@ -71,12 +71,12 @@ bool summarise_losses(const Device& device, const CrossEntropy& problem, const T
 }
 
 bool cross_entropy_backward(const Device& device, const CrossEntropy& problem,
-                            const Tensor& log_sums, float scale, const Tensor& d_logits) {
+                            const Tensor& logsumexp, float scale, const Tensor& d_logits) {
   if (!device.fast_paths().fused_kernels) return false;
   with_storage(d_logits, [&](auto storage) {
     using T = decltype(storage);
     launch(device, "cross_entropy_backward", cross_entropy_backward_kernel<T>,
-           block_per_token(d_logits), LossView(problem), Floats(log_sums), scale,
+           block_per_token(d_logits), LossView(problem), Floats(logsumexp), scale,
            Matrix<T>(d_logits));
   });
   return true;

@@ -28,7 +28,7 @@ struct TableShard {
   int first_id, rows, width;
 };
 
-struct AddTableRows {
+struct AddEmbeddingRows {
   static constexpr int summed = 0;
 
   struct Loaded {
@@ -127,16 +127,16 @@ __global__ void __launch_bounds__(warps* warp_size)
 
 }  // namespace
 
-bool add_table_rows(const Device& device, const Tensor& table, Index first_id, const Lookup& lookup,
-                    const Tensor& x) {
+bool add_embedding_rows(const Device& device, const Tensor& table, Index first_id,
+                        const Lookup& lookup, const Tensor& x) {
   if (!takes_packs(device, {table, x})) return false;
   for_each_pack(device, "add_table_rows", x.rows(), x.columns(),
-                AddTableRows{{table, first_id}, Integers(lookup.ids), Floats(x)});
+                AddEmbeddingRows{{table, first_id}, Integers(lookup.ids), Floats(x)});
   return true;
 }
 
-bool add_table_rows_backward(const Device& device, const Tensor& dx, Index first_id,
-                             const Lookup& lookup, const Tensor& d_table) {
+bool add_embedding_rows_backward(const Device& device, const Tensor& dx, Index first_id,
+                                 const Lookup& lookup, const Tensor& d_table) {
   if (!takes_packs(device, {dx, d_table})) return false;
   const SortedTokens tokens{Integers(lookup.ids), Integers(lookup.order),
                             static_cast<int>(dx.rows())};

@@ -19,7 +19,7 @@ struct Activation {
   Nonlinearity function = Nonlinearity::gelu_tanh;
   bool gated = false;
 
-  /// If so, the result may overwrite x, and stands in for it in backward.
+  /// When true, the result may overwrite x, and backward may be given the result in place of x.
   bool needs_only_result() const { return function == Nonlinearity::relu && !gated; }
 };
 
@@ -28,8 +28,8 @@ struct Activation {
 void activate(const Device& device, Activation activation, const Tensor& x, const Dropout& dropout,
               const Tensor& y);
 
-/// dx is shaped like x, and may be dy. If `d_bias` is present, the column sums of dx are added to
-/// it: they are the gradient of the bias of the linear layer that made x.
+/// dx is shaped like x, and may be the same tensor as dy. If `d_bias` is present, the column sums
+/// of dx are added to it: they are the bias gradient of the linear layer that made x.
 void activate_backward(const Device& device, Activation activation, const Tensor& x,
                        const Dropout& dropout, const Tensor& dy, const Tensor& dx,
                        const Tensor& d_bias = {});

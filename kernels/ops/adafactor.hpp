@@ -35,7 +35,7 @@ void blend(const Device& device, const std::vector<Blend>& blends);
 
 struct FactoredMoments {
   FactoredGradient factors;
-  /// One value: the sum of `by_row` over the whole matrix, of which other ranks may hold rows.
+  /// A single value: the sum of `by_row` over the whole matrix, including other ranks' shards.
   Tensor row_total;
   Index whole_rows = 1;
 };
@@ -44,7 +44,7 @@ struct FactoredMoments {
 void divide_by_factored_root(const Device& device, float scale,
                              const std::vector<FactoredMoments>& matrices);
 
-/// Of a vector, which is not factored.
+/// A vector's gradient and second moment. Adafactor factors the moments of matrices only.
 struct UnfactoredMoment {
   Tensor gradient, second_moment;
 };

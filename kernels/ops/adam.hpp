@@ -32,11 +32,13 @@ struct AdamTensors {
   float weight_decay = 0;
 };
 
-/// AdamW: weight -= rate * direction, and its narrow copy, in one pass.
+/// AdamW: weight -= rate * direction, where `rate` is the learning rate. The same kernel refreshes
+/// the weight's 16-bit copy.
 void adam_update(const Device& device, const AdamStep& step, float rate,
                  const std::vector<AdamTensors>& parameters);
 
-/// For LAMB, which needs the direction's norm first: leaves the direction in `gradient`.
+/// Advances the moments and writes the direction into `gradient`, without changing the weight. LAMB
+/// needs the direction's norm before it can take the step.
 void adam_direction(const Device& device, const AdamStep& step,
                     const std::vector<AdamTensors>& parameters);
 

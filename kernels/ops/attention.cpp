@@ -6,7 +6,8 @@
 namespace proa {
 namespace {
 
-/// Of one of the two forward products, in full, with every sequence's keys at the mean length.
+/// The FLOPs of one of the two forward matmuls. It ignores the causal mask, and gives every
+/// sequence the mean number of keys.
 Index product_flops(const Attention& attention) {
   return 2 * attention.q.size() * attention.k.rows() / attention.queries.count();
 }

@@ -18,9 +18,9 @@ struct Attention {
   /// Sequence s of the queries attends to sequence s of the keys. Neither may be empty.
   Sequences queries, keys;
   Index heads = 1;
-  /// Positive.
+  /// Must be positive.
   float scale = 1;
-  /// Allows only j <= i.
+  /// If true, query i sees only the keys j <= i.
   bool causal = false;
   /// fp32 [heads, 2 * centre + 1], where centre is at least every position. May be absent.
   Tensor bias;
@@ -30,19 +30,19 @@ struct Attention {
 };
 
 struct Attended {
-  Tensor output;    // shaped like q
-  Tensor log_sums;  // fp32 [query tokens, heads]: the log of the softmax's denominator
+  Tensor output;     // shaped like q
+  Tensor logsumexp;  // fp32 [query tokens, heads]: the logsumexp of the scores
 };
 
-/// Shaped like the inputs. Backward overwrites them. d_bias is computed only if present.
+/// Each is shaped like its input, and backward overwrites it. d_bias is computed only if present.
 struct AttentionGradients {
   Tensor dq, dk, dv, d_bias;
 };
 
-/// Why attention has no fast path. Only a GPU has any such obstacles.
+/// A reason why attention cannot use its fast path. On a CPU it is always `none`.
 enum class AttentionObstacle { none, fp32, head_size, old_gpu };
 
-/// The first that applies to such heads.
+/// Returns the first obstacle that applies to heads of this type and size.
 AttentionObstacle attention_obstacle(DType type, Index head_size);
 
 /// Whether a GPU's fast path takes heads of this size.

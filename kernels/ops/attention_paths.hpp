@@ -12,7 +12,7 @@ void attend_backward(const Device& device, const Attention& attention, const Att
 }  // namespace portable
 
 namespace cpu {
-/// The part of `attend` for one query a sequence, with no dropout.
+/// The special case of `attend` with one query for each sequence and no dropout, as in decoding.
 void attend_single_queries(const Device& device, const Attention& attention,
                            const Attended& attended);
 void attend(const Device& device, const Attention& attention, const Attended& attended);
@@ -21,7 +21,7 @@ void attend_backward(const Device& device, const Attention& attention, const Att
 }  // namespace cpu
 
 namespace cuda {
-/// False for code older than sm_80.
+/// False if the kernels were compiled for an architecture older than sm_80.
 bool has_attention_kernels();
 void attend(const Device& device, const Attention& attention, const Attended& attended);
 void attend_backward(const Device& device, const Attention& attention, const Attended& attended,

@@ -1,6 +1,6 @@
-// The CUDA twins of the memory-bound kernels: faster kernels that compute the same thing as the
-// portable ones. The portable kernel of the same name calls its twin
-// first, under `if constexpr (on_gpu)`, so that a CPU build needs no definition of it.
+// The CUDA twins of the memory-bound kernels. A twin is a faster kernel that computes the same
+// thing as the portable kernel of the same name. The portable kernel tries its twin first, under
+// `if constexpr (on_gpu)`, so that a CPU build needs no definition of the twin.
 //
 // A twin returns false, having done nothing, if the fused kernels are switched off or the tensors
 // do not suit it. Most need rows that start on 16-byte boundaries and hold a multiple of 8 values.
@@ -17,7 +17,8 @@ namespace proa::cuda {
 
 bool fill(const Device& device, float value, const Tensor& x);
 
-/// to[to_rows[i]] = from[from_rows[i]] for each i below `count`. Absent rows stand for i itself.
+/// to[to_rows[i]] = from[from_rows[i]] for each i below `count`. An absent list of rows means row
+/// i.
 struct RowCopy {
   Tensor from, to;
   Index count = 0;
@@ -37,7 +38,7 @@ bool activate_backward(const Device& device, Activation activation, const Tensor
                        const Dropout& dropout, const Tensor& dy, const Tensor& dx,
                        const Tensor& d_bias);
 
-/// These two take whole rows of up to 4,096 values.
+/// The two norm kernels take only unsharded rows, of up to 4,096 values.
 bool normalize(const Device& device, const Norm& norm, const Tensor& x,
                const ResidualBranch& branch, const Tensor& y, NormSaved& saved);
 bool normalize_backward(const Device& device, const Norm& norm, const NormSaved& saved,
@@ -47,16 +48,16 @@ bool normalize_backward(const Device& device, const Norm& norm, const NormSaved&
 bool rotate_heads(const Device& device, const Tensor& positions, Index head_size, float direction,
                   const Tensor& x);
 
-bool add_table_rows(const Device& device, const Tensor& table, Index first_id, const Lookup& lookup,
-                    const Tensor& x);
-bool add_table_rows_backward(const Device& device, const Tensor& dx, Index first_id,
-                             const Lookup& lookup, const Tensor& d_table);
+bool add_embedding_rows(const Device& device, const Tensor& table, Index first_id,
+                        const Lookup& lookup, const Tensor& x);
+bool add_embedding_rows_backward(const Device& device, const Tensor& dx, Index first_id,
+                                 const Lookup& lookup, const Tensor& d_table);
 
 // The rest take any shape and alignment. portable/logit_summaries.hpp describes the summaries.
 
 bool summarise_losses(const Device& device, const CrossEntropy& problem, const Tensor& summaries);
 bool cross_entropy_backward(const Device& device, const CrossEntropy& problem,
-                            const Tensor& log_sums, float scale, const Tensor& d_logits);
+                            const Tensor& logsumexp, float scale, const Tensor& d_logits);
 bool summarise_candidates(const Device& device, const Tensor& logits, Index usable,
                           Index first_column, const Tensor& summaries);
 

@@ -6,23 +6,25 @@
 
 namespace proa {
 
-/// A dropout mask, described rather than stored. Whether an entry is kept depends only on its
-/// token's key, the site and its global channel. Kept values are scaled by 1 / (1 - rate).
+/// Describes a dropout mask, which is computed when needed and never stored. Whether an entry is
+/// kept depends only on its token's random key, on `site` and on its global channel. Kept values
+/// are scaled by 1 / (1 - rate).
 struct Dropout {
   float rate = 0;
+  /// Identifies the place in the model, so that each place gets different masks.
   std::uint64_t site = 0;
   /// int32 [tokens, 2]: the low and high halves of each token's key.
   Tensor token_keys;
   /// The global channel of column 0; in attention, the global number of the first head.
   Index first_channel = 0;
-  /// A further factor on what is kept.
+  /// An extra factor that multiplies the kept values.
   float gain = 1;
 
   bool changes_nothing() const { return rate == 0 && gain == 1; }
 };
 
-/// residual + dropout(x), or just dropout(x) if `residual` is absent. All are [tokens, width].
-/// The same call on a gradient is its backward.
+/// Returns residual + dropout(x), or just dropout(x) if `residual` is absent. All are [tokens,
+/// width]. For backward, apply the same dropout to the gradient.
 Tensor add_dropped(const Device& device, const Tensor& residual, const Tensor& x,
                    const Dropout& dropout);
 
@@ -38,10 +40,10 @@ inline Tensor added(const Device& device, const Tensor& a, const Tensor& b) {
   return add_dropped(device, a, b, {});
 }
 
-/// How a residual branch joins the stream, as stream + dropout(branch).
+/// How a branch's output is added to the residual stream: stream + dropout(branch).
 struct ResidualJoin {
   Dropout dropout;
-  /// The gradient of the bias that ends the branch, for backward to add to. May be absent.
+  /// The bias gradient of the branch's last linear layer. If it is present, backward adds to it.
   Tensor d_bias;
 };
 
@@ -51,7 +53,8 @@ struct ResidualBranch {
   ResidualJoin join;
 };
 
-/// Returns the branch's gradient, given that of the sum, and adds its column sums to `d_bias`.
+/// Returns the branch's gradient, given the gradient of stream + dropout(branch). It also adds the
+/// result's column sums to `join.d_bias`, if that is present.
 Tensor branch_gradient(const Device& device, const Tensor& d_sum, const ResidualJoin& join);
 
 }  // namespace proa

@@ -10,16 +10,16 @@ namespace proa {
 /// x = value. x is contiguous.
 void fill(const Device& device, float value, const Tensor& x);
 
-/// to = from. The two have one type, or one of them is fp32.
+/// to = from. The two must have the same type, unless one of them is fp32.
 void copy(const Device& device, const Tensor& from, const Tensor& to);
 
-/// `x` as a contiguous tensor of `type`: itself if it already is one.
+/// Returns `x` as a contiguous tensor of `type`. If `x` already is one, no copy is made.
 Tensor converted(const Device& device, const Tensor& x, DType type);
 
 /// to[rows[i]] = from[i]. rows: int32 [from.rows].
 void scatter_rows(const Device& device, const Tensor& from, const Tensor& rows, const Tensor& to);
 
-/// The rows from[rows[i]].
+/// Returns a tensor whose row i is from[rows[i]].
 Tensor gather_rows(const Device& device, const Tensor& from, const Tensor& rows);
 
 /// x[moves[i, 1]] = x[moves[i, 0]]. moves: int32 [count, 2]. No row is both read and written.
@@ -31,7 +31,8 @@ void add_bias(const Device& device, const Tensor& bias, const Tensor& x);
 /// total[c] += the sum of x[r, c] over rows. total: fp32.
 void add_column_sums(const Device& device, const Tensor& x, const Tensor& total);
 
-// The rest take lists of contiguous tensors, for which a GPU launches one kernel and not one each.
+// The remaining functions take lists of contiguous tensors, so that a GPU launches one kernel for
+// the whole list.
 
 struct Cast {
   Tensor from;  // fp32
@@ -42,7 +43,8 @@ void cast_all(const Device& device, const std::vector<Cast>& casts);
 
 enum class Summand { value, square };
 
-/// fp32 [tensors, 1]: the sum over each fp32 tensor, which is zero for an absent one.
+/// Returns fp32 [tensors, 1]: the sum of each fp32 tensor's values, or of their squares. An absent
+/// tensor gives zero.
 Tensor sum_each(const Device& device, Summand summand, const std::vector<Tensor>& tensors);
 
 }  // namespace proa

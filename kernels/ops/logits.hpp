@@ -1,5 +1,5 @@
-// The loss. The logits are fp32 [tokens, columns],
-// this shard's columns of a vocabulary of V.
+// The loss kernels. Logits are fp32 [tokens, columns], and hold this rank's shard of a vocabulary
+// of V tokens.
 #pragma once
 
 #include "kernels/ops/shards.hpp"
@@ -18,15 +18,15 @@ struct CrossEntropy {
 };
 
 struct TokenLosses {
-  Tensor losses;    // fp32 [tokens]
-  Tensor log_sums;  // fp32 [tokens], kept for backward
+  Tensor losses;     // fp32 [tokens]
+  Tensor logsumexp;  // fp32 [tokens]: the logsumexp of each row, kept for backward
 };
 
 TokenLosses cross_entropy(const Device& device, const CrossEntropy& problem);
 
 /// d_logits = scale * (p - target). d_logits may be the logits themselves, or of a 16-bit type.
 void cross_entropy_backward(const Device& device, const CrossEntropy& problem,
-                            const Tensor& log_sums, float scale, const Tensor& d_logits);
+                            const Tensor& logsumexp, float scale, const Tensor& d_logits);
 
 /// losses = (values - targets)^2 and slopes = 2 (values - targets). All are fp32 [samples].
 void squared_error(const Device& device, const Tensor& values, const Tensor& targets,

@@ -18,7 +18,8 @@ const char* name_of(const Matmul& product) {
 
 }  // namespace
 
-// Products of 16-bit values are exact in fp32, so widening first gives what tensor cores give.
+// The product of two 16-bit values is exact in fp32, so casting to fp32 first gives what tensor
+// cores give.
 void matmul_in_fp32(const Device& device, const Matmul& product, MatmulPath path) {
   const Tensor& c = product.c;
   const bool narrow = c.type() != DType::f32;

@@ -4,7 +4,7 @@
 
 namespace proa {
 
-/// A factor of a product, as stored or transposed.
+/// An operand of a matmul, used either as stored or transposed.
 struct Factor {
   Tensor matrix;
   bool transposed = false;
@@ -16,9 +16,10 @@ struct Factor {
 inline Factor as_stored(const Tensor& matrix) { return {matrix, false}; }
 inline Factor transposed(const Tensor& matrix) { return {matrix, true}; }
 
+/// Whether a matmul overwrites its result or accumulates into it.
 enum class Write { replace, add };
 
-/// c = a b + bias, or c += a b, summed in fp32. a: [m, k] and b: [k, n], of one type.
+/// c = a b + bias, or c += a b, accumulated in fp32. a: [m, k] and b: [k, n], of the same type.
 /// c: [m, n], of that type or fp32. bias: fp32 [1, n], or absent.
 struct Matmul {
   Factor a, b;
@@ -33,7 +34,8 @@ struct Matmul {
 
 void matmul(const Device& device, const Matmul& product);
 
-/// The same by the vendor's library even where our own kernel is preferred, as a yardstick.
+/// Like `matmul`, but uses the vendor's library even where our own kernel is preferred. Benchmarks
+/// use it as a baseline.
 void library_matmul(const Device& device, const Matmul& product);
 
 }  // namespace proa

@@ -9,7 +9,8 @@
 namespace proa {
 
 /// y = (gain + gain_offset) * (x - mean) / sqrt(variance + epsilon) + shift, row by row in fp32.
-/// Without `shift` it is the RMS norm, in which the mean counts as zero.
+/// `gain` and `shift` are LayerNorm's weight and bias. Without `shift` this is RMSNorm, in which
+/// the mean counts as zero.
 struct Norm {
   Tensor gain;   // fp32 [width]
   Tensor shift;  // fp32 [width], or absent
@@ -24,16 +25,16 @@ struct NormSaved {
   Tensor input;
   /// fp32 [2, tokens]: each row's mean and variance.
   Tensor moments;
-  /// Present if there was a branch.
+  /// How the branch was added. It is present only if forward had a branch.
   std::optional<ResidualJoin> join;
 };
 
 /// Returns norm(x + dropout(branch)), or norm(x) if the branch is absent. All are [tokens, width].
-/// The sum is rounded to x's type first, so the result is that of `add_dropped` and then the norm.
+/// The sum is first rounded to x's type, so the result equals `add_dropped` followed by the norm.
 Tensor normalize(const Device& device, const Norm& norm, const Tensor& x,
                  const ResidualBranch& branch, NormSaved& saved);
 
-/// Backward adds to these. `d_shift` is absent if the shift is.
+/// The gradients of the norm's weight and bias, to which backward adds. RMSNorm has no `d_shift`.
 struct NormParameterGradients {
   Tensor d_gain;
   Tensor d_shift;
@@ -45,7 +46,8 @@ struct NormInputGradients {
   Tensor d_branch;
 };
 
-/// `d_bypass`, if present, is the gradient that reached the norm's input by going round it.
+/// `d_bypass`, if present, is the gradient that reaches the norm's input by the residual
+/// connection.
 NormInputGradients normalize_backward(const Device& device, const Norm& norm,
                                       const NormSaved& saved, const Tensor& dy,
                                       const Tensor& d_bypass,

@@ -8,8 +8,10 @@ namespace proa {
 
 /// T5's learned bias.
 struct BucketedBias {
-  Tensor table;    // fp32 [buckets, heads]
-  Tensor buckets;  // int32 [2 * reach + 1]: of offsets -reach to reach; farther ones share the ends
+  Tensor table;  // fp32 [buckets, heads]
+  /// int32 [2 * reach + 1]: the bucket of each offset from -reach to reach. Offsets beyond that
+  /// range use the bucket at the nearer end.
+  Tensor buckets;
 };
 
 /// bias[head, offset] = factor * table[bucket of offset, head].
@@ -20,7 +22,7 @@ void bucketed_bias(const Device& device, const BucketedBias& source, float facto
 void bucketed_bias_backward(const Device& device, const BucketedBias& source, float factor,
                             const Tensor& d_bias, const Tensor& d_table);
 
-/// KERPLE's bias, or its gradient. Each tensor is fp32 [heads].
+/// KERPLE's parameters, or their gradients. Each tensor is fp32 [heads].
 struct Kerple {
   Tensor amplitude, rate, power;
 };

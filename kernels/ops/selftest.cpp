@@ -55,7 +55,7 @@ std::vector<Tensor> forward_and_backward(const Device& device, const Attention& 
                              a.bias ? device.empty_like(a.bias) : Tensor()};
   attend_backward(device, a, attended,
                   random_view(device, a.q.rows(), a.q.columns(), a.q.type(), 7), d);
-  return {attended.output, attended.log_sums, d.dq, d.dk, d.dv, d.d_bias};
+  return {attended.output, attended.logsumexp, d.dq, d.dk, d.dv, d.d_bias};
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-// Runs each fast path beside its portable twin on small inputs, on the hardware at hand.
+// Compares each fast kernel with its portable twin, the plain implementation of the same operation,
+// on small inputs and on the hardware at hand.
 #pragma once
 
 #include <string>
@@ -10,21 +11,23 @@ namespace proa {
 
 struct TwinCheck {
   std::string name;
-  /// The largest difference over the twin's largest magnitude, in the worst result. NaN is
-  /// infinite.
+  /// The largest difference divided by the twin's largest magnitude, in the output where this ratio
+  /// is worst. A NaN counts as infinite.
   double error = 0;
   double tolerance = 0;
 
   bool passed() const { return error <= tolerance; }
 };
 
-/// Every arrangement of the factors, with and without a bias, at shapes with ragged edges.
+/// Checks every way of transposing the operands, with and without a bias, at shapes that do not
+/// fill whole tiles.
 TwinCheck check_matmul(const Device& device, DType type);
 
 /// Forward and backward: self, causal and cross attention, with and without the bias and dropout.
 TwinCheck check_attention(const Device& device, DType type, Index head_size);
 
-/// The CUDA twins of the memory-bound kernels, by family. A CPU has none, and gets an empty list.
+/// Checks the CUDA twins of the memory-bound kernels, with one result for each family. On a CPU the
+/// list is empty.
 std::vector<TwinCheck> check_fused_kernels(const Device& device, DType type);
 
 const char* name_of(DType type);

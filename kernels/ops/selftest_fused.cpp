@@ -105,8 +105,8 @@ Results embeddings(const Device& on, DType /*type*/) {
   const Lookup lookup{on.upload(ids, 1), on.upload(order, 1)};
   const Tensor table = random_matrix(on, 9, width, f32, 1),
                x = random_view(on, tokens, width, f32, 2);
-  add_table_rows(on, table, first_id, lookup, x);
-  add_table_rows_backward(on, x, first_id, lookup, table);
+  add_embedding_rows(on, table, first_id, lookup, x);
+  add_embedding_rows_backward(on, x, first_id, lookup, table);
   return {x, table};
 }
 
@@ -119,7 +119,7 @@ Results loss_and_top_k(const Device& on, DType type) {
     const CrossEntropy problem{logits, labels, columns > 5 ? 0.1F : 0};
     const TokenLosses forward = cross_entropy(on, problem);
     const Tensor d_logits = on.empty(logits.rows(), columns, type);
-    cross_entropy_backward(on, problem, forward.log_sums, 0.5F, d_logits);
+    cross_entropy_backward(on, problem, forward.logsumexp, 0.5F, d_logits);
 
     std::vector<float> tokens, log_probabilities;
     for (const Candidate& candidate : top_k(on, logits, columns - 1, 4, {})) {
@@ -127,8 +127,8 @@ Results loss_and_top_k(const Device& on, DType type) {
       tokens.push_back(static_cast<float>(candidate.token % 16));
       log_probabilities.push_back(candidate.log_probability);
     }
-    results.insert(results.end(), {forward.losses, forward.log_sums, d_logits, on.upload(tokens, 1),
-                                   on.upload(log_probabilities, 1)});
+    results.insert(results.end(), {forward.losses, forward.logsumexp, d_logits,
+                                   on.upload(tokens, 1), on.upload(log_probabilities, 1)});
   }
   return results;
 }

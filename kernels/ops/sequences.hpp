@@ -8,10 +8,10 @@ namespace proa {
 struct Sequences {
   /// [sequences, 2]: first row and length.
   Tensor spans;
-  /// [tokens]: each row's sequence, and its position there. A cache of keys has neither.
+  /// [tokens]: each row's sequence, and its position in that sequence. A KV cache has neither.
   Tensor owners;
   Tensor positions;
-  /// The greatest length.
+  /// The length of the longest sequence.
   Index longest = 0;
 
   Index count() const { return spans.rows(); }

@@ -6,15 +6,15 @@
 
 namespace proa {
 
-/// Tells a kernel that its rows continue on other ranks. The default is a whole row.
+/// Tells a kernel how the columns of its input are sharded over ranks. By default they are not.
 struct Shards {
   int index = 0;
   int count = 1;
   /// The global column of local column 0.
   Index first_column = 0;
-  /// The width of a whole row; zero if it is the local width.
+  /// The width of an unsharded row. Zero means that it equals the local width.
   Index whole_columns = 0;
-  /// Replaces an fp32 tensor by its sum over the shards.
+  /// All-reduces an fp32 tensor over the shards, in place.
   std::function<void(const Tensor&)> sum;
 
   Index width(const Tensor& x) const { return whole_columns > 0 ? whole_columns : x.columns(); }

@@ -1,5 +1,6 @@
-// Positions as waves. Channel c of the first half of a width w pairs with channel c + w / 2, and
-// the pair's angle at position p is p * 10000^(-2c / w). `positions` is int32 [tokens].
+// Sinusoidal and rotary position embeddings. In a vector of width w, channel c of the first half
+// pairs with channel c + w / 2, and the pair's angle at position p is p * 10000^(-2c / w).
+// `positions` is int32 [tokens].
 #pragma once
 
 #include "kernels/runtime/device.hpp"
@@ -11,8 +12,8 @@ void add_sinusoids(const Device& device, const Tensor& positions, const Tensor& 
 
 enum class Turn { forward, back };
 
-/// Rotary positions: turns each pair of each head by its angle, in place. Turning back is backward.
-/// x: [tokens, heads * head_size].
+/// Rotary embeddings (RoPE): rotates each channel pair of each head by its angle, in place.
+/// Backward uses `Turn::back`. x: [tokens, heads * head_size].
 void rotate_heads(const Device& device, const Tensor& positions, Index head_size, Turn turn,
                   const Tensor& x);
 

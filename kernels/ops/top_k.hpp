@@ -1,4 +1,5 @@
-// Choosing the next token. The logits are fp32 [rows, columns], this shard's columns of them all.
+// Kernels for choosing the next token. The logits are fp32 [rows, columns], and hold this rank's
+// shard of the vocabulary.
 #pragma once
 
 #include <vector>
@@ -9,18 +10,18 @@
 namespace proa {
 
 struct Candidate {
-  /// Negative if there is none.
+  /// Negative if there is no such candidate.
   std::int32_t token = -1;
-  /// Under the softmax of the whole row.
+  /// The log-softmax over the whole vocabulary, not only over this shard.
   float log_probability = 0;
 };
 
-/// [rows, count]: the likeliest of the global columns below `limit`, in order, and the first of a
-/// tie first. It may overwrite some of the logits.
+/// Returns [rows, count]: each row's most likely tokens with ids below `limit`, best first. In a
+/// tie the lower id comes first. It may overwrite some of the logits.
 std::vector<Candidate> top_k(const Device& device, const Tensor& logits, Index limit, Index count,
                              const Shards& shards);
 
-/// All the shards' columns, on the host.
+/// Collects the logits of all the shards, and returns the whole rows on the host.
 std::vector<float> whole_rows(const Device& device, const Tensor& logits, const Shards& shards);
 
 }  // namespace proa

@@ -1,4 +1,4 @@
-// What the self-tests share.
+// Helpers that the self-tests share.
 #pragma once
 
 #include <functional>
@@ -8,14 +8,14 @@
 
 namespace proa {
 
-/// A check with no error yet, which allows a few roundings of the type.
+/// Starts a check with zero error, and a tolerance of a few rounding errors of `type`.
 TwinCheck start_check(const std::string& name, DType type);
 
-/// Normal values that depend only on `key`.
+/// Returns normally distributed values that depend only on `key`.
 Tensor random_matrix(const Device& device, Index rows, Index columns, DType type,
                      std::uint64_t key);
 
-/// The same as a view with a stride of its own, as the layers make them.
+/// Like `random_matrix`, but returns a strided view, such as the layers pass to kernels.
 Tensor random_view(const Device& device, Index rows, Index columns, DType type, std::uint64_t key);
 
 Dropout random_dropout(const Device& device, float rate, Index tokens);

@@ -48,7 +48,7 @@ void forward(T /*storage*/, const Attention& attention, const Attended& attended
         }
         row.each(a.head_size,
                  [&](int c) { a.output(query, first + c) = total(query, first + c) / sum; });
-        row.once([&] { a.log_sums(query, head) = peak + logf(sum); });
+        row.once([&] { a.logsumexp(query, head) = peak + logf(sum); });
       });
 }
 
@@ -61,7 +61,7 @@ template <class T>
 KOKKOS_INLINE_FUNCTION PairGradient differentiate(const Row& row, const AttentionView<T>& a,
                                                   const Matrix<T>& dy, const Pair& pair) {
   const Index first = pair.head * a.head_size;
-  const float probability = exponential(score(row, a, pair) - a.log_sums(pair.query, pair.head));
+  const float probability = exponential(score(row, a, pair) - a.logsumexp(pair.query, pair.head));
   const float keep =
       a.scores.dropout_factor(a.scores.query_hash(pair.query, pair.head), key_hash(pair.j));
   const float pull = row.sum(a.head_size, [&](int c) {

@@ -12,7 +12,7 @@ struct AttentionView {
         k(attention.k),
         v(attention.v),
         output(attended.output),
-        log_sums(attended.log_sums),
+        logsumexp(attended.logsumexp),
         query_spans(attention.queries.spans),
         key_spans(attention.keys.spans),
         positions(attention.queries.positions),
@@ -31,7 +31,7 @@ struct AttentionView {
   }
 
   Matrix<T> q, k, v, output;
-  Floats log_sums;
+  Floats logsumexp;
   Integers query_spans, key_spans, positions;
   AttentionScores scores;
   Index heads, head_size;

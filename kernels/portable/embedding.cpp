@@ -7,11 +7,11 @@ namespace proa {
 
 using namespace portable;
 
-void add_table_rows(const Device& device, const Tensor& table, Index first_id, const Lookup& lookup,
-                    const Tensor& x) {
+void add_embedding_rows(const Device& device, const Tensor& table, Index first_id,
+                        const Lookup& lookup, const Tensor& x) {
   const Timed timed("embedding", moves(x, x, x));
   if constexpr (on_gpu)
-    if (cuda::add_table_rows(device, table, first_id, lookup, x)) return;
+    if (cuda::add_embedding_rows(device, table, first_id, lookup, x)) return;
   const Floats rows(table), sums(x);
   const Integers ids(lookup.ids);
   const Index held = table.rows(), width = table.columns();
@@ -23,11 +23,11 @@ void add_table_rows(const Device& device, const Tensor& table, Index first_id, c
       });
 }
 
-void add_table_rows_backward(const Device& device, const Tensor& dx, Index first_id,
-                             const Lookup& lookup, const Tensor& d_table) {
+void add_embedding_rows_backward(const Device& device, const Tensor& dx, Index first_id,
+                                 const Lookup& lookup, const Tensor& d_table) {
   const Timed timed("embedding", moves(dx, dx, dx));
   if constexpr (on_gpu)
-    if (cuda::add_table_rows_backward(device, dx, first_id, lookup, d_table)) return;
+    if (cuda::add_embedding_rows_backward(device, dx, first_id, lookup, d_table)) return;
   const Floats arriving(dx), sums(d_table);
   const Integers ids(lookup.ids), order(lookup.order);
   const Index held = d_table.rows(), width = d_table.columns(), tokens = dx.rows();

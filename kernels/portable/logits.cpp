@@ -34,9 +34,9 @@ void summarise_losses(const Device& device, const CrossEntropy& problem, const T
 }
 
 template <class T>
-void backward(T /*storage*/, const CrossEntropy& problem, const Tensor& log_sums, float scale,
+void backward(T /*storage*/, const CrossEntropy& problem, const Tensor& logsumexp, float scale,
               const Tensor& d_logits) {
-  const Floats logits(problem.logits), log_sum(log_sums);
+  const Floats logits(problem.logits), log_sum(logsumexp);
   const Integers labels(problem.labels);
   const Matrix<T> gradient(d_logits);
   const SmoothedTarget target(problem);
@@ -63,7 +63,7 @@ TokenLosses cross_entropy(const Device& device, const CrossEntropy& problem) {
   if (shards > 1) problem.shards.sum(summaries);
 
   TokenLosses result{device.empty(tokens, 1), device.empty(tokens, 1)};
-  const Floats all(summaries), losses(result.losses), log_sums(result.log_sums);
+  const Floats all(summaries), losses(result.losses), logsumexp(result.logsumexp);
   const Integers labels(problem.labels);
   for_each_element(
       "cross_entropy_merge", tokens, KOKKOS_LAMBDA(Index r) {
@@ -73,19 +73,19 @@ TokenLosses cross_entropy(const Device& device, const CrossEntropy& problem) {
           sum += all(r, slots + sum_slot) * exponential(all(r, slots + peak_slot) - peak);
           aimed += all(r, slots + target_slot);
         }
-        log_sums[r] = peak + logf(sum);
-        losses[r] = labels[r] < 0 ? 0 : log_sums[r] - aimed;
+        logsumexp[r] = peak + logf(sum);
+        losses[r] = labels[r] < 0 ? 0 : logsumexp[r] - aimed;
       });
   return result;
 }
 
 void cross_entropy_backward(const Device& device, const CrossEntropy& problem,
-                            const Tensor& log_sums, float scale, const Tensor& d_logits) {
+                            const Tensor& logsumexp, float scale, const Tensor& d_logits) {
   const Timed timed("loss: backward", moves(problem.logits, d_logits));
   if constexpr (on_gpu)
-    if (cuda::cross_entropy_backward(device, problem, log_sums, scale, d_logits)) return;
+    if (cuda::cross_entropy_backward(device, problem, logsumexp, scale, d_logits)) return;
   with_storage(d_logits,
-               [&](auto storage) { backward(storage, problem, log_sums, scale, d_logits); });
+               [&](auto storage) { backward(storage, problem, logsumexp, scale, d_logits); });
 }
 
 void squared_error(const Device& /*device*/, const Tensor& values, const Tensor& targets,

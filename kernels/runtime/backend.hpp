@@ -1,4 +1,5 @@
-// What cpu/backend.cpp and cuda/backend.cpp supply, beside the raw copies of `Device`.
+// The functions that cpu/backend.cpp and cuda/backend.cpp each define. Those files also define the
+// raw copies of `Device`.
 #pragma once
 
 #include <cstddef>
@@ -7,7 +8,7 @@
 
 namespace proa::backend {
 
-/// Aligned to 256 bytes. Null if there is no room.
+/// Returns memory aligned to 256 bytes, or null if the device is out of memory.
 std::byte* allocate(Index bytes);
 void release(std::byte* data);
 
@@ -17,11 +18,11 @@ bool has_failed();
 /// Throws if the device refused the kernel that was just launched.
 void check_launch(const char* kernel);
 
-/// A named range on a profiler's timeline.
+/// These open and close a named range on a profiler's timeline.
 void open_range(const char* name);
 void close_range();
 
-/// The CUDA stream of Kokkos, or null; and the name of its back end.
+/// The CUDA stream that Kokkos uses (null on a CPU), and the name of Kokkos's back end.
 void* kokkos_stream();
 const char* kokkos_name();
 

@@ -20,7 +20,7 @@ PROA_INLINE std::uint64_t scramble(std::uint64_t x) {
   return x ^ (x >> 31U);
 }
 
-/// The key, or the 64 random bits, at coordinate `counter` under `key`.
+/// Hashes `key` and `counter` into 64 bits, which serve either as random bits or as a new key.
 PROA_INLINE std::uint64_t derive(std::uint64_t key, std::uint64_t counter) {
   return scramble(key + (counter + 1) * 0x9E3779B97F4A7C15ULL);
 }
@@ -30,7 +30,7 @@ inline std::uint64_t derive(std::uint64_t key, std::string_view name) {
   return derive(key, name.size());
 }
 
-/// 32 random bits in 32-bit arithmetic, which vector units and GPUs do at full rate.
+/// Returns 32 random bits using only 32-bit arithmetic, which is fast on vector units and GPUs.
 PROA_INLINE std::uint32_t random_bits(std::uint64_t key, std::uint32_t counter) {
   std::uint32_t x = counter * 0x9E3779B9U + static_cast<std::uint32_t>(key);
   x = (x ^ (x >> 16U)) * 0x7FEB352DU + static_cast<std::uint32_t>(key >> 32U);

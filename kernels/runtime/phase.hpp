@@ -5,8 +5,8 @@
 
 namespace proa {
 
-/// Names what the rank is doing for as long as it lives. On a GPU it is an NVTX range. Only the
-/// thread that launches kernels may make one, but any may ask about them.
+/// A scope guard that names what the rank is doing. On a GPU it is also an NVTX range. Only the
+/// thread that launches kernels may create one, but any thread may call the static functions.
 class Phase {
  public:
   /// `name` must last as long as the program. A trace shows `number` after it.
@@ -15,9 +15,9 @@ class Phase {
   Phase& operator=(const Phase&) = delete;
   ~Phase();
 
-  /// Outermost first, as in "validation > forward".
+  /// The names of the open phases, outermost first, as in "validation > forward".
   static std::string open_phases();
-  /// Rises whenever a phase starts or ends.
+  /// A counter that increases whenever a phase starts or ends.
   static std::uint64_t changes();
 
  private:

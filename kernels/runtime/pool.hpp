@@ -11,6 +11,7 @@ namespace proa {
 
 class Pool;
 
+/// A reference-counted piece of device memory.
 struct Allocation {
   Pool* pool = nullptr;
   std::byte* data = nullptr;
@@ -22,7 +23,7 @@ struct Allocation {
 struct MemoryUse {
   Index held_bytes = 0;
   Index peak_bytes = 0;
-  /// Calls to the system's allocator. A steady step adds none.
+  /// The number of calls to the system's allocator. A step in the steady state adds none.
   Index allocations = 0;
 };
 
@@ -32,8 +33,9 @@ struct OutOfMemory : std::bad_alloc {
   Index wanted_bytes, held_bytes;
 };
 
-/// Device memory in size classes, kept for reuse. One thread uses it. Work runs in one stream
-/// order, so memory may be handed out again while its last kernel is still queued.
+/// A caching allocator, which rounds requests up to size classes and keeps freed memory for reuse.
+/// Only one thread may use it. All kernels run in order on one stream, so memory may be handed out
+/// again while the last kernel that uses it is still queued.
 class Pool {
  public:
   Pool() = default;

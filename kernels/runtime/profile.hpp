@@ -1,4 +1,4 @@
-// Where the time goes. While no profile is being taken, a `Timed` costs one branch.
+// The built-in profiler. While no profile is being taken, a `Timed` costs one branch.
 #pragma once
 
 #include <string>
@@ -10,7 +10,7 @@ namespace proa {
 
 enum class Activity { computing, communicating, waiting };
 
-/// What a call does, by which its rate is judged.
+/// The work that a call does, from which its throughput is calculated.
 struct Work {
   Activity activity = Activity::computing;
   double flops = 0;
@@ -19,7 +19,7 @@ struct Work {
 
 inline Work computes(Index flops) { return {Activity::computing, static_cast<double>(flops), 0}; }
 
-/// Of a kernel that reads or writes each tensor once. Absent tensors count for nothing.
+/// The work of a kernel that reads or writes each tensor once. Absent tensors count as zero bytes.
 template <class... Tensors>
 Work moves(const Tensors&... tensors) {
   return {Activity::computing, 0, static_cast<double>((tensors.bytes() + ...))};
@@ -32,8 +32,8 @@ struct ProfileEntry {
   Index calls = 0;
 };
 
-/// Collects every `Timed` of this process while it lives. On a GPU each of them then waits for the
-/// device, so a profiled step is slower than a plain one.
+/// While a `Profile` exists, it collects every `Timed` of this process. On a GPU each `Timed` then
+/// synchronises the device, so a profiled step is slower than a normal one.
 class Profile {
  public:
   explicit Profile(const Device& device);
@@ -43,7 +43,7 @@ class Profile {
 
   static bool running();
   const std::vector<ProfileEntry>& entries() const { return entries_; }
-  /// Since the start.
+  /// The time since the profile started.
   double seconds() const;
 
  private:
@@ -58,8 +58,9 @@ class Profile {
   double started_, settled_;
 };
 
-/// Charges its lifetime to an entry, less what is timed within. A kernel that another kernel calls
-/// counts as part of its caller. Only the thread that launches kernels may make one.
+/// A scope guard that charges its duration to the profile entry `name`, excluding nested `Timed`
+/// scopes. A kernel that another kernel calls counts as part of its caller. Only the thread that
+/// launches kernels may create one.
 class Timed {
  public:
   Timed(const char* name, const Work& work);

@@ -7,7 +7,7 @@ namespace proa {
 
 using Index = std::int64_t;
 
-/// How many pieces of a size it takes to hold `count`.
+/// The number of pieces of `size` needed to hold `count`: division that rounds up.
 constexpr Index pieces(Index count, Index size) { return (count + size - 1) / size; }
 
 enum class DType : std::uint8_t { f32, bf16, f16, i32 };
@@ -16,8 +16,9 @@ constexpr Index bytes_of(DType type) { return type == DType::bf16 || type == DTy
 
 struct Allocation;
 
-/// A counted handle to a row-major matrix in device memory. Copies and views share the memory.
-/// Host code reads it only through `Device::download`.
+/// A reference-counted handle to a row-major matrix in device memory. Copies and views share the
+/// memory. Host code reads it only through `Device::download`. A default-constructed tensor is
+/// called absent, and converts to false.
 class Tensor {
  public:
   Tensor() = default;
@@ -31,7 +32,7 @@ class Tensor {
   explicit operator bool() const { return allocation_ != nullptr; }
   Index rows() const { return layout_.rows; }
   Index columns() const { return layout_.columns; }
-  /// Elements from one row to the next.
+  /// The number of elements from the start of one row to the start of the next.
   Index stride() const { return layout_.stride; }
   Index size() const { return rows() * columns(); }
   Index bytes() const { return size() * bytes_of(type()); }
@@ -43,7 +44,7 @@ class Tensor {
   /// A [rows, columns] view that starts `first` elements into a contiguous tensor.
   Tensor carve(Index first, Index rows, Index columns) const;
 
-  /// For kernels and transports. The host may not dereference it.
+  /// The raw pointer, for kernels and transports. Host code must not dereference it.
   void* device_address() const { return layout_.data; }
 
  private:

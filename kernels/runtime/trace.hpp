@@ -7,16 +7,16 @@
 
 namespace proa {
 
-/// A stretch of a rank's time, in seconds.
+/// One phase on a rank's timeline. Times are in seconds.
 struct TraceEvent {
   const char* name;
-  /// Its micro-batch, or -1.
+  /// The micro-batch's number, or -1 if there is none.
   Index number;
   double start, end;
 };
 
-/// Records the first `most_events` phases that start while it lives. On a GPU each of them then
-/// waits for the device.
+/// While a `Trace` exists, it records the first `most_events` phases. On a GPU each recorded phase
+/// synchronises the device.
 class Trace {
  public:
   Trace(const Device& device, Index most_events);
@@ -26,7 +26,7 @@ class Trace {
 
   const std::vector<TraceEvent>& events() const { return events_; }
 
-  /// Returns what `end` needs.
+  /// Returns the event's index, to be passed to `end`.
   static Index begin(const char* name, Index number);
   static void end(Index event);
 

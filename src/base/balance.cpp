@@ -8,7 +8,7 @@
 
 namespace proa {
 
-// The largest item that is left goes to the lightest share that has room.
+// Greedy: the largest remaining item goes to the lightest share that is not yet full.
 std::vector<std::int64_t> balanced_order(const std::vector<std::int64_t>& sizes,
                                          std::int64_t parts) {
   const std::int64_t count = std::ssize(sizes);

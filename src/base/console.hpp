@@ -1,5 +1,5 @@
-// What the job says. Results go to standard output; notes and progress to standard error. Only one
-// rank speaks, so callers need not ask which they are.
+// Console output. Results go to standard output, and notes and progress to standard error. All
+// ranks but the first are muted, so callers need not check their rank.
 #pragma once
 
 #include <fmt/format.h>
@@ -14,14 +14,14 @@ namespace proa {
 namespace console {
 
 void mute();
-/// Appends all notes, those so far included, to a file as well.
+/// Also appends every note to a file, including the notes written before this call.
 void copy_notes_to(const std::string& path);
 void write_result(std::string_view text);
 void write_note(std::string_view line);
-/// Spoken even by a muted rank.
+/// Prints even on a muted rank.
 void write_error(std::string_view message);
 
-/// Whether a person is watching standard error, be it through mpirun.
+/// Whether standard error reaches a terminal, directly or through mpirun.
 bool on_terminal();
 /// Shows a line that the next note or status replaces.
 void show_status(std::string_view line);

@@ -14,8 +14,8 @@ constexpr int bad_input = 2;
 constexpr int run_again = 75;
 }  // namespace exit_status
 
-/// Something the user can put right. The message names the file and line or the key, the value,
-/// and the way out.
+/// An error that the user can fix. The message names the file and line or the key, the value, and
+/// how to fix it.
 class InputError : public std::runtime_error {
  public:
   template <class... Arguments>
@@ -23,7 +23,7 @@ class InputError : public std::runtime_error {
       : std::runtime_error(fmt::format(format, std::forward<Arguments>(arguments)...)) {}
 };
 
-/// A stored file that is not what was written.
+/// A file whose contents have been corrupted or truncated since it was written.
 class DamagedFile : public InputError {
  public:
   using InputError::InputError;

@@ -9,13 +9,13 @@ struct gzFile_s;
 
 namespace proa {
 
-/// Throws an InputError that says why, unless `path` can be read and is no folder.
+/// Throws an InputError with the reason, unless `path` can be read and is not a folder.
 void require_readable(const std::string& path);
 
-/// A small file's content; nothing if it cannot be read.
+/// Returns a small file's contents, or an empty string if it cannot be read.
 std::string read_if_present(const std::string& path);
 
-/// A read-only file in memory, paged in as it is read.
+/// A read-only, memory-mapped file.
 class MappedFile {
  public:
   explicit MappedFile(const std::string& path);
@@ -45,7 +45,8 @@ class MappedFile {
 class OpenFile {
  public:
   explicit OpenFile(const std::string& path);
-  /// An empty one with no name, so that it goes with the process. The default folder is TMPDIR.
+  /// Asks for an empty temporary file, which has no name and so disappears with the process. The
+  /// default folder is TMPDIR.
   struct Scratch {
     std::string folder;
   };
@@ -58,7 +59,7 @@ class OpenFile {
   /// Throws an InputError if the file has become shorter.
   std::string read(std::int64_t offset, std::int64_t count) const;
   void append(std::string_view bytes) const;
-  /// A path that opens it again, in this process.
+  /// A path by which this process can open the file again.
   std::string own_path() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
 
  private:
@@ -66,15 +67,15 @@ class OpenFile {
   int descriptor_;
 };
 
-/// The name under which `path` is written until it is whole.
+/// The temporary name under which `path` is written until it is complete.
 std::string partial_name(const std::string& path);
-/// Has the disk start on what was written so far, so that a later sync finds little left to do.
+/// Starts writing the file's cached data to disk, so that a later sync has little left to do.
 void start_flushing(const std::string& path);
 /// Syncs `partial_name(path)`, renames it to `path`, and syncs the folder.
 void publish(const std::string& path);
 
 /// A file that appears under its name only when `commit` has written all of it. A device or pipe,
-/// which cannot be replaced, is written in place. A name that ends in .gz gets gzip.
+/// which cannot be replaced, is written in place. If the name ends in .gz, the file is gzipped.
 class NewFile {
  public:
   explicit NewFile(std::string path);
@@ -87,7 +88,8 @@ class NewFile {
   void write_value(const Value& value) {
     write({reinterpret_cast<const char*>(&value), sizeof value});
   }
-  /// Closes the file, so that a full disk shows before anything is replaced.
+  /// Closes the file without publishing it, so that a full disk is noticed before any old file is
+  /// replaced.
   void finish();
   void commit();
 

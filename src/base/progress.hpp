@@ -8,7 +8,7 @@
 
 namespace proa {
 
-/// A bar with the time left on a terminal, and a plain line now and then elsewhere.
+/// Reports progress and the time left: as a bar on a terminal, and otherwise as an occasional line.
 class Progress {
  public:
   /// `unit` is what is counted, such as "step". `done` of `total` are finished already.

@@ -10,7 +10,7 @@
 
 namespace proa {
 
-/// The draws under one key, in order.
+/// A stream of random numbers that depends only on its key.
 class Random {
  public:
   explicit Random(std::uint64_t key) : key_(key) {}
@@ -30,8 +30,9 @@ class Random {
   std::uint64_t counter_ = 0;
 };
 
-/// Item `index` of a permutation of 0 to size - 1, with no table: a Feistel network over the next
-/// power of four, applied again until the result is in range.
+/// Returns item `index` of a random permutation of 0 to size - 1, without storing the permutation.
+/// It applies a Feistel network over the next power of four, repeatedly until the result is in
+/// range.
 inline Index permuted(std::uint64_t key, Index size, Index index) {
   constexpr int rounds = 8;
   // Networks with halves of under three bits favour some orders.

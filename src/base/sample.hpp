@@ -11,20 +11,23 @@ using Tokens = std::vector<Token>;
 
 /// One training example, as the data loaders make it and the model takes it.
 struct Sample {
+  /// The label of a position that the loss ignores, like PyTorch's ignore_index.
   static constexpr Token uncounted = -1;
 
   Tokens source;
   Tokens decoder_input;
   /// The target at each decoder position, or `uncounted`.
   Tokens labels;
-  /// Decides the sample's dropout masks. It follows from the seed and the place in the stream.
+  /// The random key of the sample's dropout masks. It is derived from the seed and the sample's
+  /// position in the data stream.
   std::uint64_t key = 0;
 
-  // With no decoder, the labels are those of some places in the source.
+  // The remaining fields are for encoder-only models. There, `labels` has one entry for each of
+  // these masked positions in the source.
   std::vector<std::int32_t> masked_places;
-  /// Where the source's second text starts; 0 if it has one.
+  /// The position at which the source's second segment starts, or 0 if there is only one segment.
   std::int64_t second_segment = 0;
-  /// The class or the score of the sample as a whole.
+  /// The label of the sample as a whole: a class, or a score for regression.
   std::optional<float> answer;
 };
 

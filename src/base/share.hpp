@@ -5,7 +5,7 @@
 
 namespace proa {
 
-/// Consecutive items.
+/// A range of consecutive indices.
 struct Range {
   std::int64_t first = 0;
   std::int64_t count = 0;
@@ -14,14 +14,15 @@ struct Range {
   bool holds(std::int64_t item) const { return item >= first && item < end(); }
 };
 
-/// Its count is zero if they have nothing in common.
+/// The intersection of two ranges. Its count is zero if they are disjoint.
 constexpr Range overlap(Range one, Range other) {
   const std::int64_t first = std::max(one.first, other.first);
   return {first, std::max<std::int64_t>(
                      std::min(one.first + one.count, other.first + other.count) - first, 0)};
 }
 
-/// Part `index` of `total` items cut into `parts`, whose sizes differ by at most one.
+/// Divides `total` items into `parts` ranges whose sizes differ by at most one, and returns range
+/// number `index`.
 constexpr Range even_share(std::int64_t total, std::int64_t parts, std::int64_t index) {
   const std::int64_t least = total / parts, longer = total % parts;
   return {index * least + (index < longer ? index : longer), least + (index < longer ? 1 : 0)};

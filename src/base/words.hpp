@@ -1,4 +1,4 @@
-// Small pieces of messages and parsers.
+// String helpers for messages and parsers.
 #pragma once
 
 #include <cstdint>
@@ -13,9 +13,9 @@ std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 std::string replaced(std::string text, std::string_view from, std::string_view to);
 std::string_view trimmed(std::string_view text);
-/// Of ASCII letters only.
+/// Changes ASCII letters only.
 std::string lower_case(std::string_view text);
-/// The whole of `text` as a finite decimal number.
+/// Parses all of `text` as a finite decimal number, or returns nullopt.
 std::optional<double> to_number(std::string_view text);
 
 /// "1,234,567"

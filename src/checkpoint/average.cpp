@@ -44,7 +44,7 @@ void average_checkpoints(const std::vector<std::string>& paths, const std::strin
   RunRecord record = std::ranges::max_element(checkpoints, {}, [](const Checkpoint& one) {
                        return one.record().step;
                      })->record();
-  record.history = {};  // its scores are not those of the mean
+  record.history = {};  // the logged scores do not describe the averaged weights
   save_checkpoint(output, record, weights_of(checkpoints.front()), [&](const DatasetInfo& tensor) {
     std::vector<double> sums(tensor.size());
     for (const Checkpoint& checkpoint : checkpoints)

@@ -11,19 +11,19 @@
 
 namespace proa::checkpoint {
 
-/// The same tensors, named as a checkpoint names those of `group`, such as "model".
+/// Prefixes each tensor's name with a checkpoint group, such as "model".
 std::vector<parallel::ShardedTensor> in_group(const std::string& group,
                                               std::vector<parallel::ShardedTensor> tensors);
 
-/// A little less than the size of their checkpoint.
+/// A slight underestimate of the checkpoint's size on disk.
 Index stored_bytes(const RunRecord& record, const std::vector<parallel::ShardedTensor>& tensors);
 
-/// Collective: each rank writes the slices that it owns, and rank 0 the record. Throws, leaving no
-/// file, if a value is not finite or the copies of a tensor differ.
+/// Collective: each rank writes the shards that it owns, and rank 0 writes the record. Throws,
+/// leaving no file, if a value is not finite or the ranks' copies of a tensor differ.
 void save_checkpoint(const std::string& path, const parallel::Grid& grid, const RunRecord& record,
                      const std::vector<parallel::ShardedTensor>& tensors);
 
-/// The same from one rank's host, which holds one tensor at a time.
+/// Saves weights from a single rank, with only one tensor in host memory at a time.
 void save_checkpoint(const std::string& path, const RunRecord& record,
                      const std::vector<DatasetInfo>& tensors,
                      const std::function<std::vector<float>(const DatasetInfo&)>& values_of);
@@ -38,11 +38,11 @@ class Checkpoint {
   const RunRecord& record() const { return record_; }
   const std::map<std::string, DatasetInfo>& datasets() const { return datasets_; }
 
-  /// Collective: each rank reads the slices that it holds, in any layout.
+  /// Collective: each rank reads the shards that it holds. Any parallel layout can load the file.
   void load(const parallel::Grid& grid, const std::vector<parallel::ShardedTensor>& tensors) const;
-  /// One tensor, whole, on the host.
+  /// Reads one whole tensor into host memory.
   std::vector<float> read_tensor(const std::string& name) const;
-  /// Reads and checks everything, a band at a time. The ranks share the work.
+  /// Checks every dataset against its checksum, a few rows at a time. The ranks share the work.
   void verify(const parallel::Communicator& ranks = {}) const;
   bool has_optimizer_state() const;
 

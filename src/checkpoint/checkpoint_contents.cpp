@@ -1,4 +1,4 @@
-// What a checkpoint keeps as bytes, made usable.
+// Converts between tokenizers and the form in which a checkpoint stores them.
 #include "checkpoint/checkpoint.hpp"
 
 namespace proa::checkpoint {

@@ -14,16 +14,17 @@ constexpr const char* name = "proa-checkpoint";
 constexpr std::int64_t version = 1;
 
 constexpr const char* deck = "deck";
-/// Each has a kind, a model, merges and ids.
+/// Each of these groups holds the datasets kind, model, merges and ids.
 inline constexpr std::array tokenizers{"tokenizer/", "decoder_tokenizer/"};
 constexpr const char* state = "state";
 constexpr std::string_view metrics = "metrics/";
 
-/// The sum, modulo 2^64, of a hash of each word's index in the whole dataset and its bits. So the
-/// checksums of slabs add up to that of the whole. A word is an element, or a field of a point.
+/// Hashes each word's bits with its index in the whole dataset, and adds the hashes modulo 2^64.
+/// The checksums of slabs therefore add up to the dataset's. A word is an element, or a field of a
+/// `Point`.
 std::uint64_t checksum(const DatasetInfo& dataset, const Slab& slab, const void* data);
 
-/// Bands of rows that cover `slab`, each small enough to stage on the host and for MPI-IO.
+/// Splits `slab` into bands of rows, each small enough for a host buffer and for MPI-IO.
 std::vector<Slab> bands_of(const Slab& slab);
 
 inline Slab whole(const DatasetInfo& dataset) {
@@ -34,7 +35,7 @@ inline DatasetInfo dataset_of(const parallel::ShardedTensor& tensor) {
   return {tensor.name, Stored::floats, tensor.shape()};
 }
 
-/// The rows of this rank's slice that lie in `band`.
+/// The rows of this rank's shard that lie in `band`.
 inline Tensor local_band(const parallel::ShardedTensor& tensor, const Slab& band) {
   return tensor.local.row_range(band.rows.first - tensor.rows.first, band.rows.count);
 }

@@ -15,7 +15,8 @@ struct Blob {
   const void* data;
 };
 
-/// The other ranks need only the sizes, and those may differ, as a clock's reading does.
+/// Creating a dataset is collective, so all ranks need rank 0's sizes. Their own may differ,
+/// because the record includes a clock reading.
 void take_sizes_from_first_rank(const parallel::Communicator& world, std::vector<Blob>& blobs) {
   std::vector<std::uint64_t> sizes;
   for (const Blob& blob : blobs) sizes.push_back(world.rank() == 0 ? blob.dataset.size() : 0);
@@ -24,7 +25,7 @@ void take_sizes_from_first_rank(const parallel::Communicator& world, std::vector
     blobs[i].dataset.shape = {static_cast<Index>(sizes[i])};
 }
 
-/// Writes this rank's slice if it owns it, and returns the slice's checksum either way.
+/// Writes this rank's shard if it is the owner, and returns the shard's checksum either way.
 std::uint64_t write_slice(const Device& device, const parallel::ShardedTensor& tensor,
                           Hdf5File& file) {
   const DatasetInfo dataset = format::dataset_of(tensor);
@@ -33,7 +34,7 @@ std::uint64_t write_slice(const Device& device, const parallel::ShardedTensor& t
   for (const Slab& band : format::bands_of({tensor.rows, tensor.columns})) {
     values.resize(band.size());
     device.copy_to_host(format::local_band(tensor, band), values.data());
-    // Counted rather than searched for, so that the loop runs in vectors.
+    // Counting, unlike searching, lets the compiler vectorise the loop.
     if (std::ranges::count_if(values, [](float value) { return std::isfinite(value); }) <
         band.size())
       throw Failure("{} is not finite, so {} was not saved; lower model.optim.lr", tensor.name,
@@ -106,7 +107,8 @@ void write_record(const parallel::Communicator& world, const RunRecord& record, 
     file.set_attribute(std::string(format::metrics) + series.name, "units", units_of(series.name));
 }
 
-/// Only a file of weights alone, such as an earlier result of the same command, may be replaced.
+/// Throws unless `path` is new or holds only weights, such as an earlier result of the same
+/// command.
 void require_replaceable(const std::string& path) {
   std::error_code absent;
   bool replaceable = !std::filesystem::exists(path, absent);

@@ -15,7 +15,7 @@
 namespace proa::checkpoint {
 namespace {
 
-/// Returns the system's error, or zero.
+/// Returns an errno value, or zero on success.
 int claim(int descriptor, Index bytes) {
   rlimit limit{};
   if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < static_cast<rlim_t>(bytes))
@@ -38,7 +38,7 @@ void reserve_disk_space(const std::string& path, Index bytes) {
 }
 
 void probe_writing(const std::string& folder, Index bytes, const parallel::Communicator& world) {
-  std::optional<NewFile> probe;  // never committed, so it goes again
+  std::optional<NewFile> probe;  // never committed, so the file is removed on return
   const std::string path = partial_name(folder + "/probe");
   world.on_first_rank([&] {
     probe.emplace(folder + "/probe");

@@ -7,8 +7,8 @@
 
 namespace proa::checkpoint {
 
-/// Claims `bytes` of disk for an existing file, so that a full disk, a quota or a limit on file
-/// size shows now, with the system's own words. Where nothing can be claimed, it checks the free
+/// Preallocates `bytes` for an existing file, so that a full disk, a quota or a file-size limit is
+/// reported now, with the system's message. Without support for preallocation, it checks the free
 /// space.
 void reserve_disk_space(const std::string& path, Index bytes);
 

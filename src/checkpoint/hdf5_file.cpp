@@ -19,7 +19,7 @@ namespace {
 void prepare_library() {
   // Locks fail on many parallel file systems, and no file is ever read while it is written.
   setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0);
-  // Closing what a failure left open could hang or crash on the way out.
+  // HDF5's exit handler could hang or crash while closing files that a failure left open.
   H5dont_atexit();
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   errno = 0;
@@ -100,7 +100,7 @@ Hdf5File::Hdf5File(std::string path, const parallel::Communicator& writers, Inde
 
 Hdf5File::~Hdf5File() {
   if (file_ < 0) return;
-  // Closing a shared file is collective, and the other writers may never come.
+  // Closing a shared file is collective, and after a failure the other writers may never call it.
   if (!writers_ || writers_->size() == 1) H5Fclose(file_);
   if (writers_) std::remove(partial_name(path_).c_str());
 }
@@ -222,7 +222,7 @@ void Hdf5File::set_attribute(const std::string& object, const char* name, std::u
   write_attribute(object, name, H5T_STD_U64LE, &value);
 }
 
-// Of fixed length, since parallel HDF5 writes nothing of variable length.
+// The string has a fixed length, since parallel HDF5 cannot write variable-length data.
 void Hdf5File::set_attribute(const std::string& object, const char* name,
                              const std::string& value) {
   const Handle type(checked(H5Tcopy(H5T_C_S1), name));

@@ -21,7 +21,7 @@ constexpr Index bytes_of(Stored type) {
 struct DatasetInfo {
   std::string name;
   Stored type = Stored::floats;
-  /// One size or two.
+  /// A dataset has one or two dimensions.
   std::vector<Index> shape;
 
   Index rows() const { return shape.size() == 2 ? shape.front() : 1; }
@@ -29,21 +29,23 @@ struct DatasetInfo {
   Index size() const { return rows() * columns(); }
 };
 
-/// A part of a dataset. One with a single size is one row.
+/// A rectangular part of a dataset. A one-dimensional dataset counts as a single row.
 struct Slab {
   Range rows, columns;
 
   Index size() const { return rows.count * columns.count; }
 };
 
-/// The little of HDF5 that we use. What does not read is a DamagedFile; a fault of the disk, a
-/// Failure.
+/// The small part of HDF5 that we use. Unreadable content throws DamagedFile, and a disk error
+/// throws Failure.
 class Hdf5File {
  public:
-  /// Reading is each rank's own affair, so a rank that finds damage cannot hang the others.
+  /// Opens a file to read. This is not collective, so a rank that finds damage cannot hang the
+  /// others.
   explicit Hdf5File(std::string path);
-  /// Creates `path`, under its partial name until `commit`. All `writers` make every call but
-  /// `write` together, with the same arguments. Room for `least_bytes` is claimed at once.
+  /// Creates `path`, under a temporary name until `commit`. Every call but `write` is collective
+  /// over `writers` and needs the same arguments on each. `least_bytes` of disk are reserved at
+  /// once.
   Hdf5File(std::string path, const parallel::Communicator& writers, Index least_bytes = 0);
   Hdf5File(const Hdf5File&) = delete;
   Hdf5File& operator=(const Hdf5File&) = delete;

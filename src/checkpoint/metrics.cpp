@@ -18,7 +18,7 @@ struct Kind {
   std::string_view units;
 };
 
-/// In the order of a line of JSON.
+/// A line of metrics.jsonl lists its values in this order.
 constexpr std::array<Kind, 12> kinds{{
     {"loss", "nats/token"},
     {"lr", "1"},

@@ -43,10 +43,10 @@ struct MetricHistory {
   void write_hdf5(const std::string& path) const;
 };
 
-/// The points in a metrics.h5; zero if it is absent or damaged.
+/// Counts the points in a metrics.h5. Returns zero if the file is absent or damaged.
 Index count_stored_points(const std::string& path);
 
-/// Such as corpus/en/val_loss. These are logged with validations.
+/// Names a series of one corpus, such as corpus/en/val_loss. These are logged at validations.
 std::string corpus_series(const std::string& label, std::string_view what);
 
 std::string units_of(const std::string& series);

@@ -7,12 +7,12 @@
 
 namespace proa::checkpoint {
 
-/// A series of validation scores, and its better end.
+/// The validation metric to watch, and the direction in which it improves.
 struct Monitor {
   std::string series = "val_loss";
   bool higher_is_better = false;
 
-  /// Lower is better.
+  /// Flips the sign if necessary, so that lower is always better.
   double badness(double value) const { return higher_is_better ? -value : value; }
 };
 
@@ -39,7 +39,7 @@ struct RunConfig {
   std::string save_time = "00:00:30:00";
   std::string resume_from;
 
-  /// Whether the same command goes on where this launch stops.
+  /// Whether running the same command again resumes where this launch stops.
   bool can_continue() const { return write_checkpoints && resume; }
 };
 

@@ -19,7 +19,7 @@ constexpr std::string_view deck_heading = "# Written by proa at every launch of 
 
 std::string checkpoint_name(Index step) { return fmt::format("step-{:08}.h5", step); }
 
-/// Replaces the link in one move, so that a reader always finds one.
+/// Replaces the link atomically, so that a reader always finds one.
 void point_link(const std::string& link, Index step) {
   fs::remove(partial_name(link));
   fs::create_symlink(checkpoint_name(step), partial_name(link));
@@ -133,7 +133,7 @@ void RunDirectory::remove_partial_files() const {
   std::error_code absent;
   for (const char* subfolder : {"checkpoints", "snapshots"})
     for (const auto& entry : fs::directory_iterator(file(subfolder), absent))
-      // Open MPI names its own scratch files after ours.
+      // Open MPI names its scratch files after ours, so the suffix may be anywhere in the name.
       if (entry.path().filename().string().find(partial_name(".h5")) != std::string::npos)
         fs::remove(entry.path());
 }
@@ -145,7 +145,7 @@ std::string RunDirectory::set_aside(const std::string& path) const {
 }
 
 std::string RunDirectory::roll_back(const std::string& start, Index step) const {
-  // From another run's checkpoint, none of this one's lead up to it.
+  // If `start` comes from another run, none of this run's checkpoints lead up to it.
   const Index last_kept = holds(start) ? step : -1;
   std::vector<std::string> moved;
   for (const std::string subfolder : {"snapshots", "checkpoints"})

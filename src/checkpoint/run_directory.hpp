@@ -8,11 +8,12 @@
 
 namespace proa::checkpoint {
 
-/// The files of a run. Only one rank may call what changes them.
+/// The files of a run. Only one rank may call the methods that change them.
 class RunDirectory {
  public:
   explicit RunDirectory(std::string path) : path_(std::move(path)) {}
-  /// Where the deck puts its run. Unless it resumes, that depends on the clock.
+  /// The directory that the deck asks for. A run that does not resume gets a dated subfolder,
+  /// unless the deck gives an explicit directory.
   static std::string locate(const RunConfig& run);
 
   const std::string& path() const { return path_; }
@@ -20,11 +21,11 @@ class RunDirectory {
   std::string checkpoint(Index step) const;
   std::string snapshot(Index step) const;
   bool exists() const;
-  /// The steps that have a checkpoint, rising.
+  /// The steps that have a checkpoint, in ascending order.
   std::vector<Index> saved_steps() const { return steps_in("checkpoints"); }
   /// Whether a file is one of this run's checkpoints.
   bool holds(const std::string& path) const;
-  /// Whether `finish_save` has been done for the newest checkpoint, which has this history.
+  /// Whether `finish_save` completed for the newest checkpoint, whose metrics are `history`.
   bool has_finished_save(const MetricHistory& history) const;
 
   struct Launch {
@@ -35,24 +36,24 @@ class RunDirectory {
   Launch last_launch() const;
   void write_deck(const std::string& text, Index ranks) const;
 
-  /// The earlier values of model.resume_from_checkpoint.
+  /// These keep track of the values of model.resume_from_checkpoint that the run has already used.
   bool has_gone_back_to(const std::string& path) const;
   void remember_going_back_to(const std::string& path) const;
 
   /// Throws if the folder is not a run's, and writing one of `names` would replace a file in it.
   void require_no_clash_with(const std::vector<std::string>& names) const;
   void create(const std::string& subfolder) const;
-  /// What killed jobs left half written.
+  /// Removes the half-written files that killed jobs left behind.
   void remove_partial_files() const;
   /// Renames a damaged checkpoint, and returns its new name.
   std::string set_aside(const std::string& path) const;
-  /// Moves what does not lead up to `start` into a new folder, beside copies of the logs. Returns
-  /// that folder, or nothing if there was no need.
+  /// Moves the checkpoints and snapshots that do not lead up to `start` into a new folder, with
+  /// copies of the logs. Returns that folder, or an empty string if nothing had to move.
   std::string roll_back(const std::string& start, Index step) const;
 
   void point_links(const RunConfig& run, const MetricHistory& history) const;
-  /// After a good save: metrics.h5, the links, and the removal of all but the last few and the
-  /// best.
+  /// Follows a successful save: it updates the links and metrics.h5, and removes all checkpoints
+  /// but the last few and the best.
   void finish_save(const RunConfig& run, const MetricHistory& history) const;
 
  private:
@@ -62,7 +63,8 @@ class RunDirectory {
   std::string path_;
 };
 
-/// `path` itself, or for a run directory its best checkpoint, or failing that its last.
+/// Returns a file's path unchanged. For a run directory, it returns the best checkpoint, or the
+/// last if none is ranked.
 std::string find_checkpoint(const std::string& path);
 
 }  // namespace proa::checkpoint

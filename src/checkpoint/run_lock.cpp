@@ -87,7 +87,7 @@ void RunLock::refuse() const {
       holder.empty() ? "it is just starting or ending" : holder.substr(0, holder.find('\n')));
 }
 
-// After a long suspension, on a file system that locks on one host only.
+// Another job can take over while this one is suspended, if the file system locks on one host only.
 void RunLock::end_job_if_taken() const {
   const std::string own = holder_line();
   std::string found(own.size(), '\0');

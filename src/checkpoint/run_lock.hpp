@@ -9,10 +9,11 @@ namespace proa::checkpoint {
 
 /// Keeps a second job out of a run directory. The system releases the lock when its holder dies.
 /// Some file systems lock on one host only, or not at all, so the holder also rewrites the file
-/// every few seconds, and a newcomer that finds another host's name watches for that.
+/// every few seconds. A new job that finds another host's name in the file watches for that
+/// heartbeat.
 class RunLock {
  public:
-  /// Throws an InputError that names the holder.
+  /// If another job holds the lock, this throws an InputError that names that job.
   explicit RunLock(const std::string& folder);
   RunLock(const RunLock&) = delete;
   RunLock& operator=(const RunLock&) = delete;

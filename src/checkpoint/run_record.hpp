@@ -16,12 +16,13 @@ struct LossScaleState {
   Index overflows = 0;
 };
 
+/// The training loop's progress, which a resumed run restores.
 struct RunState {
   data::StreamState stream;
   LossScaleState loss_scale;
   Index tokens = 0;
   double seconds = 0;
-  /// This step is to be validated, and has not been yet.
+  /// Whether this step still needs its validation.
   bool validation_due = false;
 };
 
@@ -32,13 +33,13 @@ struct StoredTokenizer {
   bool operator==(const StoredTokenizer& other) const = default;
 };
 
-/// All that a checkpoint holds beside its tensors.
+/// Everything that a checkpoint holds besides its tensors.
 struct RunRecord {
   Index step = 0;
   model::EmbeddingRows embedding_rows;
-  /// YAML, less the layout keys.
+  /// The resolved deck as YAML, without the keys of the parallel layout.
   std::string deck;
-  /// The source's, then the target's if that is another.
+  /// The source's tokenizer, followed by the target's if it differs.
   std::vector<StoredTokenizer> tokenizers;
   RunState state;
   MetricHistory history;
@@ -46,7 +47,7 @@ struct RunRecord {
 
 std::string as_json(const tokenizer::SpecialTokens& tokens);
 std::string as_json(const RunState& state);
-/// These throw a std::exception on anything but what the above write.
+/// These throw a std::exception unless the text has the form that `as_json` writes.
 tokenizer::SpecialTokens special_tokens_from_json(const std::string& text);
 RunState run_state_from_json(const std::string& text);
 

@@ -79,7 +79,7 @@ std::vector<std::string> Arguments::overrides() const {
 Arguments parse_arguments(const Command& command, std::vector<std::string> words) {
   spell_out_hydra_options(words);
   const po::options_description described = describe(command);
-  // With abbreviations allowed, any new option could break somebody's script.
+  // Abbreviations are turned off, since any new option could then break somebody's script.
   const int style = po::command_line_style::unix_style ^ po::command_line_style::allow_guessing;
   Arguments arguments;
   try {

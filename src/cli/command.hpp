@@ -11,9 +11,10 @@
 namespace proa::cli {
 
 struct Option {
-  /// The long name, or "long,s".
+  /// The long name, optionally followed by a short one, as in "output,o".
   std::string name;
-  /// Such as "FILE". Empty for a switch; ending in "..." for one that takes several values.
+  /// The value's name in the help, such as "FILE". It is empty for a switch, and ends in "..." for
+  /// an option that takes several values.
   std::string value;
   std::string help;
 };
@@ -33,14 +34,16 @@ struct Arguments {
   /// A number within the limits.
   double number(const std::string& name, double fallback, double least, double most) const;
 
-  /// The first positional argument, which `what` names if it is missing, and the rest.
+  /// `subject` is the first positional argument, and `overrides` are the rest. `what` describes the
+  /// subject in the error if it is missing.
   const std::string& subject(std::string_view what) const;
   std::vector<std::string> overrides() const;
 };
 
 struct Command {
   std::string name;
-  /// What follows the name in the usage line. It starts with a capital if it takes positionals.
+  /// What follows the name in the usage line. A command accepts positional arguments only if this
+  /// starts with a capital letter.
   std::string usage;
   std::string summary;
   std::string details;

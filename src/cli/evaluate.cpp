@@ -27,7 +27,7 @@ std::vector<scores::Lines> references_of(const tasks::HeldOut& set, const std::s
 
 struct HeldOutData {
   std::vector<tasks::HeldOut> sets;
-  /// Of translation only, for each set.
+  /// Each set's reference translations. It is empty for other tasks.
   std::vector<std::vector<scores::Lines>> references;
 };
 

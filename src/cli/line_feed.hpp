@@ -7,18 +7,19 @@
 
 namespace proa::cli {
 
-/// Input that rank 0 reads, since it alone has the job's standard input, and that all ranks get.
-/// Every call is collective.
+/// Reads lines on rank 0, which alone has the job's standard input, and broadcasts them. The
+/// constructor and `next` are collective.
 class LineFeed {
  public:
-  /// A regular file is checked whole at once.
+  /// A regular file is validated in full at once.
   LineFeed(std::string path, const parallel::Communicator& world);
 
-  /// Known on rank 0, and not for a pipe.
+  /// The number of lines. Only rank 0 knows it, and not for a pipe.
   const std::optional<io::LineCount>& count() const { return count_; }
 
   enum class Wait { for_one, for_all };
-  /// Up to `most` lines, and none at the end.
+  /// Returns up to `most` lines, or none at the end of the input. With `for_one`, it waits for only
+  /// the first line of a pipe.
   std::vector<std::string> next(Index most, Wait wait);
 
  private:

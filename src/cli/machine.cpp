@@ -16,8 +16,8 @@ Launch it as you would a training job, on two nodes if you will use more than on
   mpirun -np 16 proa machine -o cluster.yaml)",
           {{"output,o", "FILE", "the file to write; by default, standard output"}},
           [](const Arguments& arguments, const parallel::Communicator& world) {
-            const parallel::ComputeContext machine(world);
-            const std::string text = plan::as_yaml(plan::measure_hardware(machine, world));
+            const parallel::ComputeContext context(world);
+            const std::string text = plan::as_yaml(plan::measure_hardware(context, world));
             world.on_first_rank([&] {
               arguments.has("output") ? write_file(arguments.text("output"), text)
                                       : console::write_result(text);

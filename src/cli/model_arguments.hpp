@@ -5,8 +5,9 @@
 
 namespace proa::cli {
 
-/// The command line's overrides, with --beam and --length-penalty as such. Throws at a key that
-/// cannot affect the command. `also` are parts of the further keys that can.
+/// Returns the command line's overrides, with --beam and --length-penalty turned into overrides
+/// too. Throws for a key that cannot affect the command. Keys that contain one of `also` are
+/// accepted as well.
 std::vector<std::string> model_overrides(const Arguments& arguments,
                                          const std::vector<std::string>& also = {});
 

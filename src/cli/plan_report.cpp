@@ -25,7 +25,7 @@ double flops_per_step(const model::Model& model, const deck::Config& config) {
          static_cast<double>(config.samples_per_step());
 }
 
-/// Nothing if the deck counts in epochs.
+/// The hours of the whole run, or nothing if the deck gives its length in epochs.
 std::optional<double> hours_of(const deck::Config& config, double step_seconds) {
   if (config.trainer.max_steps <= 0) return std::nullopt;
   return step_seconds * static_cast<double>(config.trainer.max_steps) / 3600;

@@ -11,15 +11,15 @@ namespace proa::cli {
 /// What `proa plan` prints.
 struct PlanReport {
   const deck::Deck& deck;
-  /// Of the first tensor rank.
+  /// The model as the first tensor-parallel rank sees it.
   const model::Model& model;
   Index ranks;
-  /// Without one, no time is simulated.
+  /// Without a machine, no step time is simulated.
   std::optional<plan::Hardware> machine;
   bool json;
   std::string trace_path;
 
-  /// Of the deck's own layout.
+  /// Prints the plan for the deck's own parallel layout.
   void print_layout() const;
   void print_search() const;
 };

@@ -8,7 +8,7 @@ namespace proa::cli {
 
 /// BLEU, chrF and chrF++, as `score` and `evaluate` show them.
 struct ScoreReport {
-  /// --tokenize decides, or else the target's language.
+  /// BLEU's tokenizer comes from --tokenize, or else from the target language.
   ScoreReport(const scores::Lines& hypotheses, const std::vector<scores::Lines>& references,
               const Arguments& arguments, std::string_view language = {});
 

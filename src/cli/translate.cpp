@@ -79,8 +79,8 @@ Json as_json(const generate::Translation& made, const generate::Search& search) 
           {"tokens", made.tokens}};
 }
 
-/// One line for each input: its best text, or with `listed` above zero that many hypotheses as
-/// JSON.
+/// Formats one line for each input: its best translation, or if `listed` is positive, that many
+/// hypotheses as JSON.
 std::string report(const Lines& sources,
                    const std::vector<std::vector<generate::Translation>>& found,
                    const generate::Search& search, Index listed) {
@@ -113,7 +113,7 @@ std::vector<std::vector<generate::Translation>> score_pairs(const generate::Load
   return scored;
 }
 
-/// The lines that answer `sources`. Blank lines at the end of either input are forgiven.
+/// Reads the target lines for `sources`. Extra blank lines at the end of either input are ignored.
 Lines read_targets(LineFeed& feed, const Lines& sources, Index first_line) {
   const auto is_blank = [](const std::string& line) { return trimmed(line).empty(); };
   Lines targets = feed.next(sources.empty() ? 1024 : std::ssize(sources), LineFeed::Wait::for_all);

@@ -45,7 +45,7 @@ PretrainedModel open_file(const std::string& path, const PretrainedRequest& requ
   return from_nemo ? open_nemo_folder(request) : open_deepspeed_bert(request, tensors);
 }
 
-/// "head/pooler" for both its weight and its bias.
+/// Lists the parameters by layer, so that a weight and its bias appear once, as in "head/pooler".
 std::string layer_names(const std::vector<std::string>& parameters) {
   std::set<std::string> layers;
   for (const std::string& name : parameters)

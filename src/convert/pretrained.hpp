@@ -18,23 +18,24 @@ struct PretrainedModel {
 
 struct PretrainedRequest {
   deck::PretrainedConfig source;
-  /// For a model that comes without its own.
+  /// The tokenizer to use if the model comes without one.
   deck::TokenizerConfig tokenizer;
-  /// Likewise, for one whose files do not give its number of heads.
+  /// The number of attention heads, for a model whose files do not give it.
   std::optional<Index> heads;
-  /// These apply to the model's settings.
+  /// Overrides (key=value) for the model's stored settings.
   std::vector<std::string> overrides;
   /// Where a gzipped archive is unpacked; TMPDIR by default.
   std::string scratch_folder;
 };
 
-/// Tells the kind of source from its content.
+/// Opens a model from any source, detecting the format from the content.
 PretrainedModel open_pretrained(const PretrainedRequest& request);
 
-/// Collective. Heads of an encoder that the model lacks keep their values, with a note.
+/// Collective. Loads the weights into `stage`. If an encoder-only model has a head that the
+/// pretrained model lacks, that head keeps its initial values, and a note says so.
 void load_pretrained(const PretrainedModel& model, model::Stage& stage);
 
-/// As a checkpoint of weights alone.
+/// Saves the model as a checkpoint that holds only weights.
 void save_pretrained(const PretrainedModel& model, const std::string& path);
 
 }  // namespace proa::convert

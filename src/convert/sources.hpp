@@ -13,8 +13,8 @@ bool is_nemo_folder(const std::string& path);
 PretrainedModel open_hf_folder(const PretrainedRequest& request);
 PretrainedModel open_deepspeed_bert(const PretrainedRequest& request, const io::TensorFile& file);
 
-/// A source's settings as a deck's, with the request's overrides, less what ties them to a past
-/// run.
+/// Reads a source's settings as a deck with the request's overrides, and clears those that belong
+/// to its past run, such as the parallel layout.
 deck::Config pretrained_config(deck::Node settings, const PretrainedRequest& request);
 
 }  // namespace proa::convert

@@ -34,7 +34,7 @@ std::vector<Index> integers_of(const io::Pickled& tuple) {
   return values;
 }
 
-/// OmegaConf's containers and values are objects, whose states hold what they stand for.
+/// OmegaConf pickles its containers and values as objects, with the plain value in their state.
 const io::Pickled& unwrapped(const io::Pickled& value) {
   if (value.kind != Kind::call || value.items.size() < 3) return value;
   for (const char* key : {"_content", "_val"})
@@ -93,8 +93,8 @@ void TorchFile::read_zip() {
   if (!pickle_) throw InputError("it has no data.pkl");
 }
 
-// Five pickles: a mark, a version, the machine, the object and the storages' keys. Then each
-// storage, after its number of elements.
+// The legacy format starts with five pickles: a magic number, a version, system information, the
+// object and the storages' keys. Each storage follows, preceded by its number of elements.
 void TorchFile::read_stream() {
   constexpr std::string_view mark =
       "\x80\x02\x8a\x0al\xfc\x9c"

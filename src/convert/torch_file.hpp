@@ -8,12 +8,12 @@
 
 namespace proa::convert {
 
-/// What torch.save wrote, as a zip or in the older stream. Its pickle is read as data.
+/// Reads a file from torch.save, in the zip or the legacy format, without executing its pickle.
 class TorchFile {
  public:
   explicit TorchFile(io::FileBytes file);
 
-  /// The model's: the file's own dict, or the one that Lightning or DeepSpeed keep them in.
+  /// The model's state dict, either at the top level or where Lightning or DeepSpeed nests it.
   io::TensorFile tensors() const;
   /// The settings that Lightning saved with a NeMo model, if there are any.
   std::optional<deck::Node> settings() const;
@@ -22,7 +22,7 @@ class TorchFile {
   void read_zip();
   void read_stream();
   io::StoredTensor tensor_of(std::string name, const io::Pickled& call) const;
-  /// Names the file in any error.
+  /// Runs `work`, and adds the file's name to any InputError.
   template <class Work>
   auto naming_file(const Work& work) const;
 

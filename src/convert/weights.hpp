@@ -1,4 +1,4 @@
-// A foreign model's tensors, matched to our parameters.
+// A tensor of a foreign model that has been matched to one of our parameters.
 #pragma once
 
 #include <functional>
@@ -10,17 +10,17 @@
 namespace proa::convert {
 
 struct Weight {
-  /// The source's name for it.
+  /// The tensor's name in the source.
   std::string origin;
   std::vector<Index> shape;
-  /// All of it, whatever the source's layout.
+  /// Reads the whole tensor, however the source was sharded.
   std::function<std::vector<float>()> read;
 
-  /// The same, but it throws at a value that is not finite.
+  /// Like `read`, but throws if a value is not finite.
   std::vector<float> finite_values() const;
 };
 
-/// By our names.
+/// The weights, keyed by our parameter names.
 using Weights = std::map<std::string, Weight>;
 
 /// Hands out a file's tensors, and notices those that nothing asked for.
@@ -28,7 +28,8 @@ class Claims {
  public:
   explicit Claims(const io::TensorFile& file) : file_(file) {}
 
-  /// Those of `names`, all for one tensor, that the file has.
+  /// Returns the tensors that the file has under `names`, which are aliases of one parameter.
+  /// Throws if one has another shape.
   std::vector<io::StoredTensor> find(const std::vector<std::string>& names,
                                      const std::vector<Index>& shape);
   void ignore(const std::string& name) { claimed_.insert(name); }
@@ -42,8 +43,8 @@ class Claims {
 /// The values of a tensor that is stored once or more. Throws if the copies differ.
 std::vector<float> agreed_values(const std::vector<io::StoredTensor>& copies);
 
-/// Collective. Sets the parameters that `weights` has in their shape, and returns the others'
-/// names.
+/// Collective. Loads each parameter that `weights` has in the right shape, and returns the names of
+/// the others.
 std::vector<std::string> load_weights(const Weights& weights, model::Stage& stage);
 
 }  // namespace proa::convert

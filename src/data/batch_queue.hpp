@@ -7,7 +7,7 @@
 
 namespace proa::data {
 
-/// Makes one replica's share of each global batch a step ahead, on a thread of its own.
+/// Prefetches this data-parallel replica's share of the next global batch on a background thread.
 class BatchQueue {
  public:
   BatchQueue(SampleStream stream, Index draws, parallel::Position replica)
@@ -15,7 +15,7 @@ class BatchQueue {
     make_next();
   }
 
-  /// The next batch, without moving on. Throws what making it threw.
+  /// Returns the next batch without consuming it. Rethrows any error from building it.
   const std::vector<Sample>& peek() const { return next_.get().first; }
 
   std::vector<Sample> take() {
@@ -25,7 +25,7 @@ class BatchQueue {
     return samples;
   }
 
-  /// As the last batch that was taken left it, so a checkpoint knows nothing of the one ahead.
+  /// The stream just after the last batch taken, so a checkpoint does not count the prefetched one.
   const SampleStream& stream() const { return stream_; }
 
  private:

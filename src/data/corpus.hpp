@@ -10,8 +10,8 @@
 
 namespace proa::data {
 
-/// Samples in numbered slots. Some slots may be empty, which lets a corpus number its samples
-/// without reading all of its index.
+/// A map-style dataset, whose samples are in numbered slots. Slots may be empty, which lets a
+/// corpus number its samples without reading its whole index.
 class Corpus {
  public:
   Corpus() = default;
@@ -20,18 +20,19 @@ class Corpus {
   virtual ~Corpus() = default;
 
   virtual std::string name() const = 0;
-  /// Follows the content and not the path, so a corpus that moves keeps its order and its cursor.
+  /// A hash of the content rather than the path, so a corpus that is moved keeps its shuffled order
+  /// and its read position.
   virtual std::uint64_t fingerprint() const = 0;
 
   virtual Index slots() const = 0;
   virtual bool filled(Index /*slot*/) const { return true; }
-  /// The number of filled slots, counted no further than `enough`.
+  /// Counts the filled slots, stopping at `enough`.
   virtual Index count_samples(Index enough) const { return std::min(slots(), enough); }
-  /// The numbers of a slot's samples. Only a slot that is a whole batch has several.
+  /// The numbers of the samples in a slot. There are several only if the slot is a whole batch.
   virtual Range numbers(Index slot) const { return {slot, 1}; }
-  /// In any unit that goes with a sample's tokens, and far cheaper to learn than the sample.
+  /// A cheap estimate of a sample's length, in any unit that grows with its number of tokens.
   virtual Index rough_size(Index /*number*/) const { return 1; }
-  /// `noise` is the key of whatever is random in the sample.
+  /// `noise` seeds everything that is random in the sample, such as its masking.
   virtual Sample sample(Index number, std::uint64_t noise) const = 0;
 };
 

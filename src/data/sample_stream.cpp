@@ -22,7 +22,7 @@ SampleStream::SampleStream(const std::vector<WeightedCorpus>& blend, std::uint64
   }
 }
 
-// The corpus that is furthest behind its share; the first of a tie.
+// Picks the corpus that is furthest behind its share. The first one wins a tie.
 std::size_t SampleStream::next_corpus() const {
   const auto blend = std::span(state_.cursors).first(corpora_.size());
   Index drawn = 0;
@@ -92,7 +92,7 @@ std::vector<std::string> SampleStream::restore(const StreamState& stored) {
   }
   for (Cursor& absent : unclaimed) absent.share = 0;
   cursors.insert(cursors.end(), unclaimed.begin(), unclaimed.end());
-  // New shares hold from here on, with no catching up.
+  // New shares apply from here on, and no corpus makes up for its earlier share.
   if (!same_shares)
     for (Cursor& cursor : cursors) cursor.drawn = 0;
   state_.place = stored.place;

@@ -15,19 +15,21 @@ struct WeightedCorpus {
   double weight = 1;
 };
 
+/// How far one corpus has been read. `identity` comes from its fingerprint.
 struct Cursor {
   std::uint64_t identity = 0;
   std::string name;
-  /// Slots passed and samples given, over all epochs.
+  /// The slots visited and the samples drawn, over all epochs.
   Index position = 0;
   Index samples = 0;
-  /// The corpus's share, and the slots it has given since the shares last changed.
+  /// The corpus's fraction of the blend, and the slots drawn from it since the fractions last
+  /// changed.
   double share = 0;
   Index drawn = 0;
 };
 
 struct StreamState {
-  /// Samples so far.
+  /// The number of samples drawn so far.
   Index place = 0;
   std::vector<Cursor> cursors;
 };
@@ -37,20 +39,23 @@ struct StreamState {
 class SampleStream {
  public:
   enum class Order { shuffled, as_stored };
+  /// How `take` divides samples among ranks: consecutively, or so that their tokens are balanced.
   enum class Shares { in_order, by_tokens };
 
-  /// Each corpus has a sample, and a weight above zero.
+  /// Each corpus must have at least one sample and a positive weight.
   SampleStream(const std::vector<WeightedCorpus>& blend, std::uint64_t key, Order order);
 
-  /// Moves on by `count` slots, and makes the even share of their samples that falls to `taker`.
+  /// Advances by `count` slots, divides their samples evenly among the ranks, and builds only the
+  /// share of `taker`.
   std::vector<Sample> take(Index count, parallel::Position taker = {},
                            Shares shares = Shares::in_order);
 
   const std::vector<std::shared_ptr<const Corpus>>& corpora() const { return corpora_; }
-  /// The first cursors are those of the blend, in order. The rest are kept for corpora that left
-  /// it.
+  /// The first cursors belong to the blend's corpora, in order. The rest belong to corpora that
+  /// have been removed from the blend.
   const StreamState& state() const { return state_; }
-  /// Returns the names of the corpora that `stored` does not know, which start from the beginning.
+  /// Resumes from a stored state. Returns the names of the corpora that `stored` lacks, which start
+  /// from the beginning.
   std::vector<std::string> restore(const StreamState& stored);
 
  private:

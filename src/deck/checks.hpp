@@ -4,11 +4,11 @@
 
 namespace proa::deck {
 
-/// Refuses settings that are each valid but do not go together, or with `ranks` ranks (0 for any).
-/// Adds to the deck's notes and to what it asks for in vain.
+/// Refuses settings that are valid alone but conflict with each other or with a job of `ranks`
+/// ranks (0 accepts any number). It also adds to `deck.notes`.
 void check_config(Deck& deck, Index ranks);
 
-/// A part of that.
+/// The part of `check_config` that concerns translation.
 void check_translation(const Config& config, std::vector<std::string>& notes);
 
 }  // namespace proa::deck

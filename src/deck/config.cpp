@@ -19,7 +19,7 @@ std::string TokenizerConfig::path() const {
 
 namespace {
 
-/// Infinite if `text` is empty.
+/// Parses DD:HH:MM:SS into seconds. Empty text means infinity.
 double seconds_of(const std::string& text, const char* key) {
   if (text.empty()) return std::numeric_limits<double>::infinity();
   constexpr std::array units{86400, 3600, 60, 1};

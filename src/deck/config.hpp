@@ -1,5 +1,5 @@
-// The deck, typed. An initialiser here is its key's default; keys_*.cpp give each key's name,
-// meaning and limits.
+// The settings of a deck (a run's YAML configuration) as typed structs. A field's initialiser is
+// its key's default, and deck/keys/ gives each key's name, meaning and limits.
 #pragma once
 
 #include <cstdint>
@@ -33,7 +33,7 @@ enum class ScheduleName {
   bert_linear,
 };
 
-/// A stretch of a schedule, given in steps or as a share of the run.
+/// A phase of a learning-rate schedule, given in steps or as a fraction of the run.
 struct Stretch {
   std::optional<Index> steps;
   std::optional<double> ratio;
@@ -57,16 +57,19 @@ enum class OptimizerName { adamw, lamb, adafactor };
 
 struct OptimizerConfig {
   OptimizerName name = OptimizerName::adamw;
+  /// The peak learning rate.
   double rate = 1e-4;
   std::vector<double> betas{0.9, 0.999};
   double epsilon = 1e-8;
   double weight_decay = 0;
   bool bias_correction = true;
+  /// LAMB clamps its trust ratio between these two.
   double least_trust = 0.01;
   double most_trust = 10;
   double clip_threshold = 1;
   double decay_exponent = -0.8;
   bool scale_by_parameter = true;
+  /// Gradients are clipped to this global 2-norm. Zero turns clipping off.
   double gradient_limit = 1;
   ScheduleConfig schedule;
 };
@@ -103,14 +106,14 @@ struct TrainerConfig {
 enum class TokenizerLibrary { sentencepiece, megatron, huggingface, yttm };
 
 struct TokenizerConfig {
-  /// Its place in the deck, for errors.
+  /// The deck section of these settings, for error messages.
   std::string section = "model.tokenizer";
   TokenizerLibrary library = TokenizerLibrary::sentencepiece;
   std::string type, model, vocabulary_file, merge_file;
   Index sentinels = 100;
   bool sentinels_first = false;
   bool sentinels_reversed = false;
-  /// For one that is trained.
+  /// These three apply only when the run trains its own tokenizer.
   Index vocabulary = 8000;
   Index sample_size = -1;
   double coverage = 1;
@@ -124,7 +127,8 @@ struct WeightedPrefix {
   std::string prefix;
 };
 
-/// One blend to be split, or with `separate` a blend for each use.
+/// The corpora of pre-training. With `separate`, each use has its own blend. Otherwise the corpora
+/// in `train` are split three ways.
 struct Blends {
   std::vector<WeightedPrefix> train, validation, test;
   bool separate = false;
@@ -153,7 +157,7 @@ struct TranslationConfig {
   PairStorage storage = PairStorage::text_memmap;
   std::optional<bool> asks_for_tars;
   std::vector<std::string> tar_metadata;
-  /// A list for each corpus.
+  /// One list of tars for each corpus.
   std::vector<std::vector<std::string>> tar_files;
   std::optional<Index> batch_tokens;
   Index batches_per_step = 1;
@@ -166,7 +170,7 @@ struct TranslationConfig {
   std::vector<double> probabilities;
 
   bool multilingual = false;
-  /// One for all corpora, or one for each.
+  /// Each list has one language for all corpora, or one for each corpus.
   std::vector<std::string> source_languages, target_languages;
   bool shared_tokenizer = true;
   TokenizerConfig source_tokenizer{"model.encoder_tokenizer"},
@@ -192,7 +196,8 @@ struct MetricConfig {
   std::vector<std::string> class_words;
 };
 
-/// GLUE's or XNLI's tables if `task` is set, and otherwise aligned text.
+/// The files of a fine-tuning dataset: GLUE or XNLI .tsv files if `task` is set, else parallel
+/// text.
 struct ExampleFiles {
   data::AlignedFiles text;
   std::string task;
@@ -218,7 +223,7 @@ struct FineTuningConfig {
 /// The model whose weights a run starts from.
 struct PretrainedConfig {
   std::string path;
-  /// Of NeMo's .ckpt folders.
+  /// For a NeMo checkpoint folder: which .ckpt to read, and its hparams.yaml.
   std::string file_name, settings_file;
 
   bool named() const { return !path.empty(); }
@@ -229,6 +234,7 @@ struct DecodingConfig {
 
   Index beam = 1;
   double length_penalty = 0.6;
+  /// A translation may be this many tokens longer than its source.
   Index margin = 20;
 };
 
@@ -270,11 +276,12 @@ struct Config {
     return translates() ? translation.source_tokenizer : pretraining.tokenizer;
   }
   bool takes_batches() const { return translates() && translation.batched(); }
-  /// What a step draws from the corpora: samples, or whole batches.
+  /// How many items a step draws from the corpora. They are whole batches if `takes_batches`, and
+  /// otherwise samples.
   Index draws_per_step() const {
     return takes_batches() ? translation.batches_per_step : trainer.global_batch;
   }
-  /// The samples in a step, if all have the longest lengths.
+  /// The number of samples in a step, assuming that all have the maximum lengths.
   Index samples_per_step() const;
   /// The longest source and target of a training sample.
   Index source_length() const;

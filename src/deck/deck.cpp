@@ -48,7 +48,8 @@ TaskKind task_of(const Node& deck) {
              : TaskKind::pretraining;
 }
 
-/// Gives one value to what an encoder alone has no use for, whatever the deck says of it.
+/// Gives fixed values to the settings that do not apply to this kind of model, whatever the deck
+/// says.
 void settle_encoder_only(Config& config) {
   model::ModelConfig& model = config.model;
   if (!model.encoder_only || !config.pretrains()) model.layer_drop = {};
@@ -77,7 +78,7 @@ Deck read_tree(const Node& tree, bool flat) {
   return deck;
 }
 
-/// Returns the file's settings that are without effect.
+/// Merges a DeepSpeed JSON file into `tree`, and returns its settings that have no effect.
 std::vector<std::string> add_deepspeed_file(const std::string& path, Node& tree) {
   Config unused;
   try {
@@ -133,7 +134,8 @@ Node compose_deck(Node file, const std::vector<std::string>& overrides) {
   for (const std::string& argument : overrides) {
     Override change(argument);
     change.apply_to(deck);
-    // An override by a flat name must win over the sections that the deck has.
+    // An override that uses an alias, such as model.num_layers, must also replace the values that
+    // the deck gives under the key's other names.
     const std::string name = change.path;
     for (const Key& key : keys) {
       if (change.removes || std::ranges::count(key.aliases, name) == 0) continue;
@@ -144,7 +146,7 @@ Node compose_deck(Node file, const std::vector<std::string>& overrides) {
     }
   }
   interpolate(deck);
-  // A deck's own variable stays one when overrides replace all its uses.
+  // A user-defined variable is still accepted when overrides have replaced all its uses.
   for (std::size_t i = 0; i < deck.keys.size(); ++i)
     if (const Node* before = as_written.child(deck.keys[i]); before && before->referenced)
       deck.items[i].referenced = true;
@@ -183,7 +185,7 @@ std::string resolved_deck(const Config& config, LayoutKeys layout) {
     if (key.role == Key::Role::layout && layout == LayoutKeys::left_out) continue;
     deck.entry_at(key.path) = key.write();
   }
-  // So that one override of the global batch, on this file too, leaves the two in step.
+  // Omitting this duplicate lets one override of model.global_batch_size change both keys.
   if (Node* pairs = deck.find("model.train_ds"); pairs && pairs->child("global_batch_size"))
     pairs->erase("global_batch_size");
   return to_yaml(deck);

@@ -31,7 +31,7 @@ const std::map<std::string, std::string> deck_names{
     {"progressive_layer_drop.theta", "model.progressive_layer_drop.theta"},
     {"progressive_layer_drop.gamma", "model.progressive_layer_drop.gamma"}};
 
-/// They choose how DeepSpeed computes, and not what.
+/// These settings change how DeepSpeed computes, but not the result.
 const std::set<std::string> without_effect{
     "prescale_gradients", "gradient_predivide_factor",     "wall_clock_breakdown",
     "zero_optimization",  "zero_allow_untested_optimizer", "disable_allgather",
@@ -53,7 +53,7 @@ class Merger {
         idle.push_back(name);
       else if (value.is(Node::Kind::map))
         merge(value, name + ".");
-      else if (value.text != "auto")  // which leaves it to the deck
+      else if (value.text != "auto")  // "auto" leaves the setting to the deck
         take(name, value);
     }
   }

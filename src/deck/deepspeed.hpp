@@ -8,7 +8,7 @@
 namespace proa::deck {
 
 /// Copies the settings of DeepSpeed's JSON `file` into `tree`, and throws where the two disagree.
-/// Returns the names of those that change nothing here.
+/// Returns the names of the settings that have no effect here.
 std::vector<std::string> merge_deepspeed(const Node& file, const std::deque<Key>& keys, Node& tree);
 
 }  // namespace proa::deck

@@ -1,4 +1,4 @@
-// What is known of each of GLUE's tasks, and of XNLI.
+// The description of one of GLUE's tasks, or of XNLI.
 #pragma once
 
 #include <cstdint>
@@ -11,21 +11,21 @@ namespace proa::deck {
 
 struct GlueTask {
   std::string name;
-  /// In a submission, and of its folder in GLUE's download.
+  /// The task's name in a submission, which is also its folder in GLUE's download.
   std::string title;
-  /// The headers of its one or two texts, and of its label.
+  /// The column headers of its one or two texts, and of its label.
   std::vector<std::string> text_columns;
   std::string label_column;
-  /// In class order, as the files spell them. None for a score.
+  /// The labels in class order, as the files spell them. A regression task has none.
   std::vector<std::string> labels;
   std::vector<scores::Metric> metrics;
 
-  /// Of a head: the classes, or 1 for a score.
+  /// The width of a classifier head: the number of classes, or 1 for regression.
   std::int64_t outputs() const { return labels.empty() ? 1 : std::ssize(labels); }
 };
 
 const std::vector<GlueTask>& glue_tasks();
-/// In any case. Null if there is none.
+/// Ignores case. Returns null if there is no such task.
 const GlueTask* find_glue_task(const std::string& name);
 
 }  // namespace proa::deck

@@ -22,7 +22,7 @@ bool reads_as(const Key& key, const Node& given, const Node& wanted) {
 
 std::vector<std::string> inherit_settings(Config pretrained, Node& tree) {
   const model::ModelConfig& model = pretrained.model;
-  // Where the two are equal, the embedding's goes on following the deck's hidden_dropout.
+  // If the two dropouts are equal, embedding_dropout keeps following the deck's hidden_dropout.
   const bool own_dropout = model.embedding_dropout != model.encoder.hidden_dropout;
   std::vector<std::string> replaced;
   for (const Key& key : declare_keys(pretrained)) {

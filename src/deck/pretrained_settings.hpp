@@ -5,8 +5,8 @@
 
 namespace proa::deck {
 
-/// Writes a pretrained model's settings into `tree`. Returns each of the deck's own that had to
-/// give way, as "name, from 12 to 6".
+/// Writes a pretrained model's settings into `tree`. Returns the deck's own settings that were
+/// overridden, each as "name, from 12 to 6".
 std::vector<std::string> inherit_settings(Config pretrained, Node& tree);
 
 }  // namespace proa::deck

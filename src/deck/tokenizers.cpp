@@ -60,7 +60,7 @@ tokenizer::Tokenizer read_named(const TokenizerConfig& settings, const ArchiveRe
     throw InputError("{} is not set; name the tokenizer's file, or make one with `proa tokenizer`",
                      file_key(settings));
   const std::string_view kind = expected_kind(settings);
-  // One stands in for the other when it is trained here, so a deck may name either.
+  // We train SentencePiece in place of YouTokenToMe, so either library accepts either kind of file.
   const auto is_model = [](std::string_view name) {
     return name == tokenizer::TokenizerFiles::sentencepiece ||
            name == tokenizer::TokenizerFiles::you_token_to_me;
@@ -82,7 +82,7 @@ tokenizer::Tokenizers with_task_tokens(const std::vector<tokenizer::Tokenizer>& 
   tokenizer::Tokenizers both{sides.front()};
   const TokenizerConfig& settings = config.tokenizer();
   const bool bert = config.model.encoder_only;
-  // A model that is only fine-tuned has the tokens that it needs.
+  // In fine-tuning, a tokenizer that has an eos already has the special tokens that it needs.
   if (!config.translates() && (config.pretrains() || both.source.special().eos < 0)) {
     const PretrainingConfig& data = config.pretraining;
     both.source.add_pretraining_tokens(

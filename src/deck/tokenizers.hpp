@@ -11,12 +11,12 @@ namespace proa::deck {
 /// Gives the content of a .nemo archive's member.
 using ArchiveReader = std::function<std::string(const std::string& member)>;
 
-/// The source's settings, then the target's unless it shares those.
+/// Returns the source tokenizer's settings, followed by the target's unless the two are shared.
 std::vector<TokenizerConfig> sides_of(const Config& config);
 /// The key that names the main file.
 std::string file_key(const TokenizerConfig& settings);
 
-/// Throws if the deck lacks the file.
+/// Loads the tokenizer that `settings` name. Throws if they name no file.
 tokenizer::Tokenizer read_named(const TokenizerConfig& settings, const ArchiveReader& archive = {});
 tokenizer::Tokenizers with_task_tokens(const std::vector<tokenizer::Tokenizer>& sides,
                                        const Config& config);

@@ -6,7 +6,7 @@
 
 namespace proa::generate {
 
-/// A checkpoint's model on this job's ranks, for inference. It holds no gradients.
+/// A model loaded from a checkpoint onto this job's ranks, for inference. It holds no gradients.
 class LoadedModel {
  public:
   /// Builds this rank's stage of a model, and so decides where the pipeline is cut.

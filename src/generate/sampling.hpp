@@ -6,16 +6,17 @@
 
 namespace proa::generate {
 
-/// Tokens are drawn from softmax(logits / temperature), cut to its `top_k` likeliest, and then to
-/// the fewest that hold `top_p` of what is left.
+/// Tokens are drawn from softmax(logits / temperature), restricted first to the `top_k` most likely
+/// tokens, and then to the fewest of these that hold `top_p` of their probability.
 struct Sampling {
-  /// Zero for all.
+  /// Zero means no limit.
   Index top_k = 0;
   double top_p = 1;
   double temperature = 1;
 };
 
-/// One of the first `limit` columns of a whole row of logits. `uniform` is in [0, 1).
+/// Draws a token with an id below `limit` from an unsharded row of logits. `uniform` is a random
+/// number in [0, 1).
 Candidate draw_token(std::span<const float> logits, Index limit, const Sampling& sampling,
                      double uniform);
 

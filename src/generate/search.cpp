@@ -16,7 +16,8 @@ struct Live {
   Index draw = 0;
 };
 
-/// A live row with one more token, or with a negative row a finished hypothesis.
+/// A candidate for the beam: a live row extended by one token or, if `row` is negative, a finished
+/// hypothesis.
 struct Contender {
   double score;
   Index row = -1;
@@ -88,7 +89,7 @@ class Searcher {
     return candidates;
   }
 
-  /// Those that go on from `rows`, which are one prompt's.
+  /// Chooses the contenders that survive this step. `rows` are the live rows of one prompt.
   std::vector<Contender> choose(Range rows, const std::vector<Candidate>& candidates) {
     std::vector<Contender> pool;
     for (const double score : std::exchange(finished_in_beam_[live_[rows.first].prompt], {}))
@@ -146,7 +147,7 @@ class Searcher {
   StepDecoder decoder_;
   /// The decoder's rows, in order of prompt.
   std::vector<Live> live_;
-  /// By prompt: all that have finished, and the scores of those that still hold a place.
+  /// For each prompt: all its finished hypotheses, and the scores of those still in the beam.
   std::vector<std::vector<Hypothesis>> finished_;
   std::vector<std::vector<double>> finished_in_beam_;
   Index position_ = 0;

@@ -10,32 +10,33 @@ namespace proa::generate {
 struct DecodingTokens {
   Token bos = 0;
   Token eos = 0;
-  /// Rows of the embedding from here on have no token, and are never generated.
+  /// The tokenizer's size. Embedding rows from here on are padding, and are never generated.
   Index count = 0;
-  /// If not negative, every output starts with it, at no cost.
+  /// If not negative, every output starts with this token, which adds nothing to its log
+  /// probability.
   Token forced_first = -1;
 };
 
-/// Beam search as in NeMo: finished hypotheses keep their places in the beam for as long as they
-/// rank, and it ends when all in it have finished. A beam of one is greedy.
+/// Beam search as in NeMo: a finished hypothesis stays in the beam until better ones displace it,
+/// and the search ends when every hypothesis in the beam has finished. A beam of one is greedy.
 struct Search {
-  /// The beam, or with `sampling` the number of independent samples.
+  /// The beam size, or with `sampling` the number of independent samples.
   Index width = 1;
   double length_penalty = 0;
   std::optional<Sampling> sampling;
 
-  /// `tokens` were generated, eos included.
+  /// The length-penalised score of a hypothesis of `tokens` generated tokens, eos included.
   double score(double log_probability, Index tokens) const;
 };
 
 struct Hypothesis {
-  /// The last is eos, unless the limit came first.
+  /// The last token is eos, unless the hypothesis reached its length limit first.
   Tokens tokens;
   double log_probability = 0;
 };
 
-/// For each prompt, at most `width` hypotheses: the best first, or samples as they were drawn. No
-/// prompt affects another. Collective over one replica's ranks, which all get the result.
+/// Returns at most `width` hypotheses for each prompt: best first, or for sampling in the order
+/// drawn. No prompt affects another. Collective over one replica's ranks, which all get the result.
 std::vector<std::vector<Hypothesis>> decode(const model::Stage& stage,
                                             const std::vector<Prompt>& prompts,
                                             const DecodingTokens& tokens,

@@ -79,7 +79,8 @@ model::HeadOutputs StepDecoder::step() {
   return x.outputs;
 }
 
-// Hypotheses share most of their past, so a free slot lacks only the last few rows.
+// Copies the parent's cache into a free slot. Hypotheses share most of their prefix, so only the
+// last few rows need copying.
 Index StepDecoder::branch(Index parent, std::vector<bool>& taken) {
   Index free = parent - parent % width_;
   while (taken[free]) ++free;

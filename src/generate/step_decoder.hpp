@@ -10,19 +10,20 @@ struct Prompt {
   Tokens source;
   /// The most tokens to generate, eos included.
   Index limit = 1;
-  /// Decides what is drawn in sampling.
+  /// The random key for sampling.
   std::uint64_t key = 0;
 };
 
-/// Takes sequences through the decoder a token at a time, keeping their keys and values. It starts
-/// with a row for each prompt. Collective over one replica's ranks, which all make the same calls.
+/// Runs the decoder one token at a time, with a KV cache. Each live hypothesis is one row of the
+/// batch, and at first there is one row for each prompt. Collective over one replica's ranks, which
+/// must all make the same calls.
 class StepDecoder {
  public:
-  /// A prompt may have `width` rows at once.
+  /// `width` is the most rows that one prompt may have at once.
   StepDecoder(const model::Stage& stage, const std::vector<Prompt>& prompts, Token bos,
               Index width);
 
-  /// On the last stage, the result has each row's logits.
+  /// Decodes one position. On the last pipeline stage, the result holds each row's logits.
   model::HeadOutputs step();
   const Device& device() const { return pass_.device; }
 
@@ -30,11 +31,12 @@ class StepDecoder {
     Index row;
     Token token;
   };
-  /// The rows of the next step. An old row may be extended several times, or not at all.
+  /// Sets the rows of the next step, each of which is a current row plus one token. A current row
+  /// may be extended several times, or not at all.
   void extend(const std::vector<Extension>& extensions);
 
  private:
-  /// Room in the cache for one sequence, and the tokens whose keys and values it holds.
+  /// The part of the KV cache for one sequence, and the tokens whose keys and values it holds.
   struct Slot {
     Index start;
     Tokens tokens;
@@ -52,10 +54,12 @@ class StepDecoder {
   Index width_;
   model::Pass pass_;
   model::Stage::Tape caches_;
-  /// Each prompt's rows of the encoder's output, and its `width_` slots.
+  /// For each prompt, its rows in the encoder's output.
   std::vector<Range> memory_;
+  /// Each prompt has `width_` consecutive slots.
   std::vector<Slot> slots_;
   std::vector<Row> rows_;
+  /// Pairs of cache rows (from, to) that the next step must copy first.
   std::vector<std::int32_t> moves_;
   Index cache_rows_ = 0, position_ = 0;
 };

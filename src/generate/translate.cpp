@@ -17,7 +17,7 @@ std::string one_line(std::string text) {
   return text;
 }
 
-/// As the replicas send them: a line of text each.
+/// Encodes a translation as one line of text, for the all-gather between replicas.
 std::string as_message(std::size_t line, const Translation& made) {
   return fmt::format("{} {} {} {}\n", line, made.log_probability, made.tokens, made.text);
 }
@@ -49,7 +49,7 @@ Translator::Translator(const model::Stage& stage, const deck::Config& config,
 
 Tokens Translator::encode(const tokenizer::Tokenizer& tokenizer, const std::string& text,
                           Index room, const char* what, Index line) const {
-  Tokens tokens = tokenizer.encode_with_marks(text);
+  Tokens tokens = tokenizer.encode_with_special_tokens(text);
   if (std::ssize(tokens) <= room) return tokens;
   if (options_.warns)
     note("Warning: {} {} has {} tokens, and is cut to the {} that the model was trained on", what,

@@ -11,17 +11,17 @@ namespace proa::generate {
 
 struct TranslateOptions {
   Search search;
-  /// The target's, for a model that has tags.
+  /// The target language, for a model that has language tags.
   std::string language;
   /// Sentences decoded together on one replica.
   Index batch = 64;
-  /// The most tokens in an input and in an output; 0 leaves it to the deck.
+  /// The maximum lengths of an input and of an output, in tokens. With 0, the deck decides.
   Index longest_source = 0, max_length = 0;
   std::uint64_t seed = 0;
-  /// Whether a line that is cut gets a warning.
+  /// Whether to warn about each line that is truncated.
   bool warns = false;
-  /// If set, all ranks call it together between batches, with the lines that are done. If it says
-  /// to stop, no lines come back.
+  /// If set, all ranks call it together before each batch, with the number of lines done so far. If
+  /// it returns true, `translate` stops and returns no lines.
   std::function<bool(Index)> should_stop;
 };
 
@@ -33,12 +33,13 @@ inline Search search_of(const deck::Config& config) {
 struct Translation {
   std::string text;
   double log_probability = 0;
-  /// With eos.
+  /// The number of generated tokens, eos included.
   Index tokens = 0;
 };
 
-/// Text to text. Every call is collective over all ranks, which all have the lines and get the
-/// result; the replicas share the work. `first_line` is the lines' place in their input, from 0.
+/// Translates text to text. Every call is collective over all ranks. Each rank passes all the lines
+/// and gets the whole result, while the data-parallel replicas share the work. `first_line` is the
+/// index of the first of the lines in the whole input, from 0.
 class Translator {
  public:
   Translator(const model::Stage& stage, const deck::Config& config,
@@ -47,13 +48,13 @@ class Translator {
   /// Each line's hypotheses. A blank line has none.
   std::vector<std::vector<Translation>> translate(const std::vector<std::string>& lines,
                                                   Index first_line = 0) const;
-  /// The sample that asks how likely a given translation is.
+  /// Builds the sample for scoring a given translation of `source`.
   Sample pair(const std::string& source, const std::string& target, Index line) const;
 
   const TranslateOptions& options() const { return options_; }
 
  private:
-  /// Cut to `room`. `what` names the line in the warning.
+  /// Tokenizes `text`, and truncates it to `room` tokens. `what` names the line in the warning.
   Tokens encode(const tokenizer::Tokenizer& tokenizer, const std::string& text, Index room,
                 const char* what, Index line) const;
   Tokens encode_source(const std::string& text, Index line) const;
@@ -66,7 +67,7 @@ class Translator {
   data::PairFormat format_;
 };
 
-/// The first of each line's hypotheses.
+/// The text of each line's first hypothesis, or an empty string if it has none.
 std::vector<std::string> best_texts(const std::vector<std::vector<Translation>>& translations);
 
 }  // namespace proa::generate

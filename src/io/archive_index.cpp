@@ -19,11 +19,11 @@ class Listing {
 
   archive* reader() const { return reader_.get(); }
 
-  /// `status` is that of opening the archive.
+  /// `status` is the result of opening the archive.
   std::vector<ArchiveMember> members(int status, Index size, const std::string& name,
                                      std::string_view kind) const {
     std::vector<ArchiveMember> found;
-    // A warning is about a name's encoding.
+    // libarchive's warnings concern only the encoding of a name, so they count as success.
     const auto is_good = [&] { return status == ARCHIVE_OK || status == ARCHIVE_WARN; };
     for (archive_entry* entry = nullptr; is_good();) {
       status = archive_read_next_header(reader(), &entry);

@@ -1,4 +1,4 @@
-// Where the regular files of an uncompressed tar or zip lie in it.
+// A regular file inside an uncompressed tar or zip, and the range of bytes that it occupies.
 #pragma once
 
 #include <string>
@@ -15,7 +15,7 @@ struct ArchiveMember {
 };
 
 std::vector<ArchiveMember> list_tar(const std::string& path);
-/// Of archives in memory, which `name` stands for in errors.
+/// These list an archive that is in memory. `name` identifies it in error messages.
 std::vector<ArchiveMember> list_tar(std::string_view bytes, const std::string& name);
 std::vector<ArchiveMember> list_zip(std::string_view bytes, const std::string& name);
 

@@ -90,7 +90,7 @@ ByteSource::ByteSource(const std::string& path, std::string name)
   if (!file_) throw InputError("cannot read {}: {}", name_, std::strerror(errno));
   undecoded_ = stored_ = read_stored();
   if (stored_.starts_with("\x1F\x8B")) decoder_ = std::make_unique<Gzip>();
-  // The second is the skippable frame that pzstd writes first.
+  // The second signature is the skippable frame with which pzstd starts its files.
   if (stored_.starts_with("\x28\xB5\x2F\xFD") || stored_.starts_with("\x50\x2A\x4D\x18"))
     decoder_ = std::make_unique<Zstd>();
 }

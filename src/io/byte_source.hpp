@@ -9,11 +9,11 @@
 
 namespace proa::io {
 
-/// A file's bytes, decompressed if they are gzip or zstd. zlib's own gzread would take damage
-/// between two members for the end of the file, and lose the rest without a word.
+/// Reads a file's bytes, decompressing gzip or zstd. We avoid zlib's gzread, which mistakes damage
+/// between two gzip members for the end of the file and silently drops the rest.
 class ByteSource {
  public:
-  /// Takes what it can from `input` and fills what it can of `output`, shortening both.
+  /// Decompresses as much of `input` into `output` as fits, and advances both.
   class Decoder;
 
   /// The path "-" is standard input. `name` is the file's name in errors.
@@ -22,12 +22,13 @@ class ByteSource {
   ByteSource& operator=(const ByteSource&) = delete;
   ~ByteSource();
 
-  /// Up to 64 KiB, and nothing at the end. A pipe that pauses after a line gives what it has.
+  /// Returns up to 64 KiB, or an empty string at the end of the file. If a pipe pauses after a
+  /// complete line, this returns what has arrived.
   std::string next_block();
-  /// Of the file as it is stored.
+  /// Counts the file's bytes before decompression.
   std::int64_t bytes_read() const { return bytes_read_; }
   bool is_compressed() const { return decoder_ != nullptr; }
-  /// Whether the next block would have to wait for whatever writes to a pipe.
+  /// Whether the input is a pipe with no data ready, so that reading would block.
   bool would_wait() const;
 
  private:

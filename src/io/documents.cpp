@@ -22,7 +22,7 @@ bool named_as_json(const std::string& path) {
 
 Json parse_record(std::string_view line) {
   static constexpr int limit = DocumentFiles::deepest_nesting;
-  // Watching the depth slows the parser, so only lines that could exceed the limit pay for it.
+  // Checking the depth slows the parser, so we do it only for lines that could exceed the limit.
   const auto watch = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
     if (depth > limit) throw InputError("the JSON is nested deeper than the limit of {}", limit);
     return true;
@@ -33,7 +33,7 @@ Json parse_record(std::string_view line) {
 
 std::string field_of(std::string_view line, const std::string& key) {
   Json record = parse_record(line);
-  // The parser takes a NUL for the end of its input, and would lose what follows.
+  // The parser treats a NUL as the end of its input, and would silently drop what follows.
   if (!record.is_object() || line.find('\0') != std::string_view::npos)
     throw InputError(
         "not a JSON object. JSON Lines has one whole object on each line; for plain "

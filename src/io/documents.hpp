@@ -17,31 +17,33 @@ struct DocumentFiles {
   static constexpr int deepest_nesting = 1000;
 
   std::vector<std::string> paths;
-  /// `by_name` takes .jsonl, .json and .ndjson for JSON Lines, before any .gz or .zst.
+  /// `by_name` treats .jsonl, .json and .ndjson files as JSON Lines, ignoring a final .gz or .zst.
   DocumentFormat format = DocumentFormat::by_name;
   std::string json_key = "text";
-  /// Whether a line that is not UTF-8, or not a record, is counted and left out.
+  /// If true, a line that is not UTF-8 or not a valid record is counted and skipped.
   bool skip_bad = false;
 
-  /// The document on a line of file number `file`; empty if it is blank. Throws if the line is bad.
+  /// Extracts the document from line `number` of `paths[file]`. A blank document comes back empty,
+  /// and a bad line throws.
   std::string document_in(std::string_view line, std::size_t file, std::int64_t number) const;
 };
 
-/// Lines that follow each other in one file, unchecked, each with its LF.
+/// Consecutive lines of one file, not yet validated. Each ends in LF.
 struct LineBlock {
   std::size_t file = 0;
   std::int64_t first_number = 1;
   std::string lines;
 };
 
+/// Reads several files in turn, in blocks of whole lines.
 class BlockReader {
  public:
   /// Checks at once that every file can be read.
   explicit BlockReader(std::vector<std::string> paths);
 
-  /// About `bytes` of text. Nothing after the last file's end.
+  /// Returns about `bytes` of text, or nothing once the last file has ended.
   std::optional<LineBlock> next(std::size_t bytes);
-  /// For progress: of the files as they are stored.
+  /// Counts bytes before decompression, for reporting progress.
   std::int64_t bytes_read() const { return finished_bytes_ + (lines_ ? lines_->bytes_read() : 0); }
   std::int64_t total_bytes() const { return total_bytes_; }
 

@@ -7,14 +7,14 @@
 
 namespace proa::io {
 
-/// A text file's lines by number, at half a byte of memory each. Opening it reads and checks the
-/// whole file. One that is not plain UTF-8 on disk is copied as such to a temporary file.
+/// Random access to the lines of a text file, for half a byte of memory per line. Opening reads and
+/// validates the whole file. Unless it is plain UTF-8 on disk, it is decoded into a temporary file.
 class IndexedLines {
  public:
   explicit IndexedLines(const std::string& path);
 
   const LineCount& count() const { return count_; }
-  /// From 0.
+  /// Lines are numbered from 0.
   std::string line(std::int64_t number) const;
 
  private:
@@ -22,7 +22,7 @@ class IndexedLines {
 
   LineCount count_;
   std::unique_ptr<OpenFile> file_;
-  /// Where each group of lines starts, and the last ends.
+  /// The byte offset of each group of lines, followed by the end of the last group.
   std::vector<std::int64_t> starts_;
 };
 

@@ -96,8 +96,8 @@ class LineReader::Source {
   std::string name_;
   ByteSource bytes_;
   Encoding encoding_ = Encoding::utf8;
-  icu::UnicodeString held_units_;  // half a surrogate pair, cut off by the end of a block
-  std::string held_byte_;          // half a unit, likewise
+  icu::UnicodeString held_units_;  // the first half of a surrogate pair that spans two blocks
+  std::string held_byte_;          // the first byte of a code unit that spans two blocks
   std::int64_t mark_length_ = 0;
   bool started_ = false;
 };

@@ -20,15 +20,16 @@ class LineReader {
   LineReader& operator=(const LineReader&) = delete;
   ~LineReader();
 
-  /// Gives the next line, without its ending and unchecked. False at the end of the file.
+  /// Reads the next line, without its line ending and without validating it. Returns false at the
+  /// end of the file.
   bool next(std::string& line);
-  /// Of the line last given.
+  /// The number of the line last read, counting from 1.
   std::int64_t line_number() const { return line_number_; }
-  /// Of the file as it is stored.
+  /// Counts the file's bytes before decompression.
   std::int64_t bytes_read() const;
-  /// Whether the next line would have to wait for whatever writes to a pipe.
+  /// Whether reading the next line would block on a pipe.
   bool would_wait() const;
-  /// Where the line last given starts in the file; nothing unless that is stored as plain UTF-8.
+  /// The byte offset in the file of the line last read. It is known only for uncompressed UTF-8.
   std::optional<std::int64_t> stored_offset() const;
 
  private:
@@ -39,26 +40,26 @@ class LineReader {
   std::string buffer_;
   std::size_t consumed_ = 0;
   std::int64_t line_number_ = 0;
-  /// In the decoded text: where the buffer starts, and the last line.
+  /// The offsets in the decoded text of the buffer and of the line last read.
   std::int64_t buffer_start_ = 0, line_start_ = 0;
 };
 
 void require_utf8(std::string_view line, const std::string& path, std::int64_t number);
 
-/// All the lines, as valid UTF-8.
+/// Reads all the lines, and throws if one is not valid UTF-8.
 std::vector<std::string> read_lines(const std::string& path);
 
-/// A file's lines in all, and up to the last that is not blank.
+/// A file's number of lines, with and without its trailing blank lines.
 struct LineCount {
   std::string name;
   std::int64_t all = 0, to_last_text = 0;
 };
 
-/// The number of lines that answer one another, less any blank ones that an editor left at the end
-/// of the longer file. Throws, with both counts, if the two differ by more.
+/// The number of line pairs in two parallel files. Extra blank lines at the end of the longer file
+/// are ignored. Any other difference throws an error that gives both counts.
 std::int64_t aligned_count(const LineCount& first, const LineCount& second);
 
-/// The lines of each file, aligned likewise.
+/// Reads parallel files, and trims them to one length by the rule of `aligned_count`.
 std::vector<std::vector<std::string>> read_aligned(const std::vector<std::string>& paths);
 
 }  // namespace proa::io

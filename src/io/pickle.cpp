@@ -12,7 +12,7 @@ namespace {
 
 using Kind = Pickled::Kind;
 
-/// As Python's pickletools names them.
+/// The names are those of Python's pickletools.
 enum class Opcode : std::uint8_t {
   mark = '(',
   empty_tuple = ')',
@@ -58,10 +58,11 @@ enum class Opcode : std::uint8_t {
   bytearray8 = 0x96,
 };
 
-class ComputeContext {
+// The stack machine that interprets a pickle's opcodes.
+class Unpickler {
  public:
-  ComputeContext(std::string_view& bytes, const std::set<std::string>* allowed,
-                 std::deque<Pickled>& values, std::set<std::string>& globals)
+  Unpickler(std::string_view& bytes, const std::set<std::string>* allowed,
+            std::deque<Pickled>& values, std::set<std::string>& globals)
       : rest_(bytes), allowed_(allowed), values_(values), globals_(globals) {}
 
   const Pickled* run() {
@@ -97,7 +98,8 @@ class ComputeContext {
 
   void push(Pickled value) { stack_.push_back(&values_.emplace_back(std::move(value))); }
   void push_integer(std::int64_t value) { push({Kind::integer, value}); }
-  /// One beyond 64 bits, such as the mark of PyTorch's older files, keeps its low bits.
+  /// An integer wider than 64 bits, such as the magic number of PyTorch's older files, keeps only
+  /// its low bits.
   void push_long(std::string_view bytes) {
     std::int64_t value = !bytes.empty() && static_cast<signed char>(bytes.back()) < 0 ? -1 : 0;
     std::memcpy(&value, bytes.data(), std::min(bytes.size(), sizeof value));
@@ -253,6 +255,6 @@ const Pickled& Pickled::at(std::string_view key) const {
 }
 
 Pickle::Pickle(std::string_view bytes, const std::set<std::string>* allowed)
-    : rest_(bytes), value_(ComputeContext(rest_, allowed, values_, globals_).run()) {}
+    : rest_(bytes), value_(Unpickler(rest_, allowed, values_, globals_).run()) {}
 
 }  // namespace proa::io

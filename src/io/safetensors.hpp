@@ -14,7 +14,7 @@ struct TensorToWrite {
   std::function<std::vector<float>()> values;
 };
 
-/// In fp32, holding one tensor at a time.
+/// Writes the tensors in fp32, with only one in memory at a time.
 void write_safetensors(const std::string& path, const std::vector<TensorToWrite>& tensors);
 
 }  // namespace proa::io

@@ -9,14 +9,15 @@ namespace {
 
 std::string inside_quotes(const std::string& field) { return field.substr(1, field.size() - 2); }
 
-/// Wrapped in quotes, with each inner one doubled.
+/// Whether the field is wrapped in quotes, with each inner quote doubled.
 bool is_quoted(const std::string& field) {
   return field.size() >= 2 && field.front() == '"' && field.back() == '"' &&
          replaced(inside_quotes(field), "\"\"", "").find('"') == std::string::npos;
 }
 
 struct Quoting {
-  /// Fields: quoted ones, those of them with doubled quotes, and others with a quote or a comma.
+  /// These count the quoted fields, the quoted fields that contain doubled quotes, and the unquoted
+  /// fields that contain a quote or a comma.
   std::int64_t quoted = 0, doubled = 0, stray = 0, bare_commas = 0;
   std::int64_t first_stray_line = 0;
 };

@@ -11,8 +11,8 @@ struct TableRow {
   std::vector<std::string> fields;
 };
 
-/// The lines that are not blank, cut at tabs. A quote is ordinary text, unless the whole file is
-/// quoted as a spreadsheet does it, which is then undone.
+/// Splits each line that is not blank at its tabs. Quotes are ordinary text, unless the whole file
+/// has a spreadsheet's quoting, which is then removed.
 std::vector<TableRow> read_tab_separated(const std::string& path);
 
 }  // namespace proa::io

@@ -26,7 +26,7 @@ float from_bf16(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{
                    tensor.shape);
 }
 
-/// Also proves that every element lies within the `stored` ones.
+/// Returns the strides, after checking that the tensor fits in a storage of `stored` elements.
 std::vector<Index> checked_strides(const StoredTensor& tensor, Index stored) {
   std::vector<Index> strides = tensor.strides;
   strides.resize(tensor.shape.size());

@@ -1,4 +1,4 @@
-// Tensors as other programs store them: left in their mapped files, and read one at a time.
+// Tensors in other programs' files. The files are memory-mapped and read one tensor at a time.
 #pragma once
 
 #include <map>
@@ -12,9 +12,9 @@
 
 namespace proa::io {
 
-/// Part of a file, which stays mapped while any such part is held.
+/// A part of a memory-mapped file. The mapping lives as long as any of its parts.
 struct FileBytes {
-  /// For errors.
+  /// Identifies the file in error messages.
   std::string name;
   std::string_view bytes;
   std::shared_ptr<const MappedFile> mapping;
@@ -26,22 +26,22 @@ struct FileBytes {
 struct StoredTensor {
   enum class Type { f64, f32, f16, bf16, i64, other };
 
-  /// The file's own name for it.
+  /// The tensor's name in the file.
   std::string name;
   Type type = Type::other;
   std::vector<Index> shape;
-  /// In elements. No strides mean rows that follow one another.
+  /// Strides and offset count elements. Empty strides mean a contiguous, row-major tensor.
   std::vector<Index> strides;
   Index offset = 0;
   FileBytes storage;
 
-  /// These throw if the type is not theirs, or the storage is too small.
+  /// These throw if the stored type does not suit them, or if the storage is too small.
   std::vector<float> floats() const;
   std::vector<std::int64_t> integers() const;
 
-  /// One of `parts` equal runs of rows.
+  /// Splits the first axis into `parts` equal chunks, and returns a view of chunk `number`.
   StoredTensor part(Index number, Index parts) const;
-  /// Throws unless this is its shape, sizes of 1 aside.
+  /// Throws unless the shape equals `wanted`, ignoring axes of size 1.
   void require_shape(const std::vector<Index>& wanted) const;
 };
 
@@ -52,7 +52,7 @@ struct TensorFile {
   bool has(const std::string& name) const { return tensors.contains(name); }
   /// Throws if it is missing.
   const StoredTensor& at(const std::string& name) const;
-  /// A size of a matrix. Throws if the tensor is no matrix.
+  /// The size of a matrix along `axis`. Throws if the tensor is not a matrix.
   Index size_of(const std::string& name, std::size_t axis) const;
 };
 

@@ -18,7 +18,7 @@ void check(UErrorCode status) {
   if (U_FAILURE(status)) throw Failure("ICU failed: {}", u_errorName(status));
 }
 
-/// ICU reads the bytes in place, and answers in byte offsets.
+/// Lets ICU read the bytes in place and report positions as byte offsets.
 icu::LocalUTextPointer view_of(std::string_view text) {
   UErrorCode status = U_ZERO_ERROR;
   icu::LocalUTextPointer view(utext_openUTF8(nullptr, text.data(), std::ssize(text), &status));

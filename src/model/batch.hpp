@@ -14,6 +14,7 @@
 
 namespace proa::model {
 
+/// One value for each `Side`.
 template <class Value>
 struct BySide {
   Value source{}, latent{}, target{};
@@ -23,22 +24,25 @@ struct BySide {
   }
 };
 
-/// One side's sequences, packed end to end.
+/// One side's sequences, packed end to end without padding.
 struct Packed {
   Index tokens = 0;
   /// One more than the greatest position.
   Index reach = 0;
   Sequences sequences;
   Lookup words, positions;
+  /// Each token's random key, as in `Dropout::token_keys`.
   Tensor dropout_keys;
 };
 
-/// Where a decoding step finds and puts self-attention's keys and values.
+/// Where a decoding step reads and writes self-attention's KV cache.
 struct CachePlan {
+  /// The size of the cache.
   Index rows = 0;
   Sequences sequences;
+  /// int32: the cache row that receives each sequence's new key and value.
   Tensor new_rows;
-  /// Rows to copy first, as `move_rows` takes them; may be absent.
+  /// The cache rows to copy before the step, in the format of `move_rows`. May be absent.
   Tensor moves;
 };
 
@@ -47,19 +51,19 @@ struct Batch : BySide<Packed> {
   Tensor labels;
   CachePlan cache;
 
-  // With no decoder.
+  // The remaining fields are for encoder-only models.
   Lookup segments;
-  /// int32: the rows that have labels, and each sample's first.
+  /// int32: the rows of the masked tokens, and the row of each sample's first token.
   Tensor masked_rows, first_rows;
-  /// Each sample's int32 class or fp32 score; absent if they have none.
+  /// Each sample's int32 class or fp32 score. It is absent if the samples have no such labels.
   Tensor answers;
   /// Each sample's rows and dropout key, on the host.
   std::vector<Range> spans;
   std::vector<std::uint64_t> keys;
 };
 
-/// Packs the sources, and the targets if the samples have any. The dropout keys get `filler` more
-/// rows.
+/// Packs the sources, and the targets if the samples have any. The dropout keys get `filler` extra
+/// rows, to cover the padding that sequence parallelism adds.
 Batch pack_batch(const Device& device, const ModelConfig& model, std::span<const Sample> samples,
                  Index filler = 0);
 
@@ -69,7 +73,7 @@ Packed pack_sequences(const Device& device, const std::vector<const Tokens*>& se
                       const std::vector<std::uint64_t>& keys, Index first_position = 0,
                       Index filler = 0);
 
-/// Sequences that are only attended to, and so need no more than their spans.
+/// Describes sequences that serve only as attention's keys, and so need nothing but their spans.
 Sequences key_sequences(const Device& device, const std::vector<Range>& spans);
 
 }  // namespace proa::model

@@ -9,8 +9,8 @@
 
 namespace proa::model {
 
-/// Collective. Says which of the model's operations have no fast path here, and if the deck asks,
-/// compares the others with their portable twins.
+/// Collective. Prints a note if any of the model's operations cannot use its fast GPU kernel. If
+/// the deck asks, it also checks the fast kernels against their portable twins.
 void check_fast_paths(const ModelConfig& model, const parallel::ComputeConfig& compute,
                       const parallel::Grid& grid);
 

@@ -25,23 +25,26 @@ class Model {
 
   Index size() const { return std::ssize(blocks_); }
   const Block& block(Index index) const { return *blocks_[index]; }
-  /// What enters a block. Nothing enters the first, or leaves the last: `index` may be `size()`.
+  /// The activations that enter a block. `index` may be `size()`, for what leaves the last block.
+  /// That boundary and the first are empty.
   const Boundary& boundary(Index index) const { return boundaries_[index]; }
-  /// The decoder's first block.
+  /// The index of the decoder's first block, or in an encoder-only model of the heads.
   Index decoder_start() const { return decoder_start_; }
 
-  /// Cuts a stage's blocks into those that backward computes again together, and single others.
+  /// Consecutive blocks that backward recomputes together (activation checkpointing), or a single
+  /// block that is not recomputed.
   struct Run {
     Range blocks;
     bool recomputed = false;
   };
+  /// Divides a stage's blocks into runs.
   std::vector<Run> runs(Range stage) const;
 
   Lengths lengths(Index source, Index target) const {
     return {source, config_.encoder.latents, target};
   }
   Cost cost(Range blocks, const Lengths& lengths) const;
-  /// Of forward and backward for one sample: six times the forward multiply-adds.
+  /// The FLOPs of forward and backward for one sample: six times the forward multiply-adds.
   double flops(const Lengths& lengths) const {
     return 6 * cost({0, size()}, lengths).multiply_adds;
   }
@@ -49,7 +52,7 @@ class Model {
  private:
   template <class Kind, class... Arguments>
   void add(Arguments&&... arguments);
-  /// The memory stops travelling with the stream after its last reader.
+  /// `is_last_reader` says that no later layer reads `Activations::memory`, so it is not passed on.
   void add_layer(const LayerSpec& layer, bool is_last_reader);
   void add_transformer(const StackConfig& stack, const std::vector<LayerSpec>& layers, Side side);
   void add_perceiver(const StackConfig& stack, const std::vector<LayerSpec>& layers);
@@ -59,10 +62,10 @@ class Model {
   ParameterSet parameters_;
   std::vector<std::unique_ptr<Block>> blocks_;
   std::vector<Boundary> boundaries_;
-  /// For each block, the number of its layer in the whole model; -1 if it is in none.
+  /// For each block, the index of its layer in the whole model, or -1 if it is not part of a layer.
   std::vector<Index> layers_;
   Index layer_count_ = 0;
-  /// While building: what leaves the blocks so far.
+  /// During construction, the activations that leave the last block added so far.
   Boundary crossing_;
   Index decoder_start_ = 0;
 };

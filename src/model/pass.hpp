@@ -12,7 +12,7 @@
 
 namespace proa::model {
 
-/// A place in the model where values are dropped. Its name decides its masks.
+/// A place in the model where dropout is applied. Its name seeds its masks.
 struct DropoutSite {
   DropoutSite(std::string_view name, double dropout_rate, Side tokens)
       : key(derive(0, name)), rate(static_cast<float>(dropout_rate)), side(tokens) {}
@@ -22,7 +22,7 @@ struct DropoutSite {
   Side side;
 };
 
-/// transpose(dy) x, which is to be added to a weight's gradient.
+/// A pending matmul, transpose(dy) x, whose result `add` accumulates into a weight's gradient.
 struct WeightGradient {
   Tensor dy, x;
   const ParameterBuffer* weight;
@@ -30,7 +30,7 @@ struct WeightGradient {
   void add(const Device& device) const;
 };
 
-/// One micro-batch on its way through this rank's layers, and what they need to know of it.
+/// One micro-batch on its way through this rank's layers, with the context that the layers need.
 struct Pass {
   Device device;
   parallel::Communicator tensor_ranks;
@@ -38,32 +38,37 @@ struct Pass {
   Batch batch;
   /// Turns on dropout and label smoothing.
   bool training = false;
-  /// The factors in backward of each token's loss, and of each sample's own.
+  /// Backward multiplies each token's loss by `loss_weight`, and each sample's classification or
+  /// regression loss by `answer_weight`. The trainer uses them to average over the global batch.
   float loss_weight = 1, answer_weight = 1;
-  /// A layer is skipped with this chance times its relative depth.
+  /// Progressive layer dropping skips layer i of n with probability layer_drop * i / n.
   float layer_drop = 0;
-  /// The factor of each residual branch, which makes up for that.
+  /// Multiplies each residual branch, to make up for the samples that skip its layer.
   float branch_gain = 1;
-  /// Sequence parallelism: between sublayers each tensor rank has an equal run of the rows. Filler
-  /// rows end the last runs, and their gradients are zero.
+  /// Sequence parallelism: between sublayers, each tensor rank holds an equal range of the tokens.
+  /// The last ranges are padded to that size with rows whose gradients are zero.
   bool sequence_parallel = false;
-  /// If set, weight gradients are left there to be added later.
+  /// If set, the weight-gradient matmuls are queued here to run later, as zero-bubble schedules
+  /// need.
   std::vector<WeightGradient>* deferred = nullptr;
-  /// If set, is shown "encoder_output" and "logits" as they are computed.
+  /// If set, it is called with "encoder_output", "logits" and "pooled_logits" as they are computed.
   std::function<void(std::string_view, const Tensor&)> observer;
 
   Dropout dropout(const DropoutSite& site, Index first_channel = 0) const;
-  /// The same for this rank's rows of the residual stream.
+  /// Like `dropout`, but for this rank's sequence-parallel shard of the residual stream.
   Dropout stream_dropout(const DropoutSite& site) const;
 
+  /// The rows of the residual stream on this rank, including any padding.
   Index local_tokens(Side side) const;
-  /// These change nothing unless `sequence_parallel`.
+  /// The first all-gathers the sequence-parallel shards, and the second takes this rank's shard
+  /// without communication. Both return their input unless `sequence_parallel` is set.
   Tensor gather_sequence(const Tensor& own, Side side) const;
   Tensor scatter_sequence(const Tensor& all, Side side) const;
-  /// Describes rows of `whole` columns, of which this rank has `own`.
+  /// Describes a tensor whose `whole` columns are sharded, with the columns `own` on this rank.
   Shards shards(Range own, Index whole) const;
 
-  /// Adds transpose(dy) x. Callers leave both unchanged afterwards, so it may be deferred.
+  /// Adds transpose(dy) x to the weight's gradient. The matmul may be deferred, so the caller must
+  /// not modify dy or x afterwards.
   void add_weight_gradient(const Tensor& dy, const Tensor& x, const ParameterBuffer& weight) const;
 };
 

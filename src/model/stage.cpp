@@ -14,8 +14,8 @@ void keep_only(const Boundary& boundary, Activations& x) {
   if (!boundary.shortcut) x.shortcut = {};
 }
 
-/// Applies `Pass::gather_sequence` or `scatter_sequence` to the streams whose rows the tensor ranks
-/// share.
+/// Applies `Pass::gather_sequence` or `scatter_sequence` to the activations that sequence
+/// parallelism shards.
 void regroup(const Pass& pass, Tensor (Pass::*change)(const Tensor&, Side) const,
              const Boundary& boundary, Activations& x) {
   if (boundary.hidden && x.hidden) x.hidden = (pass.*change)(x.hidden, boundary.hidden->side);
@@ -62,7 +62,7 @@ void Stage::backward_block(const Pass& pass, Index block, Activations& d,
   if (needs_all) regroup(pass, &Pass::scatter_sequence, model_.boundary(block), d);
 }
 
-// The tape has an entry for each run: what its block saved, or the inputs to compute it from.
+// The tape has one entry for each run: what its block saved, or for a recomputed run its inputs.
 void Stage::forward(const Pass& pass, Range blocks, Activations& x, Tape* tape,
                     const Progress& done) const {
   for (const auto& [all, recomputed] : runs_) {

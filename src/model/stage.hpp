@@ -14,7 +14,7 @@ namespace proa::model {
 struct Placement {
   /// The blocks of each pipeline stage.
   std::vector<Range> stages;
-  /// For this rank's stage. See `Stage::most_deferred`.
+  /// The value of `Stage::most_deferred` for this rank's stage.
   Index most_deferred = 0;
   bool shards_optimizer = false;
 };
@@ -37,24 +37,26 @@ class Stage {
   const std::vector<Range>& all_stages() const { return stages_; }
   Range blocks() const { return stages_[grid_.pipeline.rank()]; }
 
-  /// How many micro-batches' weight gradients may wait; with 0 they are computed in backward.
+  /// The maximum number of micro-batches whose weight gradients may be deferred, for a zero-bubble
+  /// schedule. With 0, backward computes them at once.
   Index most_deferred() const { return most_deferred_; }
 
   Pass new_pass(std::span<const Sample> samples, bool training = false) const;
 
-  /// Is told of each block that is done.
+  /// A callback that is called after each block finishes.
   using Progress = std::function<void(Index block)>;
 
-  /// Runs those of `blocks` that this stage holds. With no tape, nothing is kept. With one, they
-  /// must be all of them.
+  /// Runs the blocks in `blocks` that this stage holds. If `tape` is null, nothing is saved for
+  /// backward. Otherwise `blocks` must cover the whole stage.
   void forward(const Pass& pass, Range blocks, Activations& x, Tape* tape,
                const Progress& done = {}) const;
-  /// Empties the tape as it goes.
+  /// Runs the stage's blocks in reverse, and frees each tape entry once it has been used.
   void backward(const Pass& pass, Activations& d, Tape& tape, const Progress& done) const;
   /// One decoding step through the decoder's blocks on this stage.
   void step(const Pass& pass, Activations& x, Tape& caches) const;
 
-  /// Fresh tensors in which to receive what crosses a boundary.
+  /// Allocates the tensors in which to receive the activations, or gradients, that cross a
+  /// boundary.
   Activations allocate(const Pass& pass, const Boundary& boundary) const;
 
  private:
@@ -69,7 +71,7 @@ class Stage {
   WeightStore weights_;
 };
 
-/// Adds a message for each stream that is present.
+/// Appends to `messages` one message for each of `hidden`, `memory` and `shortcut` that is present.
 void add_messages(const Activations& streams, int peer, std::vector<parallel::Message>& messages);
 
 }  // namespace proa::model

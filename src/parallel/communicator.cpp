@@ -12,7 +12,8 @@ namespace {
 
 constexpr const char* waiting_for_ranks = "waiting for other ranks";
 
-/// A profile meets the other ranks first, so that it can tell waiting from sending.
+/// While profiling, a barrier comes first, so that waiting for other ranks is timed separately from
+/// the transfer.
 Timed time_collective(const Communicator& ranks, const char* name, Index bytes) {
   if (Profile::running()) {
     const Timed timed(waiting_for_ranks, {Activity::waiting});

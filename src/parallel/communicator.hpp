@@ -20,8 +20,8 @@ struct Position {
   bool last() const { return rank == size - 1; }
 };
 
-/// A group of ranks. Host values go by MPI, and tensors by the group's transport. A group of one,
-/// which is the default, needs neither.
+/// A group of ranks, like a PyTorch process group. Host values travel by MPI, and tensors by the
+/// group's transport. A group of one rank, which is the default, needs neither.
 class Communicator {
  public:
   Communicator() = default;
@@ -33,30 +33,32 @@ class Communicator {
   Position position() const { return position_; }
   int handle() const { return handle_; }
 
-  /// The ranks with this colour, in their present order. It inherits the kind of transport.
+  /// Collective. Returns the group of the ranks that passed the same `colour`, in their present
+  /// order. It inherits the kind of transport.
   Communicator split(int colour) const;
   /// The ranks on this node.
   Communicator node() const;
 
   using Connector = std::function<std::unique_ptr<Transport>(const Communicator&)>;
-  /// Says how the groups split from this one move tensors.
+  /// Sets the function that creates the transport for each group that is split from this one.
   void connect_groups_by(Connector connector) { connector_ = std::move(connector); }
 
   void all_reduce(std::span<double> values) const;
-  /// Modulo 2^64.
+  /// The sums wrap around modulo 2^64.
   void all_reduce(std::span<std::uint64_t> values) const;
   double max(double value) const;
   void broadcast(std::string& bytes, int root = 0) const;
   void broadcast(std::span<std::int32_t> values, int root) const;
   std::vector<std::string> all_gather(const std::string& bytes) const;
-  /// From rank 0, which has a part for each rank, and to it. A part is under 2 GiB.
+  /// `scatter` sends each rank its part from rank 0, and `gather` collects the parts on rank 0.
+  /// Each part must be under 2 GiB.
   std::string scatter(std::vector<std::string> parts) const;
   std::vector<std::string> gather(std::string part) const;
 
-  /// Runs `work`, which must not communicate. If it throws on any rank, all throw the error of the
-  /// first such rank.
+  /// Collective. Runs `work`, which must not communicate. If it throws on any rank, every rank
+  /// throws the error of the lowest rank that failed.
   void agree(const std::function<void()>& work) const;
-  /// The same, with rank 0 alone doing the work.
+  /// Like `agree`, but only rank 0 runs `work`.
   void on_first_rank(const std::function<void()>& work) const;
 
   Request all_reduce(const Tensor& tensor) const;

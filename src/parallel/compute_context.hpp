@@ -24,7 +24,7 @@ class ComputeContext {
  public:
   explicit ComputeContext(const Communicator& world, const ComputeConfig& compute = {});
 
-  /// It must not outlive the machine.
+  /// The grid must not outlive this context.
   Grid grid(const LayoutConfig& layout) const { return make_grid(device(), world_, layout); }
   Device device() const { return runtime_->device().with(fast_paths_); }
   /// Such as "2 threads a rank; Kokkos OpenMP, oneDNN, AVX2; MPI".

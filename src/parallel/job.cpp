@@ -63,7 +63,8 @@ void Job::require_joined() const {
 void Job::fail(int status, std::string_view message) const {
   if (world_.size() == 1) return console::write_error(message);
 
-  // Lower ranks give up sooner, so that the abort of one cuts off the same news from the others.
+  // Lower ranks time out sooner, so that one rank's abort stops the others from printing the same
+  // error.
   const double patience = seconds_for_all_to_fail + std::min(0.25 * world_.rank(), 20.0);
   MPI_Request everyone = MPI_REQUEST_NULL;
   MPI_Ibarrier(mpi_of(failures_), &everyone);
@@ -79,7 +80,7 @@ void Job::fail(int status, std::string_view message) const {
   if (world_.rank() == 0) console::write_error(message);
   // The launcher kills every rank as soon as one exits, so none may leave before the message.
   MPI_Barrier(mpi_of(failures_));
-  // Not by MPI_Finalize, in which HDF5 would close a half-written file, and hang.
+  // Exit without MPI_Finalize, in which HDF5 would try to close a half-written file, and hang.
   std::fflush(nullptr);
   _exit(status);
 }

@@ -11,7 +11,8 @@ namespace proa::parallel {
 
 inline MPI_Comm mpi_of(const Communicator& ranks) { return MPI_Comm_f2c(ranks.handle()); }
 
-/// Calls `transfer(first, count)` on pieces of `total` items, since MPI counts in an int.
+/// Divides `total` items into pieces and calls `transfer(first, count)` on each, since MPI's counts
+/// must fit in an int.
 template <class Transfer>
 void in_pieces(std::int64_t total, const Transfer& transfer) {
   constexpr std::int64_t piece = std::int64_t{1} << 27;

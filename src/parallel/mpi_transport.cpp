@@ -49,7 +49,8 @@ class MpiTransport : public Transport {
     return {};
   }
 
-  // A ring, in pieces that stay in cache. Open MPI's own allocates a copy of the whole tensor.
+  // A ring algorithm, in pieces that stay in cache. Open MPI's own reduce-scatter allocates a copy
+  // of the whole tensor.
   Request reduce_scatter(const Tensor& tensor) override {
     constexpr Index piece = 1 << 17;
     constexpr int tag = 2;

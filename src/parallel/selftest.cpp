@@ -5,7 +5,7 @@
 namespace proa::parallel {
 namespace {
 
-// Past the size at which MPI and NCCL change their protocols.
+// This exceeds the size at which MPI and NCCL change their protocols.
 constexpr int length = 300'001;
 
 /// Small whole numbers, so that every sum is exact.

@@ -7,7 +7,8 @@
 
 namespace proa::parallel {
 
-/// Collective. Sums, broadcasts and a ring of messages over all ranks, against their known results.
+/// Collective. Runs an all-reduce, a broadcast and a ring of messages over all ranks, and checks
+/// them against their known results.
 std::vector<TwinCheck> check_communication(const ComputeContext& context);
 
 }  // namespace proa::parallel

@@ -8,19 +8,20 @@
 
 namespace proa::parallel {
 
-/// One rank's view of an fp32 matrix or vector of the whole model. Every rank knows every such
-/// tensor, whether it holds any of it or not. A vector is one row.
+/// One rank's shard of an fp32 matrix or vector of the model. Every rank has this description of
+/// every such tensor, even if it holds none of the values. A vector counts as one row.
 struct ShardedTensor {
   /// A path such as encoder/layers/0/mlp/up/weight.
   std::string name;
   bool vector = false;
   Index whole_rows = 0;
   Index whole_columns = 0;
-  /// The slice of this tensor rank.
+  /// The rows and columns of the whole tensor that are in this rank's shard.
   Range rows, columns;
-  /// Absent on the stages that do not hold it.
+  /// The shard's values. It is absent on the pipeline stages that do not hold the tensor.
   Tensor local;
-  /// How many ranks hold each element, and whether this rank is the one that speaks for its slice.
+  /// `copies` is the number of ranks that hold each element. `owned` is true on just one of them,
+  /// which for example writes the shard to checkpoints.
   int copies = 1;
   bool owned = false;
 
@@ -29,7 +30,7 @@ struct ShardedTensor {
   std::vector<Index> shape() const {
     return vector ? std::vector{whole_columns} : std::vector{whole_rows, whole_columns};
   }
-  /// This rank's slice of the whole tensor's values.
+  /// Extracts this rank's shard from the whole tensor's values.
   std::vector<float> slice_of(const std::vector<float>& whole) const {
     std::vector<float> slice;
     for (Index row = rows.first; row < rows.end(); ++row) {

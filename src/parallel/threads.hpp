@@ -12,8 +12,8 @@ struct ThreadPlan {
   std::string warning;
 };
 
-/// OMP_NUM_THREADS, or else this rank's share of the cores that it may run on. `node` holds the
-/// ranks on this node.
+/// Chooses the number of threads: OMP_NUM_THREADS if it is set, or else this rank's share of the
+/// cores that it may run on. `node` holds the ranks on this node.
 ThreadPlan plan_threads(const Communicator& node);
 
 }  // namespace proa::parallel

@@ -20,7 +20,7 @@ class [[nodiscard]] Request {
       : finish_(std::move(finish)), advance_(std::move(advance)) {}
 
   explicit operator bool() const { return bool(finish_); }
-  /// Open MPI moves nothing unless it is asked to.
+  /// Lets the transfer make progress, since Open MPI moves data only during MPI calls.
   void poll() const {
     if (finish_ && advance_) advance_();
   }
@@ -47,10 +47,11 @@ class Transport {
   Transport& operator=(const Transport&) = delete;
   virtual ~Transport() = default;
 
-  /// In place, and of fp32 only.
+  /// Sums an fp32 tensor over the ranks, in place.
   virtual Request all_reduce(const Tensor& tensor) = 0;
-  /// Of a tensor in equal parts, one for each rank. The first leaves each part's sum, in fp32, on
-  /// its rank and spoils the rest. The second gives every rank all the parts.
+  /// These two work in place, on a tensor that consists of one equal part for each rank.
+  /// `reduce_scatter` (fp32 only) leaves the sum of part r on rank r, and garbage in the other
+  /// parts. `all_gather` copies part r from rank r to every rank.
   virtual Request reduce_scatter(const Tensor& tensor) = 0;
   virtual Request all_gather(const Tensor& tensor) = 0;
   virtual Request broadcast(const Tensor& tensor, int root) = 0;
@@ -59,7 +60,7 @@ class Transport {
                            const std::vector<Message>& receives) = 0;
 };
 
-/// `staged` goes through host buffers, as device memory must.
+/// With `staged`, tensors are copied through host buffers, which GPU memory requires.
 std::unique_ptr<Transport> make_mpi_transport(const Communicator& ranks, const Device& device,
                                               bool staged);
 

@@ -39,7 +39,7 @@ class Executor {
  private:
   struct InFlight {
     model::Pass pass;
-    /// Values until forward has sent them on, then gradients.
+    /// Holds the activations until forward has sent them on, and then their gradients.
     model::Activations streams;
     model::Stage::Tape tape;
     std::vector<model::WeightGradient> deferred;
@@ -120,8 +120,8 @@ class Executor {
     }
   }
 
-  /// One group is under way at a time. Work goes on beside it, until it needs what the group
-  /// brings.
+  /// Only one group of transfers is in flight at a time. Computation overlaps it, until it needs a
+  /// tensor that the group receives.
   void start_transfers() {
     if (sends_.empty() && receives_.empty()) return;
     finish_transfers();

@@ -11,19 +11,22 @@ namespace proa::pipeline {
 struct PassOptions {
   /// The most samples in a micro-batch.
   Index micro_batch = 1;
-  /// Training has dropout and label smoothing, and adds to the gradients.
+  /// Training turns on dropout and label smoothing, and runs backward, which adds to the gradients.
   bool training = false;
+  /// This, `answer_weight` and `layer_drop` are copied into each `Pass`, which describes them.
   float loss_weight = 1;
-  /// As in `Pass`. It is also shown "token_loss".
+  /// The same as `Pass::observer`, but it is also called with "token_loss".
   std::function<void(std::string_view, const Tensor&)> observer;
   float answer_weight = 1;
   float layer_drop = 0;
-  /// Is told, on the first stage, when a block has its last gradients. The others finish early
+  /// Called as each block finishes backward for the last micro-batch, so that the reduction of its
+  /// gradients can start. Only the first stage calls it, since the other stages finish early
   /// anyway.
   model::Stage::Progress finished_block;
 };
 
-/// Sums or counts, of labelled tokens and of samples that have an answer.
+/// Loss sums or counts, kept separately for labelled tokens and for answers. An answer is the class
+/// or score of a whole sample.
 struct ByKind {
   double tokens = 0, answers = 0;
 
@@ -33,36 +36,38 @@ struct ByKind {
   }
 };
 
-/// The mean over tokens plus that over answers.
+/// The mean loss of the tokens plus the mean loss of the answers.
 inline double mean_loss(const ByKind& sums, const ByKind& counts) {
   return sums.tokens / std::max(counts.tokens, 1.0) + sums.answers / std::max(counts.answers, 1.0);
 }
 
-/// Still on the device, so that the host can queue more work before it waits for them.
+/// The losses stay on the device, so that the host can queue more work before it waits for them.
 struct Losses {
-  /// By micro-batch.
+  /// Each holds one tensor for each micro-batch that produced any.
   std::vector<Tensor> of_tokens, of_answers, answer_scores;
 
-  /// This rank's.
+  /// Downloads and adds up this rank's losses, without communication.
   ByKind sum(const Device& device) const;
 };
 
-/// Takes a replica's samples through the pipeline. One of its ranks gets their tokens' losses.
+/// Runs one data-parallel replica's samples through the pipeline. Only tensor rank 0 of the last
+/// stage gets the losses.
 Losses run_passes(const model::Stage& stage, std::span<const Sample> samples,
                   const PassOptions& options);
 
-/// Collective: the log probability of each sample's labels. All ranks have all the samples.
+/// Collective. Returns the log probability of each sample's labels. Every rank must pass all the
+/// samples.
 std::vector<double> log_probabilities(const model::Stage& stage, std::span<const Sample> samples,
                                       Index micro_batch);
 
 struct TokenCounts {
-  /// What counts toward the loss.
+  /// The numbers of tokens and answers that count toward the loss.
   ByKind targets;
-  /// Source and decoder tokens. None is padding.
+  /// The number of source and decoder tokens. Batches have no padding.
   double all = 0;
 };
 
-/// Over the samples of all replicas.
+/// Collective. Counts this replica's samples, and all-reduces the counts over the replicas.
 TokenCounts count_tokens(const parallel::Grid& grid, std::span<const Sample> samples);
 
 /// This replica's samples of a global batch.

@@ -47,8 +47,8 @@ PipelineSchedule one_forward_one_backward(parallel::Position stage, Index micro_
   PipelineSchedule schedule = forward_only(stage, lead);
   for (Index next = 0; next < micro_batches; ++next) {
     if (next + lead < micro_batches) add_forward(stage, next + lead, schedule);
-    // The next stage receives all the leading forwards before it sends a gradient. So if there are
-    // no others, the last of them must not share a group with the first gradient.
+    // The next stage receives all the warm-up forwards before it sends a gradient. So if every
+    // forward is a warm-up, the last one's send must not share a group with the first gradient.
     add_backward(stage, next, next == 0 && lead == micro_batches, schedule);
   }
   return deferred > 0 ? with_weight_gradients(schedule, deferred) : schedule;

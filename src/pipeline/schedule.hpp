@@ -10,8 +10,9 @@ namespace proa::pipeline {
 /// One thing that a stage does with one micro-batch. Transfers that stand next to each other in a
 /// schedule run as one group, unless one of them starts a new group.
 ///
-/// Two stages must group the messages between them alike. NCCL connects each direction when it is
-/// first used, and the host waits for that before it launches any message of the group.
+/// Two neighbouring stages must group the messages between them in the same way. NCCL connects each
+/// direction on first use, and the host waits for that connection before it launches any message of
+/// the group.
 struct Operation {
   enum class Kind {
     receive_input,
@@ -30,7 +31,7 @@ struct Operation {
   bool transfers() const {
     return kind != Kind::forward && kind != Kind::backward && kind != Kind::weight_gradients;
   }
-  /// Whether it belongs to one group with any transfers just before it.
+  /// Whether it joins the group of any transfers just before it.
   bool joins_group() const { return transfers() && !starts_group; }
 };
 
@@ -38,9 +39,9 @@ using PipelineSchedule = std::vector<Operation>;
 
 PipelineSchedule forward_only(parallel::Position stage, Index micro_batches);
 
-/// 1F1B: enough forwards to fill the later stages, then a forward and a backward by turns. With
-/// `deferred` above 0 it is zero-bubble: backward leaves out the weight gradients, and those of so
-/// many micro-batches wait, to run while a transfer is under way or at the end.
+/// 1F1B: enough warm-up forwards to fill the later stages, then forward and backward in turn. With
+/// `deferred` above 0 the schedule is zero-bubble: backward leaves out the weight gradients, and
+/// those of up to `deferred` micro-batches wait, to run during a transfer or at the end.
 PipelineSchedule one_forward_one_backward(parallel::Position stage, Index micro_batches,
                                           Index deferred = 0);
 

@@ -73,7 +73,8 @@ void add_stages(const Estimate& estimate, Range blocks, Index count, std::string
 
 }  // namespace
 
-// A low bound leaves few runs to try, and any cut that is found under one is the best of all.
+// The bound starts low, which leaves few runs to try, and rises until a cut is found. The best cut
+// within a bound is also the best overall.
 std::vector<Range> balanced_cut(Range items, Index parts, const std::function<double(Range)>& cost,
                                 const std::function<bool(Range, Index)>& fits) {
   const double whole = cost(items), even = whole / static_cast<double>(parts);

@@ -7,14 +7,15 @@
 
 namespace proa::plan {
 
-/// Cuts `items` into `parts` runs, none empty, so that the costliest is as cheap as it can be. A
-/// run must not get cheaper, or come to fit, as it grows. Returns nothing if no cut fits.
+/// Cuts `items` into `parts` non-empty ranges, minimising the cost of the most expensive one. As a
+/// range grows, its cost must not fall, and `fits` must not turn from false to true. The result is
+/// empty if no cut fits.
 std::vector<Range> balanced_cut(Range items, Index parts, const std::function<double(Range)>& cost,
                                 const std::function<bool(Range, Index part)>& fits = {});
 
-/// The blocks of each stage: as the deck lists them, or those that make the slowest stage fastest
-/// within the limit on memory. Where nothing fits, time alone decides. With a split rank, each
-/// stack is balanced over its own stages.
+/// Returns the blocks of each pipeline stage. Unless the deck lists the cuts, they minimise the
+/// slowest stage's time within the memory limit, or regardless of the limit if nothing fits. With a
+/// split rank, the encoder and the decoder are each balanced over their own stages.
 std::vector<Range> cut_into_stages(const Estimate& estimate);
 
 }  // namespace proa::plan

@@ -11,8 +11,8 @@ namespace {
 constexpr double float_bytes = 4;
 /// About how many kernels a block launches forward. Backward has twice as many.
 constexpr double kernels_a_block = 5;
-/// What a block needs to work in, as a multiple of what it keeps. The pool lends a spare tensor
-/// only to one of about its size, so each size counts.
+/// A block's scratch memory, as a multiple of what it saves for backward. The pool reuses a freed
+/// tensor only for a request of about the same size, so every size adds to the total.
 constexpr double scratch_share = 1.5;
 
 void add(StageMemory& sum, const StageMemory& more) {
@@ -38,7 +38,7 @@ Estimate::Estimate(const model::Model& model, const deck::Config& config, Hardwa
   mean_samples_ = static_cast<double>(share) / static_cast<double>(micro_batches_);
   for (Index block = 0; block < model.size(); ++block) blocks_.push_back(figures_of(block));
   for (const model::ParameterBuffer& buffer : model.parameters().buffers()) {
-    // Each product reads its whole weight, however few tokens it has.
+    // Each matmul reads its whole weight, however few tokens it has.
     BlockFigures& user = blocks_[*buffer.blocks.rbegin()];
     const double reading = buffer.is_matmul_weight
                                ? static_cast<double>(buffer.slice_size()) / hardware_.memory_rate
@@ -83,9 +83,9 @@ StageMemory Estimate::state_of(const model::ParameterBuffer& buffer) const {
                              ? static_cast<double>(buffer.parts.size()) *
                                    (static_cast<double>(slice.columns.count) + rows)
                              : 2 * size / sharers;
-  const double narrow =
+  const double cast_bytes =
       buffer.is_matmul_weight && value_bytes_ < float_bytes ? size * value_bytes_ : 0;
-  return {buffer.slice_size(), (2 * size + moments) * float_bytes + narrow};
+  return {buffer.slice_size(), (2 * size + moments) * float_bytes + cast_bytes};
 }
 
 Estimate::BlockFigures Estimate::figures_of(Index block) const {
@@ -118,7 +118,7 @@ Estimate::BlockFigures Estimate::figures_of(Index block) const {
   const double chunks =
       std::ceil(tokens / static_cast<double>(model::loss_chunk(
                              model_.config(), model_.vocabulary().decoder(), tensor)));
-  // In 16 bits their gradient needs a tensor of its own.
+  // In 16-bit precision, the logits' gradient needs a tensor of its own.
   const double gradient = value_bytes_ < float_bytes ? value_bytes_ : 0;
   figures.logits = logits / chunks * (float_bytes + gradient);
   if (chunks == 1) figures.deferred += logits * value_bytes_;
@@ -162,7 +162,8 @@ StageMemory Estimate::memory(Range blocks, Index stage, Index deferred) const {
         user != buffer->blocks.end() && *user < blocks.end())
       add(sum, state_of(*buffer));
   kept += memory_stream;
-  // The peak is as a forward ends, or as the next backward does, which adds one to those that wait.
+  // Memory peaks at the end of a forward, or at the end of the next backward, which defers one more
+  // micro-batch's weight gradients.
   const Index in_flight = std::min(layout().pipeline - stage, micro_batches_),
               waits = std::min(deferred, micro_batches_ - in_flight + 1);
   const auto held = [&](Index forwards, Index backwards) {
@@ -175,7 +176,8 @@ StageMemory Estimate::memory(Range blocks, Index stage, Index deferred) const {
   return sum;
 }
 
-// Stage s is idle for s backwards at the end, and the first has no stage to hurry for.
+// Stage s is idle for s backwards at the end of a step, which deferred work can fill. The first
+// stage gains nothing by deferring, since no stage waits for its gradients.
 Index Estimate::most_deferred(Range blocks, Index stage) const {
   Index deferred = layout().zero_bubble && stage > 0 ? stage + 1 : 0;
   while (deferred > 0 && memory(blocks, stage, deferred).total() > memory_limit()) --deferred;

@@ -6,7 +6,8 @@
 
 namespace proa::plan {
 
-/// The seconds that one micro-batch takes.
+/// The seconds that one micro-batch takes. `backward` excludes the weight gradients, which are in
+/// `weights`.
 struct PassTimes {
   double forward = 0, backward = 0, weights = 0;
 
@@ -15,19 +16,20 @@ struct PassTimes {
 
 struct StageMemory {
   Index parameters = 0;
-  /// Weights, gradients and optimiser state.
+  /// The bytes of the weights, gradients and optimiser state.
   double state = 0;
-  /// At their peak, with gradients and scratch.
+  /// The peak bytes of the activations, including their gradients and scratch memory.
   double activations = 0;
 
   double total() const { return state + activations; }
 };
 
-/// The time and the memory that any slice of a model would take on a rank. Time goes by the deck's
-/// mean lengths, and memory by its longest. The model and the deck must outlive it.
+/// Estimates the time and memory that any range of a model's blocks would take on one rank. Time is
+/// based on the deck's mean sequence lengths, and memory on its maximum lengths. The model and the
+/// deck must outlive the estimate.
 class Estimate {
  public:
-  /// `model` is that of the first tensor rank, which has the largest shards.
+  /// `model` must be built for tensor rank 0, which has the largest shards.
   Estimate(const model::Model& model, const deck::Config& config, Hardware hardware,
            Index replicas);
 
@@ -36,22 +38,23 @@ class Estimate {
   const Hardware& hardware() const { return hardware_; }
   const model::Lengths& longest() const { return longest_; }
   Index replicas() const { return replicas_; }
-  /// Of the replica with the most samples.
+  /// The number of micro-batches in a step, on the replica with the most samples.
   Index micro_batches() const { return micro_batches_; }
-  /// The bytes that a rank's tensors may take; infinite if nothing says.
+  /// The bytes that a rank's tensors may take. It is infinite if neither the deck nor the hardware
+  /// sets a limit.
   double memory_limit() const;
 
   PassTimes times(Range blocks) const;
   /// `deferred` is as in `Stage::most_deferred`.
   StageMemory memory(Range blocks, Index stage, Index deferred) const;
   Index most_deferred(Range blocks, Index stage) const;
-  /// Of a micro-batch, as it enters a block.
+  /// The bytes of activations that enter a block, for an average micro-batch.
   double crossing_bytes(Index block) const;
 
  private:
   struct BlockFigures {
     PassTimes times;
-    /// Bytes, of a micro-batch.
+    /// These are in bytes, for one micro-batch.
     double input = 0, kept = 0, deferred = 0, scratch = 0, logits = 0;
     StageMemory own_buffers;
   };
@@ -65,12 +68,12 @@ class Estimate {
   const deck::Config& config_;
   Hardware hardware_;
   Index replicas_, micro_batches_;
-  /// In the largest micro-batch, and in a mean one.
+  /// The number of samples in the largest micro-batch, and in an average one.
   double most_samples_, mean_samples_;
   double value_bytes_;
   model::Lengths longest_, mean_;
   std::vector<BlockFigures> blocks_;
-  /// Those that several blocks use, and that a stage holds once.
+  /// The tied parameters, which several blocks use but a stage holds only once.
   std::vector<const model::ParameterBuffer*> tied_;
 };
 

@@ -6,40 +6,43 @@
 
 namespace proa::plan {
 
+/// A connection between ranks, within a node or across the network.
 struct Link {
-  /// Bytes a second, one way, for each rank.
+  /// The bandwidth for each rank in one direction, in bytes per second.
   double rate = 0;
   double latency = 0;
 
   double seconds(double bytes) const { return latency + bytes / rate; }
-  /// Of a reduce-scatter or an all-gather. A sum is one of each.
+  /// The time of a reduce-scatter or of an all-gather. An all-reduce takes one of each.
   double reduce_scatter_seconds(double bytes, Index ranks) const;
 };
 
-/// In FLOP/s, as they are reached and not as they are advertised.
+/// Achieved FLOP/s, not the advertised peak: `fp32` in fp32, and `half` in 16-bit precision.
 struct ByPrecision {
-  double wide = 0, narrow = 0;
+  double fp32 = 0, half = 0;
 
-  double at(DType precision) const { return precision == DType::f32 ? wide : narrow; }
+  double at(DType precision) const { return precision == DType::f32 ? fp32 : half; }
 };
 
 /// What one rank of a machine can do. Sizes are in bytes, and times in seconds.
 struct Hardware {
   std::string name;
   double memory = 0;
-  /// The part of that which is not there for tensors.
+  /// The part of `memory` that is not available for tensors.
   double reserved = 0;
   ByPrecision matrix, attention;
-  /// Bytes a second: of weights and moments, and of activations, which a CPU has in cache.
+  /// Memory bandwidth in bytes per second: for weights and optimiser moments, and for activations,
+  /// which a CPU has in cache.
   double memory_rate = 0, activation_rate = 0;
   double kernel_overhead = 0;
   Index ranks_per_node = 1;
   Link node, network;
-  /// Whether gradients are summed while backward goes on.
+  /// Whether the reduction of gradients overlaps backward.
   bool overlaps = false;
 };
 
-/// Only its proportions matter: those of this build's kind of device. Its memory has no limit.
+/// Typical figures for this build's kind of device, of which only the ratios matter. Its memory is
+/// unlimited.
 Hardware nominal_hardware();
 
 Hardware read_hardware(const std::string& path);

@@ -26,7 +26,8 @@ bool is_allowed(const deck::Config& config, Index ranks) {
   return true;
 }
 
-/// About two for each doubling, as they come out when a replica's samples are shared evenly.
+/// The micro-batch sizes to try: about two for each doubling, each adjusted to divide a replica's
+/// `share` of samples as evenly as possible.
 std::set<Index> micro_batch_sizes(Index share) {
   std::set<Index> sizes;
   for (Index most = 1; most < 2 * share; most = std::max(most + 1, most * 3 / 2))
@@ -65,7 +66,8 @@ class Search {
   Search(model::EmbeddingRows rows, const Hardware& hardware, Index ranks)
       : rows_(rows), hardware_(hardware), ranks_(ranks) {}
 
-  /// With the tensor size, the sequence parallelism and the recomputation that `config` has.
+  /// Tries pipeline and micro-batch sizes, keeping the tensor size, sequence parallelism and
+  /// recomputation of `config`.
   void try_model(deck::Config config) {
     parallel::LayoutConfig& layout = config.layout;
     const model::Model model(config.model, rows_, {0, static_cast<int>(layout.tensor)});

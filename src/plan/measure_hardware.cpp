@@ -19,7 +19,8 @@ class Bench {
  public:
   explicit Bench(parallel::Grid grid) : grid_(std::move(grid)), device_(grid_.device) {}
 
-  /// Of a layer's three products, less the time that an estimate adds for reading the weight.
+  /// The FLOP/s of a linear layer's three matmuls, excluding the time that `Estimate` adds for
+  /// reading the weight.
   double matrix_rate(DType type, double memory_rate) const {
     const Index tokens = 512 * scale_, narrow = gpu_ ? 2048 : 512, wide = 4 * narrow;
     const Tensor x = random(tokens, narrow, type), w = random(wide, narrow, type),
@@ -81,7 +82,7 @@ class Bench {
            kernels;
   }
 
-  /// `fallback` stands where there is no second rank to measure against.
+  /// Returns `fallback` if there is no second rank to measure against.
   Link link(const parallel::Communicator& ranks, Link fallback) const {
     const Index count = ranks.size();
     if (grid_.world.max(static_cast<double>(count)) == 1) return fallback;
@@ -113,7 +114,7 @@ class Bench {
                                  std::vector<std::uint64_t>(count));
   }
 
-  /// The slowest rank's median.
+  /// Times `work` repeatedly, and returns the slowest rank's median.
   template <class Work>
   double seconds(const Work& work) const {
     std::array<double, 25> tries{};
@@ -161,7 +162,7 @@ Hardware measure_hardware(const parallel::ComputeContext& context,
   found.attention = {bench.attention_rate(DType::f32), bench.attention_rate(DType::bf16)};
   found.activation_rate = bench.activation_rate();
   found.kernel_overhead = bench.kernel_overhead();
-  // A node is known by its first rank.
+  // Each node is identified by its lowest rank.
   found.node = bench.link(grid.data.split(static_cast<int>(-node.max(-world.rank()))), found.node);
   found.network = bench.link(grid.data.split(node.rank()), found.network);
   if (node.size() == world.size())

@@ -5,11 +5,12 @@
 
 namespace proa::plan {
 
-/// Collective. All ranks work at once, as in training, and the slowest counts.
+/// Collective. Benchmarks the machine with all ranks working at once, as in training, and reports
+/// the slowest rank's figures.
 Hardware measure_hardware(const parallel::ComputeContext& context,
                           const parallel::Communicator& world);
 
-/// Of this process, at the most so far.
+/// The peak resident memory of this process so far.
 Index resident_bytes();
 
 }  // namespace proa::plan

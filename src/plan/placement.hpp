@@ -10,7 +10,7 @@ namespace proa::plan {
 model::Placement place_stages(const deck::Config& config, model::EmbeddingRows vocabulary,
                               const parallel::Grid& grid);
 
-/// Collective. This rank's stage of that cut, with weights of zero.
+/// Collective. Builds this rank's stage as `place_stages` places it. The weights start as zeros.
 model::Stage make_stage(const deck::Config& config, model::EmbeddingRows vocabulary,
                         const parallel::Grid& grid);
 

@@ -8,17 +8,18 @@
 
 namespace proa::plan {
 
-/// One rank of a stage: the tensor rank with the largest shards, on the replica with the most work.
+/// The estimate for a stage's busiest rank: the tensor rank with the largest shards, on the replica
+/// with the most work.
 struct StagePlan {
   Range blocks;
-  /// Its share of the multiply-adds, and of the estimated time.
+  /// The stage's fraction of the model's multiply-adds, and of its estimated time.
   double work = 0, time = 0;
   StageMemory memory;
 };
 
 struct Plan {
   std::vector<StagePlan> stages;
-  /// Of the largest rank, with what the machine reserves.
+  /// The peak memory of the rank that needs the most, including `Hardware::reserved`.
   double peak_bytes = 0;
   bool fits = true;
 
@@ -27,14 +28,14 @@ struct Plan {
 
 Plan make_plan(const Estimate& estimate);
 
-/// Of the embeddings, the encoder, the decoder and the head.
+/// Counts the parameters of the embeddings, the encoder, the decoder and the head.
 std::vector<std::pair<std::string, Index>> parameters_by_part(
     const model::ParameterSet& parameters);
 
 struct PlannedLayout {
   deck::Config config;
   Plan plan;
-  /// Simulated.
+  /// The time of one step, according to `simulate_step`.
   double step_seconds = 0;
 };
 
@@ -42,7 +43,7 @@ struct PlannedLayout {
 std::vector<PlannedLayout> search_layouts(const deck::Config& config, model::EmbeddingRows rows,
                                           const Hardware& hardware, Index ranks);
 
-/// The overrides that give the deck of `from` the layout of `to`.
+/// Returns the command-line overrides that change the layout of `from` into that of `to`.
 std::vector<std::string> layout_overrides(const deck::Config& from, const deck::Config& to);
 
 }  // namespace proa::plan

@@ -17,7 +17,7 @@ constexpr double float_bytes = 4;
 struct StageSimulator {
   pipeline::PipelineSchedule schedule;
   PassTimes times;
-  /// Of a message to or from the stage before.
+  /// The time of a message to or from the previous stage.
   double transfer_seconds = 0;
   std::size_t next = 0;
   /// The group that is under way, as places in the schedule.
@@ -40,30 +40,30 @@ class Pipeline {
  public:
   Pipeline(const Estimate& estimate, const std::vector<Range>& stages, const Link& link) {
     for (const Range& blocks : stages) {
-      const parallel::Position place{static_cast<int>(players_.size()),
+      const parallel::Position place{static_cast<int>(simulators_.size()),
                                      static_cast<int>(stages.size())};
       const Index deferred = estimate.most_deferred(blocks, place.rank);
-      StageSimulator& player = players_.emplace_back(StageSimulator{
+      StageSimulator& simulator = simulators_.emplace_back(StageSimulator{
           pipeline::one_forward_one_backward(place, estimate.micro_batches(), deferred),
           estimate.times(blocks), link.seconds(estimate.crossing_bytes(blocks.first))});
-      if (deferred == 0) player.times.backward += player.times.weights;
-      player.posted.fill(std::vector<double>(estimate.micro_batches(), -1));
+      if (deferred == 0) simulator.times.backward += simulator.times.weights;
+      simulator.posted.fill(std::vector<double>(estimate.micro_batches(), -1));
     }
   }
 
-  std::vector<StageSimulator> play() && {
+  std::vector<StageSimulator> simulate() && {
     for (bool moved = true; std::exchange(moved, false);)
-      for (std::size_t stage = 0; stage < players_.size(); ++stage)
+      for (std::size_t stage = 0; stage < simulators_.size(); ++stage)
         while (advance(stage)) moved = true;
-    for (const StageSimulator& player : players_)
-      require(player.next == player.schedule.size(), "a schedule has no deadlock");
-    return std::move(players_);
+    for (const StageSimulator& simulator : simulators_)
+      require(simulator.next == simulator.schedule.size(), "a schedule has no deadlock");
+    return std::move(simulators_);
   }
 
  private:
-  /// False while a peer has not posted its half.
+  /// Returns false if a peer has not yet posted its matching send or receive.
   bool finish_group(std::size_t stage) {
-    StageSimulator& own = players_[stage];
+    StageSimulator& own = simulators_[stage];
     double end = own.clock;
     for (std::size_t place = own.group_first; place < own.group_end; ++place) {
       const auto [kind, number, starts_group] = own.schedule[place];
@@ -72,10 +72,10 @@ class Pipeline {
       const std::size_t peer = forward == sends ? stage + 1 : stage - 1;
       const Kind answer = forward ? (sends ? Kind::receive_input : Kind::send_output)
                                   : (sends ? Kind::receive_gradient : Kind::send_gradient);
-      const double answered = players_[peer].posts(answer)[number];
+      const double answered = simulators_[peer].posts(answer)[number];
       if (answered < 0) return false;
       end = std::max(end, std::max(answered, own.posts(kind)[number]) +
-                              players_[std::max(stage, peer)].transfer_seconds);
+                              simulators_[std::max(stage, peer)].transfer_seconds);
     }
     own.spend("waiting for another stage", end - own.clock);
     own.group_first = own.group_end;
@@ -83,7 +83,7 @@ class Pipeline {
   }
 
   bool advance(std::size_t stage) {
-    StageSimulator& own = players_[stage];
+    StageSimulator& own = simulators_[stage];
     if (own.next == own.schedule.size())
       return own.group_first < own.group_end && finish_group(stage);
     const auto [kind, number, starts_group] = own.schedule[own.next];
@@ -97,8 +97,9 @@ class Pipeline {
       own.group_end = own.next;
       return true;
     }
-    const bool receives =
-        kind == Kind::forward ? stage > 0 : kind == Kind::backward && stage + 1 < players_.size();
+    const bool receives = kind == Kind::forward
+                              ? stage > 0
+                              : kind == Kind::backward && stage + 1 < simulators_.size();
     if (receives && !finish_group(stage)) return false;
     if (kind == Kind::forward) own.spend("forward", own.times.forward, number);
     if (kind == Kind::backward) own.spend("backward", own.times.backward, number);
@@ -107,7 +108,7 @@ class Pipeline {
     return true;
   }
 
-  std::vector<StageSimulator> players_;
+  std::vector<StageSimulator> simulators_;
 };
 
 /// A ring over several ranks of each node uses the ports of them all.
@@ -117,7 +118,8 @@ Link data_link(const Hardware& machine, Index tensor, Index replicas) {
   return {std::min(machine.node.rate, ports * machine.network.rate), machine.network.latency};
 }
 
-/// What follows a stage's last backward.
+/// The seconds after a stage's last backward: the data-parallel reduction, the all-reduce of tied
+/// gradients, and the optimiser's update.
 struct Ending {
   double sum = 0, tied_sum = 0, update = 0;
 };
@@ -152,25 +154,26 @@ SimulatedStep simulate_step(const Estimate& estimate, const std::vector<Range>& 
   const Link& link = layout.tensor * layout.pipeline * estimate.replicas() <= machine.ranks_per_node
                          ? machine.node
                          : machine.network;
-  std::vector<StageSimulator> players = Pipeline(estimate, stages, link).play();
+  std::vector<StageSimulator> simulators = Pipeline(estimate, stages, link).simulate();
   std::vector<Ending> endings;
   double summed = 0, tied = 0;
   for (std::size_t stage = 0; stage < stages.size(); ++stage) {
     const Ending& ending = endings.emplace_back(ending_of(estimate, stages[stage], link));
-    // Tensor ranks' sums queue behind it, and so stop the backward that would hide it.
+    // Tensor-parallel all-reduces would queue behind the gradients' reduction, and so stall the
+    // backward that should overlap it.
     const bool hidden = stage == 0 && machine.overlaps && layout.tensor == 1;
-    summed = std::max(summed,
-                      players[stage].clock +
-                          std::max(ending.sum - (hidden ? players[stage].times.backward : 0), 0.0));
+    summed = std::max(
+        summed, simulators[stage].clock +
+                    std::max(ending.sum - (hidden ? simulators[stage].times.backward : 0), 0.0));
     tied = std::max(tied, ending.tied_sum);
   }
   SimulatedStep step;
   for (std::size_t stage = 0; stage < stages.size(); ++stage) {
-    StageSimulator& player = players[stage];
-    player.spend("summing gradients", summed + tied - player.clock);
-    player.spend("the update", endings[stage].update);
-    step.seconds = std::max(step.seconds, player.clock);
-    step.timelines.push_back(std::move(player.events));
+    StageSimulator& simulator = simulators[stage];
+    simulator.spend("summing gradients", summed + tied - simulator.clock);
+    simulator.spend("the update", endings[stage].update);
+    step.seconds = std::max(step.seconds, simulator.clock);
+    step.timelines.push_back(std::move(simulator.events));
   }
   return step;
 }

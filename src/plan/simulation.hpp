@@ -7,11 +7,12 @@ namespace proa::plan {
 
 struct SimulatedStep {
   double seconds = 0;
-  /// By stage.
+  /// One timeline for each pipeline stage.
   std::vector<std::vector<TraceEvent>> timelines;
 };
 
-/// Plays the executor's own schedules with estimated times, then the sums and the update.
+/// Simulates one training step with estimated times: the executor's own schedules, then the
+/// reduction of gradients and the optimiser's update.
 SimulatedStep simulate_step(const Estimate& estimate, const std::vector<Range>& stages);
 
 }  // namespace proa::plan

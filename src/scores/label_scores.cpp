@@ -40,7 +40,7 @@ double matthews(const std::map<double, Tally>& tallies, double count, double rig
 }
 
 Values centred(Values values) {
-  // Less the first, so that a constant becomes exactly zero.
+  // Subtracting the first value makes a constant list exactly zero, with no rounding error.
   const double first = values.front();
   for (double& value : values) value -= first;
   const double mean =

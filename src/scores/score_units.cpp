@@ -19,7 +19,7 @@ using Test = bool (*)(char32_t);
 
 constexpr std::array tokenizer_names{"13a", "intl", "zh", "char"};
 
-/// Python's idea of a space, and so sacreBLEU's.
+/// Matches Python's definition of whitespace, which sacreBLEU uses.
 bool is_space(char32_t letter) { return u_isspace(static_cast<UChar32>(letter)) != 0; }
 bool in_category(char32_t letter, std::uint32_t mask) {
   return (U_GET_GC_MASK(static_cast<UChar32>(letter)) & mask) != 0;
@@ -40,7 +40,7 @@ bool lone_mark(char32_t letter) {
 }
 
 bool chinese(char32_t letter) {
-  // sacreBLEU meant the first to be 20000 to 2A6D6. Scores compare only if the slip is kept.
+  // sacreBLEU meant the first range to be 20000 to 2A6D6. We keep its mistake so that scores agree.
   constexpr std::array<std::pair<char32_t, char32_t>, 13> ranges{{{0x2001, 0x2A6D},
                                                                   {0x2E80, 0x2FDF},
                                                                   {0x2FF0, 0x303F},
@@ -91,7 +91,8 @@ Text isolated(const Text& text, Test test) {
 
 enum class Isolate { first, second };
 
-/// Puts spaces round one of each pair that matches, in one pass with no overlaps.
+/// Finds adjacent characters that pass `first` and `second`, and puts spaces around the one that
+/// `which` names. It makes one pass, and matches do not overlap.
 Text isolated(const Text& text, Test first, Test second, Isolate which) {
   Text result;
   for (std::size_t i = 0; i < text.size(); ++i) {

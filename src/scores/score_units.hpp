@@ -1,4 +1,4 @@
-// The units that sacreBLEU counts.
+// The words or characters over which sacreBLEU counts n-grams.
 #pragma once
 
 #include <string>
@@ -11,14 +11,14 @@ using Units = std::vector<std::string>;
 
 enum class BleuTokenizer { v13a, international, chinese, characters };
 
-/// By sacreBLEU's names. The first throws an InputError at any other.
+/// These convert from and to sacreBLEU's names. An unknown name throws an InputError.
 BleuTokenizer bleu_tokenizer_named(std::string_view name);
 const char* name_of(BleuTokenizer tokenizer);
-/// The usual one for a target language.
+/// The usual BLEU tokenizer for a target language.
 BleuTokenizer bleu_tokenizer_for(std::string_view language);
 
 Units bleu_words(std::string_view line, BleuTokenizer tokenizer);
-/// Words with one mark of punctuation split off, for chrF++.
+/// Splits a line into words for chrF++, separating one punctuation character from either end.
 Units chrf_words(std::string_view line);
 
 }  // namespace proa::scores

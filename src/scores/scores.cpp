@@ -57,7 +57,7 @@ double ratio(std::int64_t part, std::int64_t whole) {
 struct ChrfOrder {
   std::int64_t made = 0, wanted = 0, matched = 0;
 };
-/// The orders of characters, then those of words.
+/// The counts for each order of character n-grams, followed by those of word n-grams.
 using ChrfCounts = std::vector<ChrfOrder>;
 constexpr int character_orders = 6;
 

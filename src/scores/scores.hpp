@@ -19,7 +19,7 @@ struct Bleu {
   double brevity_penalty = 0;
   std::array<std::int64_t, orders> matches{}, totals{};
   std::int64_t hypothesis_length = 0, reference_length = 0;
-  /// The one that sacreBLEU prints for the same score.
+  /// The signature that sacreBLEU prints for the same settings.
   std::string signature;
 };
 
@@ -28,11 +28,11 @@ struct Chrf {
   std::string signature;
 };
 
-/// Cased. Each of `references` is parallel to `hypotheses`.
+/// Case-sensitive BLEU. Each of `references` has one line for each hypothesis.
 Bleu corpus_bleu(const Lines& hypotheses, const std::vector<Lines>& references,
                  BleuTokenizer tokenizer = BleuTokenizer::v13a);
 
-/// Character 6-grams, with recall weighted twice. Two orders of words make it chrF++.
+/// chrF over character n-grams up to 6, with beta = 2. `word_orders` = 2 gives chrF++.
 Chrf corpus_chrf(const Lines& hypotheses, const std::vector<Lines>& references,
                  int word_orders = 0);
 

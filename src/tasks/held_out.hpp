@@ -1,4 +1,4 @@
-// Validation and test sets, and what a model makes of them.
+// Validation and test sets, and a model's results on them.
 #pragma once
 
 #include <map>
@@ -14,18 +14,18 @@ namespace proa::tasks {
 
 class ExampleSet;
 
-/// A corpus's part of validation or of a test, which copies the stream and takes `size` samples
-/// from it. So they never change.
+/// A validation or test set from one corpus. Every evaluation takes `size` samples from a copy of
+/// `stream`, so it always sees the same samples.
 struct HeldOut {
   data::SampleStream stream;
   Index size = 0;
   /// Its name in metrics; empty for translation's only set.
   std::string label;
-  /// What a decoder is given to answer.
+  /// The input texts from which the decoder generates outputs.
   std::vector<std::string> sources;
-  /// Of fine-tuning only.
+  /// Set only in fine-tuning.
   std::shared_ptr<const ExampleSet> examples;
-  /// Of translation only: the targets' own text, their lines in its files, and their language.
+  /// Set only in translation: the reference texts, their line numbers, and the target language.
   std::vector<std::string> references;
   std::vector<Index> lines;
   std::string language;
@@ -33,23 +33,23 @@ struct HeldOut {
 
 enum class Use { validation, test };
 
-/// Shares the deck's limit on batches among corpora by weight. Each gets a sample, and none
-/// repeats.
+/// Makes a held-out set for each corpus, dividing the deck's limit on batches by the corpora's
+/// weights. Unless the limit is 0, each set has at least one sample. No sample repeats.
 std::vector<HeldOut> hold_out(const deck::Config& config, Use use,
                               const std::vector<data::WeightedCorpus>& blend,
                               data::SampleStream::Order order);
 
-/// Each path's name in metrics: as much of its end as tells it from the others.
+/// Names each path for metrics by the shortest suffix that distinguishes it from the others.
 std::map<std::string, std::string> label_paths(const std::vector<std::string>& paths);
 
-/// What a model makes of the held-out samples under one label.
+/// A model's results on the held-out samples that share one name in metrics.
 struct SetResult {
   std::string label;
   Index samples = 0;
   pipeline::ByKind summed_loss, targets;
-  /// What a decoder wrote.
+  /// The texts that the decoder generated.
   scores::Lines outputs;
-  /// Of fine-tuning only: each example's class or score, and the metrics by name.
+  /// Each example's predicted class or score, in fine-tuning only, and the task's metrics by name.
   std::vector<double> predictions;
   std::vector<std::pair<std::string, double>> scores;
 

@@ -12,17 +12,18 @@ namespace proa::tasks {
 /// The data of a run, in the one form that the training loop sees.
 struct TaskData {
   data::SampleStream training;
-  /// The training corpora's names in metrics; none for translation's only corpus.
+  /// The training corpora's names in metrics. It is empty in fine-tuning, and in translation with a
+  /// single corpus.
   std::vector<std::string> labels;
   std::vector<HeldOut> validation;
-  /// The slots of all its corpora; 0 in pre-training.
+  /// The samples or batches in one pass over all training corpora. It is 0 in pre-training.
   Index epoch_size = 0;
-  /// For the start-up summary.
+  /// Lines that describe the data in the start-up summary.
   std::vector<std::string> description;
 };
 
-/// What a run trains on and how it is judged: pre-training, translation or fine-tuning. Each has a
-/// folder beside this file.
+/// What a run trains on and how it is evaluated: pre-training, translation or fine-tuning. Each
+/// task has a folder beside this file.
 class Task {
  public:
   explicit Task(deck::Config config) : config_(std::move(config)) {}
@@ -35,19 +36,19 @@ class Task {
   /// Whether the training data ends. An endless blend has no epochs.
   virtual bool has_epochs() const { return true; }
 
-  /// Opens and checks the files that need no tokenizer, so that a mistake in them is found before
-  /// one is trained. It must come before `open`.
+  /// Opens and checks the files that need no tokenizer, so that a mistake in them is found before a
+  /// tokenizer is trained. Call it before `open`.
   virtual void open_text() {}
   virtual TaskData open(const tokenizer::Tokenizers& tokenizers) const = 0;
   /// The held-out sets alone, for `proa evaluate`.
   virtual std::vector<HeldOut> open_held_out(const tokenizer::Tokenizers& tokenizers,
                                              Use use) const = 0;
 
-  /// The scores that a run may monitor, without the "val_" of their series.
+  /// The metrics that a run may monitor, without their "val_" prefix.
   virtual std::vector<std::string> score_names() const { return {}; }
   /// Fills in `result.scores` from the model's outputs.
   virtual void score(const HeldOut& /*set*/, SetResult& /*result*/) const {}
-  /// One loss for all the sets. By default it is the mean of theirs.
+  /// Combines the losses of all sets into one. The default is their unweighted mean.
   virtual double overall_loss(const std::vector<SetResult>& results) const;
   /// Writes the model's outputs to the files that the deck names, if it names any.
   virtual void save_outputs(const HeldOut& /*set*/, const SetResult& /*result*/,

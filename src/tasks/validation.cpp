@@ -13,7 +13,7 @@
 namespace proa::tasks {
 namespace {
 
-/// The likeliest class of each sample of a batch, or its score. Collective.
+/// Collective. Returns the predicted class or regression score of every sample in the global batch.
 std::vector<double> gather_answers(const parallel::Grid& grid, const pipeline::Losses& losses,
                                    Index batch) {
   std::vector<double> answers(batch);
@@ -33,7 +33,7 @@ std::vector<double> gather_answers(const parallel::Grid& grid, const pipeline::L
   return answers;
 }
 
-/// False if it was stopped.
+/// Adds the set's losses to `result`. Returns false if `should_stop` interrupted it.
 bool add_losses(const model::Stage& stage, const deck::Config& config, const HeldOut& part,
                 const std::function<bool()>& should_stop, SetResult& result) {
   const parallel::Grid& grid = stage.grid();
@@ -109,14 +109,14 @@ checkpoint::MetricEntry validation_entry(const Task& task, const std::vector<Set
   return entry;
 }
 
-void add_corpus_progress(const TaskData& task, const data::SampleStream& stream,
+void add_corpus_progress(const TaskData& opened, const data::SampleStream& stream,
                          checkpoint::MetricEntry& entry) {
   std::map<std::string, double> values;  // a corpus may be listed twice
-  for (std::size_t i = 0; i < task.labels.size(); ++i) {
+  for (std::size_t i = 0; i < opened.labels.size(); ++i) {
     const data::Cursor& cursor = stream.state().cursors[i];
-    values[checkpoint::corpus_series(task.labels[i], "samples")] +=
+    values[checkpoint::corpus_series(opened.labels[i], "samples")] +=
         static_cast<double>(cursor.samples);
-    values[checkpoint::corpus_series(task.labels[i], "epochs")] +=
+    values[checkpoint::corpus_series(opened.labels[i], "epochs")] +=
         static_cast<double>(cursor.position) / static_cast<double>(stream.corpora()[i]->slots());
   }
   entry.values.insert(entry.values.end(), values.begin(), values.end());

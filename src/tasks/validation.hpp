@@ -9,20 +9,21 @@
 
 namespace proa::tasks {
 
-/// Collective. Between batches all ranks ask `should_stop` together. If it says so, there is no
-/// result. But for a blend, the results are those of `sets`, in order.
+/// Collective. Computes the loss and the task's metrics on `sets`. All ranks call `should_stop`
+/// between batches, and if it returns true there is no result. The results follow the order of
+/// `sets`, except that sets with the same `label` are merged, as when a blend lists a corpus twice.
 std::optional<std::vector<SetResult>> evaluate(const model::Stage& stage,
                                                const deck::Config& config, const Task& task,
                                                const tokenizer::Tokenizers& tokenizers,
                                                const std::vector<HeldOut>& sets,
                                                const std::function<bool()>& should_stop);
 
-/// The loss and the task's scores, for each set and in all.
+/// Makes the log entry with the loss and the task's metrics, for each set and overall.
 checkpoint::MetricEntry validation_entry(const Task& task, const std::vector<SetResult>& results,
                                          Index step);
 
-/// Adds the samples and epochs that each corpus of a blend has given.
-void add_corpus_progress(const TaskData& task, const data::SampleStream& stream,
+/// Adds to `entry` the samples and epochs consumed from each corpus of a blend.
+void add_corpus_progress(const TaskData& opened, const data::SampleStream& stream,
                          checkpoint::MetricEntry& entry);
 
 /// Whether early stopping ends a run with this history.

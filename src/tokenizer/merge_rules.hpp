@@ -10,7 +10,8 @@ namespace proa::tokenizer {
 class MergeRules {
  public:
   void add(Token left, Token right, Token result);
-  /// Applies the earliest merge first, and of those the leftmost.
+  /// Appends `symbols` to `tokens` after merging them. The merge of lowest rank applies first, and
+  /// among equals the leftmost.
   void append_merged(Tokens symbols, Tokens& tokens) const;
 
  private:

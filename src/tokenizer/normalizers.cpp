@@ -27,7 +27,7 @@ std::string without(const std::string& text, std::uint32_t categories) {
   return kept;
 }
 
-/// Character by character, so a last sigma is like any other.
+/// Lower-cases each character by itself, so a word-final sigma gets no special form.
 std::string lowered(const std::string& text) {
   std::string lower;
   io::for_each_character(text, [&](std::string_view /*bytes*/, UChar32 code_point) {
@@ -97,8 +97,9 @@ std::string from_base64(std::string_view text) {
   return bytes;
 }
 
-/// SentencePiece's compiled rules: the size of a double-array trie, the trie, and the replacements.
-/// They are applied as the tokenizers package applies them, which is not quite SentencePiece's way.
+/// SentencePiece's compiled normalisation rules. The blob holds the size of a double-array trie,
+/// the trie, and the replacements. We apply them as Hugging Face's tokenizers package does, which
+/// differs slightly from SentencePiece.
 class CharacterMap {
  public:
   explicit CharacterMap(const std::string& blob) {

@@ -11,10 +11,12 @@
 namespace proa::tokenizer {
 namespace {
 
-/// Without a byte-order mark or CR, so that how it was saved does not make it another tokenizer.
+/// Drops any byte-order mark and CRs, so that a tokenizer's identity does not depend on the editor
+/// that saved it.
 std::string clean_text(const std::string& path) { return join(io::read_lines(path), "\n") + '\n'; }
 
-/// A model opens with its list of pieces, and each piece has a score: fields 1, 1 and 2.
+/// Looks for the first protobuf tags of a model: a piece (field 1), with its text (field 1) and its
+/// score (field 2).
 bool looks_like_sentencepiece(std::string_view bytes) {
   if (bytes.size() < 4 || bytes[0] != '\n' || bytes[2] != '\n') return false;
   const std::size_t score = 4 + static_cast<unsigned char>(bytes[3]);

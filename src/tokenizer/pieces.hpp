@@ -11,7 +11,7 @@
 
 namespace proa::tokenizer {
 
-/// A tokenizer's own bytes, as a checkpoint keeps them.
+/// The contents of a tokenizer's files, as a checkpoint stores them.
 struct TokenizerFiles {
   static constexpr std::string_view sentencepiece = "sentencepiece", cased = "wordpiece-cased",
                                     uncased = "wordpiece-uncased", byte_pairs = "gpt2-bpe",
@@ -21,14 +21,15 @@ struct TokenizerFiles {
   std::string kind;
   /// The model, the vocabulary, or tokenizer.json.
   std::string model;
-  /// Of GPT-2's BPE only.
+  /// Only GPT-2's BPE has a merges file.
   std::string merges;
 
-  /// Tells the kind from the content. `lower_case` is for a WordPiece vocabulary.
+  /// Reads the files and detects their kind from the content. `lower_case` applies only to a
+  /// WordPiece vocabulary.
   static TokenizerFiles read(const std::string& path, const std::string& merges_path = {},
                              bool lower_case = false);
 
-  /// The same for content in memory, which `path` stands for in errors.
+  /// Like `read`, for content that is in memory. `path` identifies it in error messages.
   static TokenizerFiles recognise(const std::string& path, std::string model,
                                   std::string merges = {}, bool lower_case = false);
 
@@ -36,12 +37,12 @@ struct TokenizerFiles {
   bool operator==(const TokenizerFiles& other) const = default;
 };
 
-/// The ids that a vocabulary itself gives a role; -1 where it gives none.
+/// The ids of the special tokens that a vocabulary itself defines. A missing one is -1.
 struct Roles {
   Token pad = -1, bos = -1, eos = -1, cls = -1, sep = -1, mask = -1;
 };
 
-/// A vocabulary, and its way of cutting text. Safe on many threads at once.
+/// A subword vocabulary and its algorithm for splitting text into pieces. It is thread-safe.
 class Pieces {
  public:
   Pieces() = default;
@@ -50,7 +51,7 @@ class Pieces {
   virtual ~Pieces() = default;
 
   virtual std::int64_t size() const = 0;
-  /// -1 if there is no such piece.
+  /// Returns -1 if there is no such piece.
   virtual Token find(const std::string& piece) const = 0;
   virtual bool continues_word(Token token) const = 0;
   virtual Roles roles() const = 0;
@@ -63,7 +64,7 @@ class Pieces {
 /// `origin` names the file in errors.
 std::unique_ptr<Pieces> make_sentencepiece(const std::string& model, const std::string& origin);
 std::unique_ptr<Pieces> make_you_token_to_me(const std::string& model, const std::string& origin);
-/// For every other kind.
+/// Loads the remaining kinds: tokenizer.json, WordPiece and GPT-2's BPE.
 std::unique_ptr<Pieces> make_pipeline(const TokenizerFiles& files, const std::string& origin);
 
 }  // namespace proa::tokenizer

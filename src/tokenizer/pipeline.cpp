@@ -1,4 +1,5 @@
-// Runs a tokenizer.json. WordPiece's and GPT-2's own files are first rewritten as one.
+// Runs the tokenizer that a tokenizer.json describes. WordPiece and GPT-2 files are first converted
+// to that form.
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -123,11 +124,13 @@ class Pipeline : public Pieces {
   Normalizer normalize_;
   WordSplitter split_;
   WordCutter cut_;
-  /// Tokens that are taken out of the text first, longest first, and the bytes that they open with.
+  /// The added tokens, longest first, and their first bytes. They are matched before the rest of
+  /// the text is normalised.
   std::vector<Added> added_;
   std::string openers_;
   std::set<Token> special_;
-  /// WordPiece's mark on a piece inside a word; empty for the other kinds.
+  /// WordPiece's prefix for a piece that continues a word, usually "##". It is empty for other
+  /// kinds.
   std::string joiner_;
   bool byte_level_ = false;
 };

@@ -1,5 +1,6 @@
-// The steps that a tokenizer.json describes: normalise the text, split it into words, and cut each
-// word into pieces. Each factory throws an InputError for a kind of step that it does not have.
+// The steps that a tokenizer.json describes: normalise the text, split it into words, and split
+// each word into pieces. Each factory throws an InputError for a kind of step that we do not
+// support.
 #pragma once
 
 #include <functional>
@@ -14,7 +15,7 @@ using Normalizer = std::function<std::string(std::string)>;
 Normalizer make_normalizer(const nlohmann::json& description);
 
 using Words = std::vector<std::string>;
-/// `at_start` says whether the first word opens the whole text.
+/// `at_start` says whether the first word is at the start of the whole text.
 using WordSplitter = std::function<Words(Words words, bool at_start)>;
 WordSplitter make_word_splitter(const nlohmann::json& description);
 
@@ -25,7 +26,7 @@ std::string unspell_bytes(std::string_view spelling);
 class Vocabulary {
  public:
   void add(const std::string& piece, std::int64_t id);
-  /// -1 if there is no such piece.
+  /// Returns -1 if there is no such piece.
   Token find(std::string_view piece) const;
   const std::string& piece(Token id) const { return pieces_[id]; }
   std::int64_t size() const { return std::ssize(pieces_); }
@@ -39,7 +40,7 @@ class Vocabulary {
   std::unordered_map<std::string, Token, Hash, std::equal_to<>> ids_;
 };
 
-/// Appends a word's tokens.
+/// Splits a word into pieces and appends their ids to `tokens`.
 using WordCutter = std::function<void(std::string_view word, Tokens& tokens)>;
 /// Also fills `vocabulary` with the model's pieces.
 WordCutter make_word_cutter(const nlohmann::json& model, Vocabulary& vocabulary);

@@ -40,8 +40,8 @@ Token Tokenizer::find_or_add(const std::string& name) {
 
 void Tokenizer::add_translation_tokens() {
   if (special_.bos >= 0 && special_.eos >= 0) return;
-  // Of a SentencePiece model, NeMo takes an id only above 0 and adds a pad, which we never use.
-  // Trained weights depend on both.
+  // NeMo accepts a SentencePiece model's special id only if it is above 0, and it adds a pad token
+  // that we never use. Trained weights depend on both habits, so we copy them.
   const bool sentencepiece = files_->kind == TokenizerFiles::sentencepiece;
   const auto own_or_added = [&](Token own, const char* name) {
     return own >= (sentencepiece ? 1 : 0) ? own : find_or_add(name);
@@ -91,7 +91,7 @@ void Tokenizer::name_marks() {
   if (special_.mask >= 0) marks_[special_.mask] = "<mask>";
 }
 
-Tokens Tokenizer::encode_with_marks(std::string_view text) const {
+Tokens Tokenizer::encode_with_special_tokens(std::string_view text) const {
   Tokens tokens;
   const auto append = [&](std::string_view stretch) {
     std::ranges::copy(encode(stretch), std::back_inserter(tokens));
@@ -103,7 +103,8 @@ Tokens Tokenizer::encode_with_marks(std::string_view text) const {
       ++at;
       continue;
     }
-    // In training a mark stands for whole pieces, and so for the space before them too.
+    // In training, such a token replaces whole pieces, including their leading space, so we drop
+    // the spaces before it.
     append(text.substr(0, text.substr(0, at).find_last_not_of(' ') + 1));
     tokens.push_back(mark->first);
     text.remove_prefix(std::exchange(at, 0) + mark->second.size());

@@ -7,21 +7,22 @@
 
 namespace proa::tokenizer {
 
-/// Which marks a model expects around its texts:
+/// Which special tokens a model expects around its texts. Each row gives the encoder's input, and
+/// then the decoder's input -> the labels.
 ///
-///     nemo    bos source eos in translation, else the bare source;  bos target -> target eos
-///     t5      source eos;  bos target -> target eos, where bos is the pad
-///     marked  bos source eos;  bos target -> target eos
-///     bart    bos source eos;  eos bos target -> bos target eos
+///   nemo    bos source eos in translation, else the bare source;  bos target -> target eos
+///   t5      source eos;  bos target -> target eos, where bos is the pad
+///   marked  bos source eos;  bos target -> target eos
+///   bart    bos source eos;  eos bos target -> bos target eos
 enum class Framing { nemo, t5, marked, bart };
 
-/// The ids with a role. They are resolved once, when a run starts, and travel in its checkpoints.
+/// The ids of the special tokens. They are chosen when a run starts and stored in its checkpoints.
 struct SpecialTokens {
   Token pad = -1, bos = -1, eos = -1, cls = -1, sep = -1, mask = -1;
   Tokens sentinels;
-  /// UL2's R, S and X.
+  /// UL2's mode tokens: R, S and X.
   Tokens modes;
-  /// The names of the ids that follow the vocabulary's own, in order.
+  /// The names of the tokens that are added after the vocabulary's last id, in order.
   std::vector<std::string> added;
   /// The tag that asks a multilingual model for each target language.
   std::map<std::string, Token> languages;
@@ -33,29 +34,29 @@ struct SpecialTokens {
 
 struct PretrainingTokens {
   std::int64_t sentinels = 0;
-  /// Together these two give T5's own numbering.
+  /// Setting both gives the original T5's numbering of sentinels.
   bool sentinels_first = false;
   bool sentinels_reversed = false;
   bool modes = false;
   bool needs_mask = false;
 };
 
-/// A vocabulary, and the tokens that NeMo adds to it.
+/// A vocabulary, together with the special tokens that NeMo adds to it.
 class Tokenizer {
  public:
   /// `origin` names the files in errors.
   Tokenizer(TokenizerFiles files, const std::string& origin, SpecialTokens special = {});
   static Tokenizer from_file(const std::string& path) { return {TokenizerFiles::read(path), path}; }
 
-  /// These keep the ids that are already given, and add what the vocabulary lacks.
+  /// These add the special tokens that the vocabulary lacks. Existing ids do not change.
   void add_translation_tokens();
   void add_language_tag(const std::string& language);
   void add_pretraining_tokens(const PretrainingTokens& wanted);
 
   Tokens encode(std::string_view text) const { return pieces_->encode(text); }
-  /// Like `encode`, but the name of a sentinel, of a mode or of the mask becomes its id.
-  Tokens encode_with_marks(std::string_view text) const;
-  /// Writes those by name, and leaves out the other special tokens.
+  /// Like `encode`, but a sentinel, mode or mask token that is spelled out in the text gets its id.
+  Tokens encode_with_special_tokens(std::string_view text) const;
+  /// Spells out sentinels, mode tokens and the mask, and omits the other special tokens.
   std::string decode(std::span<const Token> tokens) const;
 
   /// The vocabulary's pieces and the added tokens.
@@ -75,7 +76,7 @@ class Tokenizer {
   std::map<Token, std::string> marks_;
 };
 
-/// A model's one tokenizer, or one for each side.
+/// A model's tokenizers. `second` is present only if the target has its own.
 struct Tokenizers {
   Tokenizer source;
   std::optional<Tokenizer> second;

@@ -51,7 +51,7 @@ Json describe_byte_pairs(const TokenizerFiles& files) {
     return trimmed(line).empty() || line.starts_with("#version");
   });
   const Json bytes{{"type", "ByteLevel"}, {"add_prefix_space", false}, {"trim_offsets", true}};
-  // RoBERTa and BART keep their marks in the same files as GPT-2.
+  // RoBERTa and BART use GPT-2's file format, but have other special tokens.
   return {
       {"pre_tokenizer", bytes},
       {"decoder", bytes},
@@ -61,7 +61,8 @@ Json describe_byte_pairs(const TokenizerFiles& files) {
       {"model", {{"type", "BPE"}, {"vocab", vocabulary}, {"merges", merges}}}};
 }
 
-/// A protocol buffer that SentencePiece has accepted. Its library shows none of the settings.
+/// Parses a protocol buffer that SentencePiece has already accepted. We need the model's settings,
+/// which its library does not expose.
 class Message {
  public:
   explicit Message(std::string_view bytes) {
@@ -125,7 +126,8 @@ Json replacement(const char* kind, const char* pattern, const char* content) {
   return {{"type", "Replace"}, {"pattern", {{kind, pattern}}}, {"content", content}};
 }
 
-/// SentencePiece joins whichever neighbours make the piece with the best score, which is the first.
+/// Derives the BPE merges. SentencePiece merges the neighbours that form the best-scoring piece,
+/// and it lists its pieces best first.
 Json merges_of(const Json& pieces, const Json& ids) {
   Json merges = Json::array();
   for (const Json& entry : pieces) {

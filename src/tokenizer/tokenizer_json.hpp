@@ -9,10 +9,10 @@ namespace proa::tokenizer {
 constexpr std::string_view base64_digits =
     "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
-/// Any tokenizer but YouTokenToMe's, as the tokenizer.json that cuts text in the same way.
+/// Describes a tokenizer as an equivalent tokenizer.json. YouTokenToMe models are not supported.
 nlohmann::json describe_tokenizer(const TokenizerFiles& files);
 
-/// An entry of its added_tokens.
+/// Makes an entry for the `added_tokens` list of a tokenizer.json.
 nlohmann::json special_token(const std::string& content, std::int64_t id);
 
 }  // namespace proa::tokenizer

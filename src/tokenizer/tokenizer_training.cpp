@@ -12,7 +12,7 @@
 namespace proa::tokenizer {
 namespace {
 
-// SentencePiece skips any sentence over 4,192 bytes, so long documents go in as pieces.
+// SentencePiece skips any sentence over 4,192 bytes, so we split long documents.
 constexpr std::size_t longest_sentence = 4000;
 
 std::size_t first_sentence_length(std::string_view text) {
@@ -25,7 +25,8 @@ std::size_t first_sentence_length(std::string_view text) {
   return cut;
 }
 
-/// A reservoir sample. SentencePiece's own is seeded from the clock.
+/// Takes a reservoir sample. SentencePiece's own sampling is seeded from the clock, so it is not
+/// reproducible.
 std::vector<std::string> sample_sentences(const io::DocumentFiles& files, std::int64_t limit) {
   std::vector<std::string> sample;
   std::uint64_t seen = 0;
@@ -60,7 +61,7 @@ class Sentences : public sentencepiece::SentenceIterator {
   std::size_t next_ = 0;
 };
 
-/// SentencePiece's errors open with its own source line and the condition that failed.
+/// Strips the source line and the failed condition with which SentencePiece's errors start.
 std::string_view plain_reason(std::string_view message) {
   const std::size_t condition_end = message.rfind("] ");
   if (condition_end != std::string_view::npos) message.remove_prefix(condition_end + 2);

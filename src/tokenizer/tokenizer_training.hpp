@@ -15,7 +15,7 @@ struct TokenizerRecipe {
   std::string algorithm = "bpe";
   /// The share of the text's characters that get a piece of their own.
   double coverage = 1;
-  /// A longer text is sampled down to this many sentences, the same ones every time.
+  /// A larger corpus is sampled down to this many sentences, deterministically.
   std::int64_t sample_size = usual_sample_size;
   int threads = 1;
 };

@@ -1,4 +1,4 @@
-// The three ways to cut a word into pieces: longest first, by merges, and by likelihood.
+// The three ways to split a word into pieces: WordPiece (longest match), BPE and unigram.
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -12,7 +12,7 @@
 namespace proa::tokenizer {
 namespace {
 
-/// Where each character starts, and then the word's end.
+/// The byte offset of each character, followed by the end of the word.
 std::vector<std::size_t> character_bounds(std::string_view word) {
   std::vector<std::size_t> bounds{0};
   io::for_each_character(word, [&](std::string_view bytes, UChar32 /*code_point*/) {
@@ -31,7 +31,7 @@ Token required(const Vocabulary& vocabulary, const std::string& piece) {
   return id;
 }
 
-/// What stands for text that has no piece.
+/// Encodes text that is not in the vocabulary, as byte tokens or as the unknown token.
 struct Fallback {
   Token unknown = -1;
   bool fuses = false;
@@ -179,7 +179,7 @@ Token Vocabulary::find(std::string_view piece) const {
   return found == ids_.end() ? -1 : found->second;
 }
 
-// Older files do not name the model's type.
+// Older files do not name the model's type, so we infer it from the fields.
 WordCutter make_word_cutter(const nlohmann::json& model, Vocabulary& vocabulary) {
   if (model.at("vocab").is_array()) return Unigram(model, vocabulary);
   for (const auto& [piece, id] : model.at("vocab").items()) vocabulary.add(piece, id);

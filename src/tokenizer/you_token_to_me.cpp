@@ -15,7 +15,7 @@ namespace {
 
 constexpr UChar32 word_start = 0x2581;
 constexpr std::string_view word_mark = "▁";
-/// A chain of merges could otherwise double a piece with every line.
+/// Without a limit, a chain of merges could double a piece's length with every line.
 constexpr std::size_t longest_piece = 4096;
 
 bool separates_words(UChar32 code_point) {

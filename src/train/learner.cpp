@@ -13,8 +13,8 @@
 namespace proa::train {
 namespace {
 
-/// The squared norm of this rank's part of each gradient; zero for those it does not own. So a sum
-/// over all ranks counts every element of the model once.
+/// The squared norm of this rank's shard of each gradient, or zero if another rank owns it. An
+/// all-reduce over all ranks therefore counts every element of the model once.
 std::vector<double> owned_square_sums(const Device& device,
                                       const std::vector<model::Parameter*>& all) {
   std::vector<Tensor> owned;
@@ -23,7 +23,7 @@ std::vector<double> owned_square_sums(const Device& device,
   return model::square_sums(device, owned);
 }
 
-/// In an order that gives each micro-batch about as many tokens.
+/// Reorders the samples so that the micro-batches have similar numbers of tokens.
 std::vector<Sample> evened(std::span<const Sample> samples, Index micro_batch) {
   std::vector<Index> sizes;
   for (const Sample& sample : samples)
@@ -73,7 +73,7 @@ StepResult Learner::compute_gradients(std::span<const Sample> samples, Index num
   const Phase phase("summing gradients");
   gradients_.finish_reducing();
 
-  // Here alone does a step wait for the device.
+  // The host waits for the device here, to read the gradient norms and the loss.
   std::vector<double> sums = owned_square_sums(grid().device, parameters.all());
   sums.push_back(pipeline::mean_loss(losses.sum(grid().device), tokens.targets));
   grid().world.all_reduce(sums);
@@ -83,7 +83,8 @@ StepResult Learner::compute_gradients(std::span<const Sample> samples, Index num
   double squares = 0;
   for (std::size_t i = 0; i < parameters.all().size(); ++i) {
     squares += sums[i];
-    // Backward spreads a fault toward the front, so the last tensor with one is nearest its source.
+    // Backward spreads a NaN or infinity to earlier layers, so the last such tensor is nearest the
+    // cause.
     if (!std::isfinite(sums[i]))
       result.overflow = "the gradient of " + parameters.all()[i]->spec.name;
   }

@@ -12,16 +12,16 @@
 namespace proa::train {
 
 struct StepResult {
-  /// The mean over the global batch's target tokens, plus that over its samples' answers.
+  /// The mean loss over the global batch's target tokens, plus the mean over its per-sample labels.
   double loss = 0;
-  /// Before clipping.
+  /// The global 2-norm of the gradients before clipping.
   double gradient_norm = 0;
   double tokens = 0;
-  /// What was not finite. If it is not empty, no rank changed anything.
+  /// Names the value that was not finite, if any. In that case every rank skipped the update.
   std::string overflow;
 };
 
-/// A stage with its optimiser: all that one training step needs.
+/// This rank's pipeline stage with its gradients and optimiser: all that a training step needs.
 class Learner {
  public:
   /// Collective. The weights start as zeros.
@@ -33,10 +33,11 @@ class Learner {
   /// The weights and the optimiser's state, named as in a checkpoint.
   std::vector<parallel::ShardedTensor> tensors();
 
-  /// Leaves the global batch's gradients, times the loss scale, in the parameters. `samples` is
-  /// this replica's share, and may be empty.
+  /// Runs forward and backward, and leaves the global batch's gradients, times the loss scale, in
+  /// the parameters. `samples` is this data-parallel replica's share, and may be empty.
   StepResult compute_gradients(std::span<const Sample> samples, Index number = 1);
-  /// That, then clipping and update number `number`.
+  /// Computes the gradients, clips them, and applies update `number` (counted from 1) with the
+  /// learning rate `rate`.
   StepResult step(std::span<const Sample> samples, Index number, double rate);
 
  private:

@@ -84,7 +84,7 @@ void tokenizer(const std::string& bytes, const std::string& scratch) {
       scratch);
   read.add_translation_tokens();
   const Tokens tokens =
-      read.encode_with_marks(" Héllo,  wörld's 12 ▁a\t中文 <extra_id_0> [MASK] ﬁn ");
+      read.encode_with_special_tokens(" Héllo,  wörld's 12 ▁a\t中文 <extra_id_0> [MASK] ﬁn ");
   for (const Token token : tokens)
     if (token < 0 || token >= read.size())
       throw std::logic_error("an id is outside the vocabulary");

@@ -71,8 +71,8 @@ TEST_F(Twins, EmbeddingBackwardSumsRunsOfAnyLength) {
   const std::vector<float> arriving = device().download(dx);
   for (std::size_t i = 0; i < arriving.size(); ++i)
     expected[ids[i / width] * width + i % width] += arriving[i];
-  add_table_rows_backward(device(), dx, 0, model::pack_sequences(device(), {&ids}, {0}).words,
-                          d_table);
+  add_embedding_rows_backward(device(), dx, 0, model::pack_sequences(device(), {&ids}, {0}).words,
+                              d_table);
   EXPECT_LT(relative_error(device().download(d_table), expected), 2e-6);
 }
 

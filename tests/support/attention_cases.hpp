@@ -46,7 +46,7 @@ inline Tensor output_gradient(const Attention& a) {
 }
 
 inline std::vector<Tensor> results_of(const Attended& attended, const AttentionGradients& d) {
-  std::vector<Tensor> results{attended.output, attended.log_sums, d.dq, d.dk, d.dv};
+  std::vector<Tensor> results{attended.output, attended.logsumexp, d.dq, d.dk, d.dv};
   if (d.d_bias) results.push_back(d.d_bias);
   return results;
 }

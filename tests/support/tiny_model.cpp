@@ -114,7 +114,8 @@ Overrides random_model(Random& random, Index heads) {
     for (const char* key : {"hidden_dropout", "attention_dropout", "ffn_dropout"})
       pick(stack + key, {"0", "0.2"});
   }
-  const bool shares_words = widths[0] == widths[1] && pick("share_token_embeddings", flag) == "true";
+  const bool shares_words =
+      widths[0] == widths[1] && pick("share_token_embeddings", flag) == "true";
   pick("share_decoder_tokens_head_embeddings", flag);
   pick("tokens_head_bias", flag);
   pick("label_smoothing", {"0", "0.1"});

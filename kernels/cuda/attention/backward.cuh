@@ -91,8 +91,9 @@ struct QueryGradients {
 #pragma unroll
       for (int i = 0; i < pack_size; ++i) dot += dy[i] * output[i];
     }
-    const QueryRecord record{block.has_row(half) ? log2_e * a.log_sums(token, task.head) : INFINITY,
-                             Lane::row_sum(dot), a.scores.query_hash(token, task.head)};
+    const QueryRecord record{
+        block.has_row(half) ? log2_e * a.logsumexp(token, task.head) : INFINITY, Lane::row_sum(dot),
+        a.scores.query_hash(token, task.head)};
     if (Lane::place_in_row() == 0 && block.has_row(half))
       d.records[token * a.heads + task.head] = record;
     return record;

@@ -60,7 +60,7 @@ struct Forward {
       const float sum = Lane::row_sum(rows.sum[half]);
       factors[half] = a.scores.kept_scale() * portable::reciprocal(sum);
       if (Lane::place_in_row() == 0 && finished.has_row(half))
-        a.log_sums(finished.token(half), finished.task.head) =
+        a.logsumexp(finished.token(half), finished.task.head) =
             (rows.peak[half] + __log2f(sum)) * (1 / log2_e);
     }
     store_rows(rows.output, factors, shared.q, finished.task, finished.queries, a.output);

@@ -7,7 +7,7 @@ namespace proa::convert {
 
 namespace {
 
-/// The first of a function's names is the one that we write.
+/// If a function has several names, export writes the first.
 constexpr std::array<std::pair<const char*, Nonlinearity>, 10> activations{
     {{"gelu", Nonlinearity::gelu_erf},
      {"gelu_python", Nonlinearity::gelu_erf},

@@ -46,7 +46,7 @@ void ConfigReader::set_activation(const std::string& name, bool gated) {
   set_both("bias_activation_fusion", function == Nonlinearity::gelu_tanh);
 }
 
-// transformers 5 writes that every T5 is tied, and leaves it to the tensors to disagree.
+// transformers 5 writes every T5's config as tied, so we compare the tensors to find the truth.
 void ConfigReader::set_tied_head() {
   bool tied = given("tie_word_embeddings", true);
   if (tied && tensors_.has("lm_head.weight") && tensors_.has("shared.weight"))

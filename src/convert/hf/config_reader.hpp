@@ -12,7 +12,7 @@ class ConfigReader {
  public:
   using Json = nlohmann::json;
 
-  /// `origin` names the file in errors. The tensors tell which heads the model has.
+  /// `origin` names the file in errors. `tensors` reveals which heads the model has.
   ConfigReader(const Json& config, const io::TensorFile& tensors, const std::string& origin)
       : config_(config), tensors_(tensors), origin_(origin) {}
 

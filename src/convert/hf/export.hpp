@@ -5,15 +5,15 @@
 namespace proa::convert {
 
 struct ExportPlan {
-  /// As in config.json.
+  /// The `model_type` of config.json.
   std::string model_type;
-  /// The setting that transformers cannot follow; empty if there is none.
+  /// Describes the setting that transformers cannot reproduce. It is empty if export is possible.
   std::string obstacle;
 };
 
 ExportPlan plan_export(const deck::Config& config);
 
-/// Makes a folder that transformers loads. It appears only when it is whole.
+/// Writes a folder that transformers can load. The folder appears only once it is complete.
 void export_to_hf(const PretrainedModel& model, const std::string& folder);
 
 }  // namespace proa::convert

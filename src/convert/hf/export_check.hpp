@@ -1,4 +1,4 @@
-// Finds the first setting of a deck that a model of transformers cannot follow.
+// Finds the first setting of a deck that the chosen transformers model cannot reproduce.
 #pragma once
 
 #include <string>
@@ -21,14 +21,14 @@ class ExportCheck {
  public:
   explicit ExportCheck(std::string model_type) : model_type_(std::move(model_type)) {}
 
-  /// `wanted` finishes the sentence "it needs model.KEY ...".
+  /// Records an obstacle unless `is_met`. `wanted` completes the message "... needs model.KEY".
   void require(bool is_met, const std::string& key, std::string_view wanted);
   /// For a setting of the decoder that must equal the encoder's.
   void require_alike(bool are_equal, const std::string& key);
   void require_design(const model::StackConfig& stack, const LayerDesign& design);
-  /// Ungated MLPs, and heads that divide the width and scale their scores, as in BERT and BART.
+  /// Requires ungated MLPs, heads that divide the width, and scaled scores, as in BERT and BART.
   void require_classic_layers(const model::StackConfig& stack);
-  /// One width, one activation and one embedding for both stacks.
+  /// Requires the encoder and decoder to share their width, activation and word embedding.
   void require_matching_stacks(const model::ModelConfig& model);
 
   const std::string& model_type() const { return model_type_; }

@@ -10,7 +10,7 @@
 
 namespace proa::convert {
 
-/// All that is particular to one family of transformers' models. Each has a file in families/.
+/// Imports and exports one family of transformers' models. Each family has a file in families/.
 class HfFamily {
  public:
   HfFamily() = default;
@@ -18,7 +18,7 @@ class HfFamily {
   HfFamily& operator=(const HfFamily&) = delete;
   virtual ~HfFamily() = default;
 
-  /// The values of `model_type` in config.json that it reads.
+  /// The values of `model_type` in config.json that this family reads.
   virtual std::vector<std::string> model_types() const = 0;
   virtual void read_config(ConfigReader& reader) const = 0;
 
@@ -26,14 +26,14 @@ class HfFamily {
   /// the prefix of the base model, such as "bert.".
   virtual std::vector<std::string> tensor_names(const std::string& parameter,
                                                 const model::ModelConfig& model) const = 0;
-  /// The same name as it stands in a file, with that prefix.
+  /// Adds the base model's prefix to a name from `tensor_names`, if the file would have one.
   virtual std::string with_prefix(const std::string& name) const = 0;
 
   /// The `model_type` to export as, or nothing if the model does not resemble this family.
   virtual std::optional<std::string> export_type(const model::ModelConfig& model) const = 0;
-  /// States what the model must be like for transformers to compute the same function.
+  /// Tells `check` what the model must satisfy for transformers to compute the same function.
   virtual void check_export(const model::ModelConfig& model, ExportCheck& check) const = 0;
-  /// Its own fields of config.json.
+  /// Returns the fields of config.json that are specific to this family.
   virtual nlohmann::json write_config(const deck::Config& config) const = 0;
   virtual std::vector<io::TensorToWrite> export_tensors(const PretrainedModel& source) const = 0;
 
@@ -62,7 +62,7 @@ std::string translate_name(const std::string& parameter, const LayerNames& names
 /// The other names under which an encoder-decoder's files store the shared embedding.
 std::vector<std::string> embedding_aliases(const model::ModelConfig& model);
 
-/// Changes how many unused rows a table of learned positions starts with.
+/// Changes the number of unused rows at the start of a learned position embedding.
 io::TensorToWrite with_position_offset(io::TensorToWrite table, Index from, Index to);
 
 }  // namespace proa::convert

@@ -1,4 +1,4 @@
-// transformers' folders, and DeepSpeed's BERT, which has much the same names.
+// Imports transformers' folders, and DeepSpeed's BERT, whose tensor names are nearly the same.
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
@@ -41,7 +41,7 @@ io::TensorFile read_weights(const fs::path& folder) {
                    folder.string());
 }
 
-/// Under the names of `HfFamily::tensor_names`, whichever class or version saved them.
+/// Renames tensors to the names of `HfFamily::tensor_names`, whichever class or version saved them.
 io::TensorFile with_usual_names(const io::TensorFile& file) {
   const bool norms_first = std::ranges::any_of(file.tensors, [](const auto& entry) {
     return entry.first.find("FinalLayerNorm") != std::string::npos;
@@ -110,7 +110,7 @@ Weights hf_weights(const io::TensorFile& file, const HfFamily& family, const mod
     weights[spec.name] = {copies.front().name, spec.shape,
                           [copies] { return agreed_values(copies); }};
   }
-  // Older versions saved these, and none uses them.
+  // Older versions of transformers saved these tensors, but no model uses them.
   for (const char* name :
        {"embeddings.position_ids", "encoder.version", "decoder.version",
         "decoder.block.0.layer.1.EncDecAttention.relative_attention_bias.weight"})

@@ -41,7 +41,7 @@ tokenizer::TokenizerFiles find_files(const fs::path& folder, const deck::Tokeniz
   return deck::read_named(offered).files();
 }
 
-/// Some BARTs have no row for their tokenizer's last token, the mask.
+/// Some BARTs have no embedding row for their tokenizer's last token, the mask.
 void drop_added_tokens_from(Index rows, Json& description) {
   Json& added = description["added_tokens"];
   while (!added.empty() && added.back().at("id") >= rows) {
@@ -71,7 +71,7 @@ void add_own_marks(const tokenizer::Pieces& pieces, tokenizer::SpecialTokens& sp
     if (find(name) >= 0) special.modes.push_back(find(name));
 }
 
-/// The names of all ids, with the added ones declared in `description`.
+/// Declares our added tokens in `description`, and returns the name of every id.
 std::vector<std::string> complete_vocabulary(const tokenizer::Tokenizer& tokenizer,
                                              Json& description) {
   std::vector<std::string> names(tokenizer.size());
@@ -90,7 +90,7 @@ std::vector<std::string> complete_vocabulary(const tokenizer::Tokenizer& tokeniz
   return names;
 }
 
-/// Stands for the text in a list of marks.
+/// A placeholder for the text in a list of special tokens.
 constexpr Token text = -1;
 
 Json template_of(const Tokens& single, const std::vector<std::string>& names) {

@@ -8,14 +8,15 @@
 
 namespace proa::convert {
 
-/// A JSON object. Throws an InputError for anything else.
+/// Reads a file that holds a JSON object. Throws an InputError for anything else.
 nlohmann::json read_json(const std::string& path);
 
-/// `settings` is the folder's config.json. `offered` serves if the folder has no tokenizer.
+/// `settings` is the folder's config.json. `offered` is used if the folder has no tokenizer.
 tokenizer::Tokenizer read_hf_tokenizer(const std::string& folder, const nlohmann::json& settings,
                                        const deck::TokenizerConfig& offered);
 
-/// As tokenizer.json and its settings, so that it marks a source as the model expects.
+/// Writes tokenizer.json and tokenizer_config.json, set up to add the special tokens that the model
+/// expects around a source.
 void write_hf_tokenizer(const std::string& folder, const tokenizer::Tokenizer& tokenizer,
                         const deck::Config& config);
 

@@ -21,7 +21,8 @@ std::vector<Row> rows_of(const io::TensorFile& batch, const std::string& name,
   return rows;
 }
 
-/// The real tokens of each row. Those that `counts_name` clears become uncounted.
+/// Removes each row's padding. A token becomes `Sample::uncounted` where the mask `counts_name` is
+/// 0.
 std::vector<Tokens> unpadded(const io::TensorFile& batch, const std::string& name,
                              const std::string& mask_name, const std::string& counts_name,
                              Index longest, Index vocabulary) {

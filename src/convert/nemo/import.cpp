@@ -47,7 +47,7 @@ io::FileBytes unpacked(const PretrainedRequest& request) {
 /// The folders that hold the first rank's weights, in each kind of layout.
 constexpr std::array first_rank_folders{"", "mp_rank_00/", "tp_rank_00_pp_rank_000/"};
 
-/// By tensor rank, and then by stage.
+/// The weight files, indexed by tensor-parallel rank and then by pipeline stage.
 std::vector<std::vector<io::FileBytes>> rank_files(const Members& members,
                                                    const std::string& name) {
   const auto staged = [&](std::size_t rank, std::size_t stage) {
@@ -68,12 +68,12 @@ std::vector<std::vector<io::FileBytes>> rank_files(const Members& members,
   return ranks;
 }
 
-/// What the settings do not say of the function that the weights were trained for.
+/// Infers from the weights the parts of the architecture that NeMo's settings leave out.
 void adapt_to_weights(const NemoShards& shards, model::ModelConfig& model) {
   for (model::StackConfig* stack : {&model.encoder, &model.decoder})
     if (stack->block_type == model::BlockType::normformer)
       stack->inner_norm_groups = std::ssize(shards);
-  // Some versions let the two stages' copies of the position table drift apart.
+  // Some versions of NeMo let two stages' copies of the position embedding drift apart.
   const io::TensorFile& first = shards.front();
   const std::string encoder = "enc_dec_model.encoder_embedding.position_embeddings.weight",
                     decoder = replaced(encoder, ".encoder", ".decoder");
@@ -93,7 +93,7 @@ tokenizer::Tokenizers tokenizers_of(deck::Config& config, const Members& members
     own.vocabulary_file = offered.vocabulary_file;
     own.merge_file = offered.merge_file;
   }
-  // A model that was fine-tuned has the tokens of its pre-training.
+  // A fine-tuned model keeps the special tokens of its pre-training.
   deck::Config trained = config;
   if (trained.fine_tunes()) trained.task = deck::TaskKind::pretraining;
   return deck::named_tokenizers(

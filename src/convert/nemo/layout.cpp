@@ -12,7 +12,7 @@ using Path = std::vector<std::string>;
 std::string norm_name(const model::StackConfig& stack, const std::string& sublayer,
                       bool reads_memory) {
   if (sublayer == "self_attention") return "input_layernorm";
-  // In a post_ln layer with cross-attention, the other two norms trade places.
+  // In a post_ln layer with cross-attention, NeMo swaps the names of the other two norms.
   const bool traded = reads_memory && stack.block_type == model::BlockType::post_ln;
   const bool second = !reads_memory || (sublayer == "cross_attention") != traded;
   return second ? "post_attention_layernorm" : "post_inter_attention_layernorm";

@@ -8,10 +8,11 @@
 
 namespace proa::convert {
 
-/// Where one of our parameters lies among NeMo's unsplit tensors.
+/// Where one of our parameters lies among NeMo's unsharded tensors.
 struct NemoSource {
   std::string name;
-  /// NeMo's tensor holds `parts` of ours, in `groups` runs each. Ours is number `part`.
+  /// NeMo's tensor fuses `parts` of our parameters, such as query, key and value, and ours is
+  /// number `part`. They are interleaved in `groups` groups, usually one for each head.
   Index parts = 1;
   Index part = 0;
   Index groups = 1;
@@ -20,7 +21,8 @@ struct NemoSource {
   std::vector<float> extract(const std::vector<float>& fused) const;
 };
 
-/// `fused_gates` says that a gate and its partner are one tensor, as with the fast- activations.
+/// `fused_gates` means that the gate and up projections are one tensor, as with NeMo's fast-*
+/// activations.
 NemoSource nemo_source(const std::string& parameter, const model::ModelConfig& model,
                        bool fused_gates);
 

@@ -11,7 +11,7 @@
 namespace proa::convert {
 namespace {
 
-/// Shared tables stand under both stacks' names, and on a last stage under a third.
+/// NeMo stores a shared embedding under both stacks' names, and on the last stage under a third.
 std::vector<std::string> names_of(const std::string& parameter, const std::string& name,
                                   const model::ModelConfig& model) {
   std::vector<std::string> names{name};
@@ -28,7 +28,7 @@ struct NemoPlacement {
   Index rows = 1, columns = 1;
   model::Split split = model::Split::none;
   bool vector = false;
-  /// Each rank stores all of a position bias, but trains only its own heads' part.
+  /// Each rank stores a whole position bias, but trains only the part for its own heads.
   bool whole_on_each = false;
   Index ranks = 1;
 

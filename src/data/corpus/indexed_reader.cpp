@@ -78,7 +78,7 @@ class IndexedFile : public TokenSource {
 
   Index word(Index array, Index item) const { return index_.at<Index>(array + 8 * item); }
 
-  /// A count in the header, which no index is too small to hold.
+  /// Reads a count from the header. A valid count cannot exceed the size of the file.
   Index count_at(Index offset) const {
     const auto count = index_.at<Index>(offset);
     if (count < 0 || count > index_.size()) damaged("it is shorter than its header says");
@@ -123,7 +123,7 @@ class IndexedFile : public TokenSource {
       return offset;
     };
     if (!legacy_ && sentence == 0) return 0;
-    // The legacy layout records the end too, and counts in tokens.
+    // The legacy layout also records the final offset, and counts tokens rather than bytes.
     const Index offset =
         legacy_ ? recorded(sentence) * token_bytes_
                 : recorded(sentence - 1) +
@@ -151,7 +151,7 @@ class IndexedFile : public TokenSource {
   bool legacy_;
   int type_code_ = 0;
   Index token_bytes_ = 0, sentences_ = 0, documents_ = 0;
-  /// Where the sentences' offsets and the documents' bounds start in the index.
+  /// The byte positions in the index of the sentence offsets and of the document boundaries.
   Index offsets_ = 0, bounds_ = 0;
 };
 

@@ -25,7 +25,8 @@ IndexedWriter::IndexedWriter(const std::string& prefix, Index vocabulary)
       bounds_(new_spill()),
       narrow_(vocabulary < 65500) {}
 
-// Beside the output, since /tmp may be small or in memory, and unlinked, so that none is left over.
+// The file is created beside the output, since /tmp may be small or in memory. It is unlinked at
+// once, so that a crash leaves nothing behind.
 IndexedWriter::Spill IndexedWriter::new_spill() const {
   const std::string path = partial_name(prefix_ + ".spill");
   Spill file(std::fopen(path.c_str(), "w+b"), std::fclose);
@@ -81,7 +82,8 @@ void IndexedWriter::commit(const tokenizer::TokenizerFiles* tokenizer) {
   data_.finish();
   index_.finish();
 
-  // The index goes first and comes last, so it never stands beside another corpus's tokens.
+  // The old index is removed first and the new one is published last, so an index never sits beside
+  // another corpus's tokens.
   std::filesystem::remove(prefix_ + ".idx");
   std::filesystem::remove(note_path(prefix_));
   data_.commit();

@@ -18,7 +18,7 @@ class IndexedWriter {
 
   /// `sizes` gives the length of each sentence in `tokens`.
   void add_document(std::span<const std::int32_t> sizes, std::span<const Token> tokens);
-  /// With a tokenizer, also writes the note that `require_prepared_with` reads.
+  /// Given a tokenizer, this also writes PREFIX.proa.json, which `require_prepared_with` checks.
   void commit(const tokenizer::TokenizerFiles* tokenizer = nullptr);
 
   Index documents() const { return documents_; }
@@ -34,8 +34,9 @@ class IndexedWriter {
 
   std::string prefix_;
   NewFile index_, data_;
-  /// The index's arrays, which wait on disk until their lengths are known.
+  /// Temporary files that hold the index's arrays until their lengths are known.
   Spill sizes_, bounds_;
+  /// Whether token ids are stored in 16 bits.
   bool narrow_;
   Index sentences_ = 0, documents_ = 0, tokens_ = 0;
 };

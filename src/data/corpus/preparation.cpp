@@ -18,12 +18,12 @@ namespace {
 constexpr std::size_t bytes_per_thread = std::size_t{1} << 20U;
 constexpr Index mebibyte = 1 << 20;
 
-/// A line's result as it travels: its number of sentences, their sizes, and their tokens. A line
-/// that is left out has only the reason.
+/// A tokenized line, as it is sent to rank 0: the number of sentences, their sizes, and their
+/// tokens. A line that is left out holds only `skipped` or `blank`.
 using Record = std::vector<std::int32_t>;
 constexpr std::int32_t skipped = -1, blank = -2;
 
-/// The space between two sentences opens the second, as a byte-level tokenizer expects it to.
+/// The space between two sentences goes to the second, as byte-level tokenizers expect.
 io::Stretches sentences_of(std::string_view document, const io::Finder& find) {
   io::Stretches sentences;
   const char* start = document.data();
@@ -56,7 +56,8 @@ Record tokenize(const std::string& document, const Preparation& job,
   return record;
 }
 
-/// `share` is a line with a file's number and a line's, and then the lines. Returns their records.
+/// Tokenizes one rank's lines and returns their records. `share` starts with a heading that gives
+/// the index of the file and the number of the first line.
 std::string tokenize_share(const std::string& share, const Preparation& job,
                            const tokenizer::Tokenizer& tokenizer) {
   if (share.empty()) return {};
@@ -93,7 +94,7 @@ std::string tokenize_share(const std::string& share, const Preparation& job,
   return bytes;
 }
 
-/// Rank 0's part: reading a round ahead, and writing the results in order.
+/// Rank 0's part of the work: it reads one round ahead, and writes the results in order.
 class PreparationCoordinator {
  public:
   PreparationCoordinator(const Preparation& job, const tokenizer::Tokenizer& tokenizer, int ranks,
@@ -108,7 +109,7 @@ class PreparationCoordinator {
     read_ahead();
   }
 
-  /// One for each rank. The first is empty when the input has ended.
+  /// Returns a block of lines for each rank. The first block is empty once the input has ended.
   std::vector<std::string> next_shares() {
     std::vector<std::string> shares = ahead_.get();
     progress_.update(std::min(reader_.bytes_read(), reader_.total_bytes()) / mebibyte,
@@ -174,26 +175,26 @@ void prepare_corpus(const Preparation& job, const tokenizer::Tokenizer& tokenize
                     const parallel::Communicator& world) {
   const std::size_t share_bytes =
       bytes_per_thread * std::min(static_cast<int>(world.max(job.threads)), 64);
-  std::optional<PreparationCoordinator> clerk;
+  std::optional<PreparationCoordinator> coordinator;
   world.on_first_rank([&] {
     std::error_code reported_by_the_writer;
     std::filesystem::create_directories(std::filesystem::path(job.prefix).parent_path(),
                                         reported_by_the_writer);
-    clerk.emplace(job, tokenizer, world.size(), share_bytes);
+    coordinator.emplace(job, tokenizer, world.size(), share_bytes);
   });
   while (true) {
     std::vector<std::string> shares;
-    world.on_first_rank([&] { shares = clerk->next_shares(); });
+    world.on_first_rank([&] { shares = coordinator->next_shares(); });
     const std::string share = world.scatter(std::move(shares));
     if (world.max(static_cast<double>(share.size())) == 0) break;
     std::string records;
     world.agree([&] { records = tokenize_share(share, job, tokenizer); });
     const std::vector<std::string> results = world.gather(std::move(records));
     world.on_first_rank([&] {
-      for (const std::string& result : results) clerk->write(result);
+      for (const std::string& result : results) coordinator->write(result);
     });
   }
-  world.on_first_rank([&] { clerk->finish(); });
+  world.on_first_rank([&] { coordinator->finish(); });
 }
 
 }  // namespace proa::data

@@ -12,11 +12,11 @@ namespace proa::data {
 struct Preparation {
   io::DocumentFiles files;
   std::string prefix;
-  /// If set, cuts documents into sentences.
+  /// If set, this splits documents into sentences.
   io::Finder find_sentences;
-  /// Ends each document, unless it is negative.
+  /// This token is appended to each document, unless it is negative.
   Token end_token = -1;
-  /// Makes a blank line an empty document, so that two corpora stay aligned.
+  /// If true, a blank line becomes an empty document, so that parallel corpora stay aligned.
   bool keeps_blanks = false;
   int threads = 1;
 };

@@ -10,7 +10,7 @@ struct Splits {
   Range train, validation, test;
 };
 
-/// Cuts a corpus's documents as NeMo does, by a `splits_string` such as "949,45,5".
+/// Splits a corpus's documents as NeMo does, by a `splits_string` such as "949,45,5".
 Splits split_documents(const std::string& shares, std::int64_t documents);
 
 }  // namespace proa::data

@@ -9,8 +9,8 @@
 
 namespace proa::data {
 
-/// A corpus's tokens end to end, grouped into sentences and those into documents. A fault in it is
-/// an InputError.
+/// A tokenized corpus: one sequence of tokens, divided into sentences, which are grouped into
+/// documents. Damage to it throws an InputError.
 class TokenSource {
  public:
   TokenSource() = default;
@@ -20,7 +20,7 @@ class TokenSource {
 
   virtual const std::string& name() const = 0;
   virtual Index documents() const = 0;
-  /// These two also take the number one past the last.
+  /// These two also accept the index one past the last, and then return the total.
   virtual Index first_sentence(Index document) const = 0;
   virtual Index first_token(Index sentence) const = 0;
   /// Throws if an id is not below `vocabulary`.
@@ -31,8 +31,8 @@ class TokenSource {
   Index start_of(Index document) const { return first_token(first_sentence(document)); }
 };
 
-/// Megatron's PREFIX.bin and PREFIX.idx, in the mmap or the legacy layout. Opening checks a small
-/// index whole, and a large one in places, so that it takes no time whatever the size; the rest is
+/// Opens Megatron's PREFIX.bin and PREFIX.idx, in the mmap or the legacy layout. A small index is
+/// checked in full. A large one is only spot-checked, so that opening stays fast, and the rest is
 /// checked as it is read.
 std::shared_ptr<const TokenSource> open_indexed(const std::string& prefix);
 

@@ -33,7 +33,7 @@ WindowedCorpus::WindowedCorpus(std::shared_ptr<const TokenSource> source, Range 
       slots_(joined_ ? divide_up(tokens_.count, objective_->window())
                      : first_slot(documents.end())) {}
 
-// Reading the opening tokens also catches, before step 1, a corpus made with a larger tokenizer.
+// Reading the first tokens also detects, before step 1, a corpus made with a larger vocabulary.
 std::uint64_t WindowedCorpus::fingerprint() const {
   constexpr Index opening = 4096;
   std::uint64_t key = derive(derive(derive(documents_.first, documents_.count), tokens()), slots_);
@@ -91,7 +91,7 @@ std::vector<Index> WindowedCorpus::sentence_starts(Range window) const {
   return starts;
 }
 
-// A split of one document has to borrow from the rest of its corpus.
+// Draws text from another document. A split with only one document draws from the whole corpus.
 Tokens WindowedCorpus::text_apart_from(Range window, Index length, Random& random) const {
   constexpr int most_tries = 1000;
   const Range pool = documents_.count > 1 ? documents_ : Range{0, source_->documents()};

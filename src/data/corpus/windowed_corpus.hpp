@@ -8,12 +8,13 @@
 
 namespace proa::data {
 
-/// Some documents of a source, cut into as few windows as hold them, of nearly equal length, and
-/// corrupted. Either each document is cut by itself, or all are joined first.
+/// Makes pre-training samples from a range of documents. The text is split into the fewest windows
+/// that hold it, of nearly equal length, and the objective corrupts each window. Documents are
+/// either split one by one (`apart`) or concatenated first (`joined`).
 ///
-/// Apart, document d's first slot is d + (tokens before d) / window. That leaves it room for all
-/// its windows and at most one slot empty, and a slot's document is found by bisection with no
-/// table.
+/// With `apart`, the first slot of document d is d + (tokens before d) / window. That leaves room
+/// for all its windows and at most one empty slot, so a binary search finds a slot's document
+/// without a lookup table.
 class WindowedCorpus : public Corpus {
  public:
   enum class Documents { apart, joined };

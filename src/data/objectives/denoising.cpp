@@ -1,4 +1,4 @@
-// The five noises of BART (Lewis et al., 2019). The target is the clean text.
+// The five noising functions of BART (Lewis et al., 2019). The target is the clean text.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -73,8 +73,8 @@ class Denoising : public Objective {
     return text;
   }
 
-  /// Each span becomes one mask, and one of length 0 inserts a mask. The spans are dealt among the
-  /// kept tokens, so none overlap and the rate is exact.
+  /// Each span becomes one mask token, so a span of length 0 inserts a mask. Spans are placed at
+  /// random among the kept tokens, so none overlap and the masked fraction is exact.
   Tokens infilled(const Tokens& text, Random& random) const {
     const Index budget = share_of(noise_.infilling, std::ssize(text)),
                 kept = std::ssize(text) - budget;

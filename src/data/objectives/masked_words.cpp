@@ -34,7 +34,7 @@ class MaskedWords : public Objective {
   }
 
  private:
-  // An unrelated text is as long as the true one, so that lengths do not give the answer away.
+  // An unrelated second text is as long as the true one, so that length does not reveal the label.
   Sample make_pair(Passage& passage, Index room, Random& random) const {
     const Tokens& text = passage.tokens;
     std::vector<Index>& cuts = passage.sentence_starts;

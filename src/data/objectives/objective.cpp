@@ -1,4 +1,4 @@
-// NeMo's four objectives. Its source gets no bos or eos, but leaves room for them.
+// NeMo's four objectives. As in NeMo, a source gets no bos or eos, but leaves room for them.
 #include "data/objectives/objective.hpp"
 
 #include <algorithm>
@@ -58,7 +58,7 @@ class SpanObjective : public Objective {
     return {spans.rate, SpanLengths(spans), spans.whole_words};
   }
 
-  /// Cuts the text to this sample's length, and chooses its spans.
+  /// Truncates the text to this sample's length, and chooses its spans.
   std::vector<Range> choose(const SpanChooser& chooser, Tokens& text, Random& random) const {
     const bool shortened = window() > 2 && random.uniform() < config_.short_share;
     const Index limit = shortened ? 2 + random.below(window() - 1) : window();
@@ -66,7 +66,8 @@ class SpanObjective : public Objective {
     return chooser.choose(text, limit, tokens_, random);
   }
 
-  /// Holds a chooser to the sentinels and the target, having checked that a typical sample fits.
+  /// Limits a chooser to the available sentinels and the target's length. Throws if a typical
+  /// sample would not fit.
   SpanChooser for_sentinels(SpanChooser chooser) const {
     const Index masked = chooser.budget(window(), window());
     const auto spans =
@@ -129,7 +130,7 @@ class Ul2 : public SpanObjective {
       : SpanObjective(config, std::move(tokens), 3), regular_(for_sentinels(usual_spans())) {
     const auto& [rate, least, mean, greatest, pivot, geometric] = config.extreme;
     const SpanConfig& spans = config.spans;
-    // Long spans at the usual rate, then short and long ones at the extreme rate.
+    // Long spans at the usual masking rate, then short and long spans at the extreme masking rate.
     extreme_ = {for_sentinels({spans.rate, {least, mean, greatest}}),
                 for_sentinels({rate, {2, spans.mean_span.value_or(5), spans.longest_span}}),
                 for_sentinels({rate, {static_cast<Index>(mean), mean, greatest}})};
@@ -159,7 +160,7 @@ class Ul2 : public SpanObjective {
   std::vector<SpanChooser> extreme_;
 };
 
-/// Each span becomes one mask or vanishes, and the target is the whole text.
+/// Each span is replaced by one mask or deleted, and the target is the whole text.
 class Bart : public SpanObjective {
  public:
   Bart(const ObjectiveConfig& config, ObjectiveTokens tokens)

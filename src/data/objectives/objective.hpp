@@ -11,22 +11,24 @@
 
 namespace proa::data {
 
+/// A window of clean text, from which an objective makes one sample.
 struct Passage {
   Tokens tokens;
-  /// Where the sentences after the first start. Given only to an objective that needs them.
+  /// The offsets of the sentences after the first. Set only if the objective `needs_sentences`.
   std::vector<Index> sentence_starts;
-  /// Up to so many tokens of another document, from the start of a sentence. Given likewise.
+  /// Draws up to the given number of tokens from another document, starting at a sentence. Set only
+  /// if the objective `needs_sentences`.
   std::function<Tokens(Index, Random&)> unrelated_text;
 };
 
 /// What objectives need to know of the tokenizer.
 struct ObjectiveTokens {
   tokenizer::SpecialTokens special;
-  /// By id. Empty unless whole words are masked.
+  /// For each token id, whether it continues a word. Empty unless whole words are masked.
   std::vector<bool> continues_word;
 };
 
-/// Turns clean text into a sample. No sample passes the deck's lengths or runs out of sentinels.
+/// Turns clean text into a sample. No sample exceeds the deck's lengths or runs out of sentinels.
 class Objective {
  public:
   Objective() = default;
@@ -34,21 +36,22 @@ class Objective {
   Objective& operator=(const Objective&) = delete;
   virtual ~Objective() = default;
 
-  /// The most tokens of text that a sample is made from.
+  /// The largest number of tokens of clean text that one sample uses.
   virtual Index window() const = 0;
   virtual bool needs_sentences() const { return false; }
-  /// The passage is not empty.
+  /// The passage must not be empty.
   virtual Sample corrupt(Passage passage, Random& random) const = 0;
 };
 
 /// Throws if the deck's lengths or sentinels cannot hold a typical sample.
 std::unique_ptr<Objective> make_objective(const ObjectiveConfig& config, ObjectiveTokens tokens);
 
-/// The BART paper's noises.
+/// Makes the denoising objective of the BART paper.
 std::unique_ptr<Objective> make_denoising(const ObjectiveConfig& config,
                                           tokenizer::SpecialTokens special);
 
-/// BERT's masked words, in pairs of texts if `next_sentence`. Random tokens are below `vocabulary`.
+/// Makes BERT's masked-LM objective, on pairs of texts if `next_sentence` is set. Random
+/// replacement tokens are drawn from the ids below `vocabulary`.
 std::unique_ptr<Objective> make_masked_words(const ObjectiveConfig& config, bool next_sentence,
                                              tokenizer::SpecialTokens special, Index vocabulary);
 

@@ -10,6 +10,7 @@
 namespace proa::data {
 
 struct SpanConfig {
+  /// The fraction of tokens to mask.
   double rate = 0.15;
   Index longest_span = 10;
   std::optional<double> mean_span;
@@ -18,7 +19,7 @@ struct SpanConfig {
   bool whole_words = false;
 };
 
-/// What UL2 has beside `SpanConfig`.
+/// The settings that UL2 needs in addition to `SpanConfig`.
 struct ExtremeConfig {
   double rate = 0.5;
   Index least_span = 32;

@@ -7,7 +7,7 @@
 namespace proa::data {
 namespace {
 
-/// What a span is made of: tokens, or words. cls and sep belong to none.
+/// The units that spans are made of: tokens or whole words. cls and sep are never masked.
 std::vector<Range> units_of(const Tokens& text, const ObjectiveTokens& tokens, bool words) {
   std::vector<Range> units;
   for (Index place = 0; place < std::ssize(text); ++place) {
@@ -56,7 +56,7 @@ SpanLengths::SpanLengths(const SpanConfig& spans) {
   const double stop = 1 / spans.mean_span.value_or(5);
   double total = 0;
   for (Index k = 0; k < spans.longest_span; ++k) {
-    const bool last = k + 1 == spans.longest_span;  // it takes the whole tail
+    const bool last = k + 1 == spans.longest_span;  // the last length takes the whole tail
     const Index rank = spans.favor_long ? spans.longest_span - k : k + 1;
     total +=
         spans.geometric ? std::pow(1 - stop, k) * (last ? 1 : stop) : 1 / static_cast<double>(rank);
@@ -95,7 +95,7 @@ std::vector<Range> SpanChooser::choose(const Tokens& text, Index limit,
   const Index allowance = budget(std::ssize(text), limit);
   std::vector<Range> spans =
       choose_among(units_of(text, tokens, whole_words), allowance, *this, random);
-  // In a script without spaces, every word may be longer than the budget.
+  // In a script without spaces, every word may exceed the budget, so we fall back to tokens.
   if (spans.empty() && whole_words)
     spans = choose_among(units_of(text, tokens, false), allowance, *this, random);
   return spans;

@@ -13,7 +13,7 @@ class SpanLengths {
  public:
   /// Geometric or harmonic, as the deck says.
   explicit SpanLengths(const SpanConfig& spans);
-  /// A normal whose variance is its mean, clamped and rounded down.
+  /// A normal distribution whose variance equals its mean. Draws are clamped and rounded down.
   SpanLengths(Index least, double mean, Index greatest);
 
   Index draw(Random& random) const;
@@ -22,7 +22,7 @@ class SpanLengths {
 
  private:
   Index least_ = 1;
-  /// The probability of each length from `least_` on, or less.
+  /// Entry i is the probability that a length is at most `least_` + i.
   std::vector<double> cumulative_;
 };
 
@@ -32,14 +32,14 @@ struct SpanChooser {
   double rate;
   SpanLengths lengths;
   bool whole_words = false;
-  /// Where NeMo would stop in mid-run for want of sentinels or of room, a sample gets fewer spans.
+  /// If sentinels or target length run out, a sample gets fewer spans. NeMo would stop the run.
   Index most_spans = std::numeric_limits<Index>::max();
-  /// For the masked tokens, and one more for each span.
+  /// The target length available, which must hold the masked tokens and one sentinel per span.
   Index room = std::numeric_limits<Index>::max();
 
-  /// The tokens to mask in a text of `tokens`, cut to at most `limit`.
+  /// How many tokens to mask in a text of `tokens` tokens that was truncated to `limit`.
   Index budget(Index tokens, Index limit) const;
-  /// In order, and without overlaps.
+  /// Returns the spans to mask, sorted and without overlaps.
   std::vector<Range> choose(const Tokens& text, Index limit, const ObjectiveTokens& tokens,
                             Random& random) const;
 };

@@ -7,7 +7,7 @@
 
 namespace proa::data {
 
-/// NeMo's `clean`: which pairs are dropped, beside those that are too long.
+/// NeMo's `clean` option, which drops the pairs that are too long or that break these limits.
 struct Cleaning {
   bool on = false;
   Index shortest = 1;
@@ -15,9 +15,9 @@ struct Cleaning {
   double most_ratio = 512;
 };
 
-/// Files whose lines answer one another: sources, and their targets.
+/// Parallel text files: line n of a target file is the output for line n of its source file.
 struct AlignedFiles {
-  /// Its place in the deck, for errors.
+  /// The deck section that names these files, for error messages.
   std::string section;
   std::vector<std::string> sources, targets;
   Index longest = 0;

@@ -17,7 +17,7 @@ Tokens item(const TokenSource& side, Index number, const tokenizer::Tokenizer& t
   const Index first = side.first_token(number);
   Tokens tokens = side.tokens({first, side.first_token(number + 1) - first}, tokenizer.size());
   if (!tokens.empty() && tokens.back() == tokenizer.special().eos)
-    tokens.pop_back();  // --append-eod
+    tokens.pop_back();  // the eos that `proa prepare --append-eod` added
   return tokens;
 }
 

@@ -8,24 +8,24 @@
 
 namespace proa::data {
 
-/// With no bos or eos.
+/// The tokens of a sentence pair, without bos or eos.
 struct SentencePair {
   Tokens source, target;
 };
 
-/// How a pair of sentences becomes a sample. Each is cut so that it has at most `longest` tokens
-/// with its marks.
+/// Turns a sentence pair into a sample. Each side is truncated to `longest` tokens, counting its
+/// special tokens.
 struct PairFormat {
   tokenizer::Tokenizers tokenizers;
   Index longest = 0;
-  /// The tag of the target's language, or nothing.
+  /// The target language's tag, or empty if the model has no tags.
   Tokens tag;
 
   /// Whether NeMo's framing puts bos and eos around the source.
   bool marks_source = true;
 
   Index max_source_tokens() const { return longest - std::ssize(source({})); }
-  /// The tag, then the sentence with its marks.
+  /// Makes the encoder's input: the tag, and then the sentence with its special tokens.
   Tokens source(Tokens sentence) const;
   Sample sample(SentencePair pair) const;
 };
@@ -33,7 +33,7 @@ struct PairFormat {
 /// Throws if the model has tags, but none for `language`.
 Tokens language_tag(const tokenizer::Tokenizer& tokenizer, const std::string& language);
 
-/// Follows a corpus's size and the tokens of its first pairs, and so not the way it was saved.
+/// Hashes a corpus's size and the tokens of its first pairs, so the file format does not matter.
 std::uint64_t fingerprint_pairs(Index slots, Index pairs,
                                 const std::function<SentencePair(Index)>& pair);
 

@@ -11,20 +11,21 @@
 
 namespace proa::data {
 
-/// Two files whose lines answer one another.
+/// A source file and a target file, aligned line by line.
 struct AlignedText {
   std::shared_ptr<const io::IndexedLines> source, target;
   Index pairs = 0;
 };
 
-/// Throws unless the two lists of files have one length.
+/// Throws unless the deck names files, with as many targets as sources.
 void require_file_pairs(const AlignedFiles& files);
 std::vector<AlignedText> open_aligned(const AlignedFiles& files);
 
 /// Sentence pairs, read and tokenized as they are drawn.
 class ParallelText : public Corpus {
  public:
-  /// With a budget of tokens, a slot is a batch. That and cleaning tokenize all the text at once.
+  /// If `budget` is positive, each slot is a batch of about that many tokens. Such batching, like
+  /// cleaning, tokenizes the whole text up front.
   ParallelText(AlignedText text, PairFormat format, const Cleaning& cleaning, Index budget = 0);
 
   std::string name() const override { return text_.source->count().name; }
@@ -36,9 +37,9 @@ class ParallelText : public Corpus {
   }
   Sample sample(Index number, std::uint64_t noise) const override;
 
-  /// Those that cleaning has left.
+  /// The number of pairs left after cleaning.
   Index pairs() const { return kept_.lines.empty() ? text_.pairs : std::ssize(kept_.lines); }
-  /// A sample's line, from 0.
+  /// The line that a sample comes from, counting from 0.
   Index line_of(Index number) const { return kept_.lines.empty() ? number : kept_.lines[number]; }
 
  private:
@@ -47,7 +48,7 @@ class ParallelText : public Corpus {
   AlignedText text_;
   PairFormat format_;
   bool batched_;
-  /// With no lines, all are kept, in their order.
+  /// The lines that are used. If it is empty, all lines are used in file order.
   LineBatches kept_;
 };
 

@@ -18,13 +18,13 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr Index most_tars = 1'000'000, most_batch_bytes = Index{1} << 28;
-/// A sample's number is its batch's times this, plus its row. No batch within the limit has as
-/// many.
+/// A sample's number is batch * `rows_apart` + row. No batch within the size limit has this many
+/// rows.
 constexpr Index rows_apart = most_batch_bytes / 8;
 
 struct TarList {
   std::vector<std::string> paths;
-  /// As the metadata says; zero if it is not known.
+  /// The number of batches according to the metadata, or zero if it is unknown.
   Index batches = 0;
 };
 
@@ -39,7 +39,7 @@ TarList read_metadata(const std::string& path) {
         path);
   }
   std::error_code absent;
-  // The paths are those of the day it was written.
+  // The tars may have moved since the metadata was written, so we also look beside it.
   for (std::string& tar : list.paths)
     if (!fs::exists(tar, absent)) tar = fs::path(path).parent_path() / fs::path(tar).filename();
   return list;
@@ -142,7 +142,7 @@ class TarredPairs : public Corpus {
   bool reversed_;
   std::vector<std::string> tars_;
   std::vector<Place> batches_;
-  /// The last batch that was read, since its rows are asked for one by one.
+  /// Caches the last batch that was read, since its rows are requested one by one.
   mutable std::mutex mutex_;
   mutable Index loaded_slot_ = -1;
   mutable std::vector<SentencePair> loaded_;

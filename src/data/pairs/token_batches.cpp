@@ -9,7 +9,7 @@ namespace {
 
 using Queue = std::span<const MeasuredPair>;
 
-/// One for each source length.
+/// Splits the sorted pairs into one queue for each source length.
 std::vector<Queue> queues_of(Queue sorted) {
   std::vector<Queue> queues;
   while (!sorted.empty()) {

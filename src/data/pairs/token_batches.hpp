@@ -16,15 +16,15 @@ struct MeasuredPair {
 
 bool is_clean(const MeasuredPair& pair, const Cleaning& limits, Index longest);
 
-/// Line numbers in batches, end to end.
+/// The line numbers of all batches, concatenated.
 struct LineBatches {
   std::vector<Index> lines;
-  /// Where each batch starts, and the last ends.
+  /// The offset in `lines` of each batch, followed by the end of the last.
   std::vector<Index> starts{0};
 };
 
-/// Groups pairs of like lengths, so that rows x (longest source + longest target) is within the
-/// budget. A batch of up to eight rows has one row too many.
+/// Groups pairs of similar length, so that rows x (longest source + longest target) is within the
+/// budget. As in NeMo, a batch of up to eight rows keeps the row that exceeded the budget.
 LineBatches batch_by_tokens(std::vector<MeasuredPair> pairs, Index budget);
 
 }  // namespace proa::data

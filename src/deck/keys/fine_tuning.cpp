@@ -32,10 +32,11 @@ void declare_examples(const Section& keys, ExampleFiles& files, const Config& co
   text.key("src_file_name", files.text.sources, "Aligned text: inputs, or a list of such files")
       .when_needed();
   text.key("tgt_file_name", files.text.targets, "Their outputs, line by line").when_needed();
-  Key& longest = keys.key("max_seq_length", files.text.longest, "The longest input, with its marks")
-                     .also(files.text.section + ".max_src_seq_length")
-                     .size()
-                     .at_least(5);
+  Key& longest =
+      keys.key("max_seq_length", files.text.longest, "The longest input, with its special tokens")
+          .also(files.text.section + ".max_src_seq_length")
+          .size()
+          .at_least(5);
   Key& longest_target =
       keys.key("max_tgt_seq_length", files.longest_target, "The longest output of a decoder")
           .size()

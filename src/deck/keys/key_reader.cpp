@@ -60,7 +60,8 @@ class KnownNames {
   }
 
   [[noreturn]] void refuse(const Node& value, const std::string& path) const {
-    if (value.is(Kind::map) && value.keys.size() == 1)  // as an override makes it
+    // An override nests one map per dot, so descend to report its full path.
+    if (value.is(Kind::map) && value.keys.size() == 1)
       refuse(value.items[0], path + "." + value.keys[0]);
     // The right name in the wrong section is likelier than a long misspelling.
     const std::string ending = path.substr(path.rfind('.') + 1);
@@ -151,7 +152,7 @@ void read_keys(const Node& tree, const std::deque<Key>& keys, Deck& deck) {
   std::vector<std::string> given_names;
   KnownNames(keys).collect(tree, "", given_names);
 
-  // Whether a key applies can depend on later keys, so its fault waits until all are read.
+  // Whether a key applies can depend on later keys, so its error is held until all are read.
   std::map<const Key*, std::string> faults;
   for (const Key& key : keys) {
     if (!key.read) continue;

@@ -15,14 +15,14 @@ struct Given {
   bool is_set() const {
     return value && !value->is(Node::Kind::null) && !value->is(Node::Kind::missing);
   }
-  /// "file:line: name = value"
+  /// Formats the setting for messages, as "file:line: name = value".
   std::string stated() const;
 };
 
 Given look_up(const Node& tree, const Key& key);
 
-/// Reads a composed tree into the fields that `keys` are bound to. Every key of the tree is
-/// honoured, or listed in `deck` as without effect, or refused by name.
+/// Reads a composed tree into the fields that `keys` are bound to. Every key of the tree is either
+/// applied, listed in `deck.without_effect`, or refused by name.
 void read_keys(const Node& tree, const std::deque<Key>& keys, Deck& deck);
 
 }  // namespace proa::deck

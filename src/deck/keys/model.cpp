@@ -192,15 +192,17 @@ void declare_embeddings(const Section& keys, Config& config) {
       .fixed()
       .applies_if([&] { return !config.pretrained.named(); });
   const Section two_stacks = function.only_if([&] { return !model.encoder_only; });
-  two_stacks.key("share_token_embeddings", model.share_embeddings, "One word table for both stacks")
+  two_stacks
+      .key("share_token_embeddings", model.share_embeddings, "One word embedding for both stacks")
       .or_else("true if the stacks have one width",
                [&] { return model.encoder.hidden == model.decoder.hidden; });
   two_stacks
       .key("share_position_embeddings", model.share_positions, "One position table for both stacks")
       .or_else("share_token_embeddings", [&] { return model.share_embeddings; });
-  two_stacks.key("share_decoder_tokens_head_embeddings", model.tie_head,
-                 "The head reuses a word table: the encoder's as in NeMo, or the decoder's if the "
-                 "stacks' widths differ");
+  two_stacks.key(
+      "share_decoder_tokens_head_embeddings", model.tie_head,
+      "The head reuses a word embedding: the encoder's as in NeMo, or the decoder's if the "
+      "stacks' widths differ");
   two_stacks.key("tokens_head_bias", model.head_bias, "A bias on the logits")
       .or_else("true; in a flat deck, whether the head is tied",
                [&] { return !config.flat || model.tie_head; });

@@ -42,9 +42,9 @@ void declare_schedule(const Section& keys, Config& config) {
       .or_else("0; 1e-5 for SquareAnnealing",
                [&] { return schedule.name == Name::square ? 1e-5 : 0.0; });
   declare_stretch(keys.only_if([&] { return schedule.name != Name::t5_inverse_root; }), "warmup",
-                  schedule.warmup, "Steps in which the rate rises");
+                  schedule.warmup, "Steps in which the learning rate rises");
   declare_stretch(only_for({Name::cosine, Name::t5_inverse_root}), "constant", schedule.constant,
-                  "Cosine: last steps at min_lr. T5: first steps at one rate");
+                  "Cosine: last steps at min_lr. T5: first steps at one learning rate");
   declare_stretch(only_for({Name::polynomial_hold, Name::noam_hold}), "hold", schedule.hold,
                   "Steps at the full rate after the warm-up");
   only_for({Name::polynomial, Name::polynomial_hold})
@@ -108,7 +108,7 @@ void declare_algorithm(const Section& keys, OptimizerConfig& optimizer) {
            "Adafactor: update k keeps 1 - k^decay_rate of the second moment")
       .below(0);
   adafactor.key("scale_parameter", optimizer.scale_by_parameter,
-                "Adafactor: multiply the rate by each tensor's root mean square");
+                "Adafactor: multiply the learning rate by each tensor's root mean square");
   adafactor.lacking("relative_step", {"false"}, "Adafactor's own schedule; use model.optim.sched");
   adafactor.lacking("warmup_init", {"false"}, "Adafactor's own warm-up; use model.optim.sched");
   adafactor.lacking("beta1", {}, "Adafactor with momentum");

@@ -1,5 +1,5 @@
-// Each key is declared once, in keys_*.cpp. Reading, checking, deck.yaml and the key reference are
-// all driven by those declarations.
+// The declaration of one deck key. Each is declared once, in deck/keys/. Reading, checking,
+// deck.yaml and the key reference are all driven by these declarations.
 #pragma once
 
 #include <deque>
@@ -19,7 +19,7 @@ struct Key {
   enum class Support {
     honoured,
     without_effect,
-    lacking,  // outside `neutral`, it is refused
+    lacking,  // an unsupported feature: only null or a `neutral` value is accepted
   };
   enum class Role {
     ordinary,
@@ -27,7 +27,7 @@ struct Key {
     fixed,   // may not change when a run is resumed
   };
 
-  /// What a run takes from a pretrained model.
+  /// Whether a pretrained model supplies nothing, the key's default, or its value.
   enum class Inheritance { none, by_default, always };
 
   std::string path;
@@ -47,7 +47,7 @@ struct Key {
   std::vector<std::function<bool()>> conditions;
   Node null_value;
   bool may_be_missing = false;
-  /// Whether a null or ??? under one name gives way to a value under another.
+  /// If true, a null or ??? under one of the key's names yields to a value under another.
   bool any_name = false;
   double least = -std::numeric_limits<double>::infinity();
   double most = std::numeric_limits<double>::infinity();
@@ -58,34 +58,35 @@ struct Key {
   Key& above(double value);
   Key& at_most(double value);
   Key& below(double value);
-  /// A count or width, from 1 to a limit that keeps products of a few of them within 64 bits.
+  /// Limits a count or width to 1..2^24, which keeps the tensor sizes made from it within 64 bits.
   Key& size() { return at_least(1).at_most(1 << 24); }
   Key& probability() { return at_least(0).below(1); }
 
-  /// The default, when it follows from keys declared earlier.
+  /// Sets a default that is computed from earlier keys. `text` describes it in the key reference.
   template <class Function>
   Key& or_else(std::string text, Function function) {
     fallback = [function] { return to_node(function()); };
     fallback_text = std::move(text);
     return *this;
   }
-  /// Otherwise null means the default.
+  /// Makes null stand for `value` rather than for the default.
   Key& null_means(Index value);
-  /// ??? counts as unset; whoever needs the value asks for it.
+  /// Treats ??? as unset. The code that needs the value reports that it is missing.
   Key& when_needed();
   Key& also(std::string alias);
   Key& fixed();
   Key& layout();
-  /// Part of the model's function: it is fixed, and a pretrained model decides it.
+  /// Declares that the key changes the model's function, so it is fixed on resuming and a
+  /// pretrained model overrides it.
   Key& defines_model();
-  /// A pretrained model gives its default.
+  /// Takes the key's default from the pretrained model, if there is one.
   Key& inherited();
   /// When `condition` is false, the key is listed as without effect.
   Key& applies_if(std::function<bool()> condition);
   bool applies() const;
 };
 
-/// A place in the deck, under which keys are declared.
+/// A path in the deck, such as model.optim, under which keys are declared.
 class Section {
  public:
   Section(std::deque<Key>& keys, std::string prefix) : keys_(&keys), prefix_(std::move(prefix)) {}
@@ -103,7 +104,7 @@ class Section {
     return added;
   }
 
-  /// A value with several names is written back under its first.
+  /// Declares a key with named options. A value with several names is written back under the first.
   template <class Value>
   Key& choice(const std::string& name, Value& field,
               const std::vector<std::pair<const char*, Value>>& options, std::string help) const {
@@ -122,7 +123,7 @@ class Section {
   }
 
   void without_effect(std::initializer_list<const char*> names, const std::string& why) const;
-  /// A key that must be null or `neutral`, since `feature` is outside proa's scope.
+  /// Declares a key that must be null or one of `neutral`, since proa does not support `feature`.
   Key& lacking(const std::string& name, std::vector<std::string> neutral,
                const std::string& feature) const;
 
@@ -141,7 +142,7 @@ void declare_pretraining_keys(const Section& top, Config& config);
 void declare_translation_keys(const Section& top, Config& config);
 void declare_fine_tuning_keys(const Section& top, Config& config);
 void declare_encoder_only_keys(const Section& top, Config& config);
-/// Returns the key `model`, which `help` describes.
+/// Declares the keys that name a tokenizer's files. Returns the `model` key, described by `help`.
 Key& declare_tokenizer_files(const Section& keys, TokenizerConfig& tokenizer, const char* help);
 
 /// Every key, bound to the fields of `config`.

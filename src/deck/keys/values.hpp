@@ -10,7 +10,7 @@
 
 namespace proa::deck {
 
-/// Thrown when a value is not what its key takes. The deck's reader adds the key and the place.
+/// Thrown when a value is invalid for its key. The deck's reader adds the key and its location.
 struct Expected {
   std::string what;
 };

@@ -24,7 +24,7 @@ fs::path with_extension(const fs::path& path) {
   return path;
 }
 
-/// Where a package that an entry names lies, given that of the file that holds the entry.
+/// Resolves the Hydra package that an entry names, relative to the package of the including file.
 std::string inside(const std::string& parent, const std::string& package) {
   std::vector<std::string> parts;
   for (const std::string& part : split(parent + "." + package, '.')) {

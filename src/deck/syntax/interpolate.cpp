@@ -115,7 +115,7 @@ class Resolver {
     return Node::of(result.append(text));
   }
 
-  /// As Python prints it.
+  /// Formats a value as Python prints it.
   static std::string spelled(const Node& value) {
     if (value.is(Kind::null)) return "None";
     if (value.is(Kind::boolean)) return value.integer != 0 ? "True" : "False";

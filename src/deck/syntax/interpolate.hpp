@@ -4,8 +4,8 @@
 
 namespace proa::deck {
 
-/// Replaces every ${...} as OmegaConf would, with NeMo's resolvers `multiply` and `sum`, and
-/// `oc.env`. One that fails leaves a broken node, since it is an error only if it is read.
+/// Replaces every ${...} as OmegaConf would, with `oc.env` and NeMo's resolvers `multiply` and
+/// `sum`. A failed interpolation leaves a `broken` node, which is an error only if it is read.
 void interpolate(Node& deck);
 
 }  // namespace proa::deck

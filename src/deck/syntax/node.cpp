@@ -83,7 +83,8 @@ void Node::merge(const Node& other) {
   if (is(Kind::map) && other.is(Kind::map)) {
     referenced = referenced || other.referenced;
     for (std::size_t i = 0; i < other.keys.size(); ++i) entry(other.keys[i]).merge(other.items[i]);
-  } else if (!other.is(Kind::missing) || is(Kind::null)) {  // as in OmegaConf, ??? yields
+  } else if (!other.is(Kind::missing) || is(Kind::null)) {
+    // As in OmegaConf, a ??? replaces only a null.
     *this = other;
   }
 }

@@ -14,15 +14,15 @@ struct Node {
   enum class Kind { null, boolean, integer, real, text, missing, broken, list, map };
 
   Kind kind = Kind::null;
-  /// A scalar as it was written, so that a key that wants text can take `no` or `010`.
+  /// A scalar's original spelling, so that a key that expects text can accept `no` or `010`.
   std::string text;
-  std::int64_t integer = 0;  // of a boolean too
+  std::int64_t integer = 0;  // also holds a boolean
   double real = 0;
-  std::vector<std::string> keys;  // of a map, beside `items`
+  std::vector<std::string> keys;  // a map's keys, parallel to `items`
   std::vector<Node> items;
   /// "file:line", or "command line".
   std::string origin;
-  /// Whether an alias or an interpolation draws on it.
+  /// Whether a YAML alias or an interpolation refers to this value.
   bool referenced = false;
 
   static Node of(bool value);
@@ -40,22 +40,22 @@ struct Node {
   /// A map's entry, or a list's by its index. Null if there is none.
   Node* child(std::string_view key);
   const Node* child(std::string_view key) const;
-  /// The same along a dotted path.
+  /// Like `child`, but follows a dotted path.
   Node* find(std::string_view path);
   const Node* find(std::string_view path) const;
 
   /// A map's entry, added if need be.
   Node& entry(const std::string& key);
-  /// The same along a dotted path, making maps on the way.
+  /// Like `entry`, but follows a dotted path and creates the maps along it.
   Node& entry_at(std::string_view path);
   void erase(std::string_view key);
 
   /// Maps merge key by key; anything else replaces what was there.
   void merge(const Node& other);
-  /// The number of values, this one included.
+  /// A measure of size: the number of nodes, including this one, plus one per 64 bytes of text.
   std::size_t weight() const;
 
-  /// For messages: on one line, and cut if long.
+  /// Formats the value on one line for messages, truncated if it is long.
   std::string brief() const;
   bool same_value(const Node& other) const;
 };

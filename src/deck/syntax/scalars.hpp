@@ -6,10 +6,10 @@
 
 namespace proa::deck {
 
-/// Types an unquoted YAML scalar as OmegaConf does: YAML 1.1, plus floats such as 1e-5.
+/// Infers an unquoted YAML scalar's type as OmegaConf does: YAML 1.1, plus floats such as 1e-5.
 Node yaml_scalar(const std::string& text);
 
-/// Types an unquoted value on the command line as Hydra does. There `yes` and `010` are text.
+/// Infers an unquoted command-line value's type as Hydra does, so `yes` and `010` are text.
 Node override_scalar(const std::string& text);
 
 /// Quoted text, which stays text unless it is ???.

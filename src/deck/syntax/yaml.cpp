@@ -20,8 +20,8 @@ namespace {
 
 using Kind = Node::Kind;
 
-/// Builds a tree from yaml-cpp's events. Its own tree shares aliased nodes, ignores merge keys and
-/// lets a repeated key pass.
+/// Builds a tree from yaml-cpp's events. We avoid yaml-cpp's own tree, which shares aliased nodes,
+/// ignores merge keys and accepts repeated keys.
 class Builder : public YAML::EventHandler {
  public:
   explicit Builder(std::string name) : name_(std::move(name)) {}
@@ -160,7 +160,7 @@ bool has_content(std::string_view line) {
   return !trimmed(line).empty() && !trimmed(line).starts_with('#');
 }
 
-/// yaml-cpp reads these faults as some other document, or blames a later line.
+/// Catches indentation mistakes that yaml-cpp would misread or blame on a later line.
 void check_indentation(const std::vector<std::string>& lines, const std::string& name) {
   const auto first = std::ranges::find_if(lines, has_content);
   if (first == lines.end() || trimmed(*first).starts_with('{')) return;

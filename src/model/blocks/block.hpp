@@ -8,13 +8,14 @@
 
 namespace proa::model {
 
-/// What the last block of the model makes. Each tensor is absent if that block does not make it.
+/// The outputs of the model's last block. Any tensor that the block does not produce is absent.
 struct HeadOutputs {
   Tensor token_losses;
-  /// In a decoding step: this tensor rank's columns of the logits.
+  /// In a decoding step, this tensor rank's shard of the logits.
   Tensor logits;
   Shards logit_shards;
-  /// From a classifier: each sample's outputs, and its loss if the sample has a label.
+  /// From a classification or regression head: each sample's logits, and its loss if it has a
+  /// label.
   Tensor answer_scores;
   Tensor answer_losses;
 };
@@ -25,51 +26,54 @@ struct Activations {
   Tensor hidden;
   /// What cross-attention reads: the encoder's output, or a perceiver's embedded input.
   Tensor memory;
-  /// The latents as they entered the current perceiver block.
+  /// The latents as they entered the current perceiver block, for its residual connection.
   Tensor shortcut;
-  /// A sublayer leaves its branch here rather than adding it to `hidden`, so that the next block's
-  /// norm can do both in one kernel. In backward, that norm leaves the branch's gradient here.
+  /// A sublayer leaves its branch's output here rather than adding it to `hidden`, so that the next
+  /// block can fuse the addition with its norm. In backward, that norm leaves the branch's gradient
+  /// here.
   ResidualBranch pending;
   HeadOutputs outputs;
 
-  /// Does the addition now, for a reader that needs the finished stream.
+  /// Adds the pending branch to `hidden` now, for code that needs the finished residual stream.
   void add_pending(const Device& device) {
     if (pending.values) hidden = add_dropped(device, hidden, pending.values, pending.join.dropout);
     pending = {};
   }
 };
 
+/// The shape of an activation: one row for each token of `side`, and `width` columns.
 struct StreamShape {
   Side side = Side::source;
   Index width = 0;
 };
 
-/// Which of the streams of `Activations` cross between two blocks.
+/// The shapes of the `Activations` that pass from one block to the next. An empty one does not
+/// pass.
 struct Boundary {
   std::optional<StreamShape> hidden, memory, shortcut;
 };
 
-/// Tokens in one sample.
+/// The number of tokens on each side of one sample.
 using Lengths = BySide<Index>;
 
-/// What a block does for one sample.
+/// The compute, traffic and memory that a block needs for one sample. The planner uses it.
 struct Cost {
-  // Forward, on all tensor ranks together.
-  /// Of the matrix products, attention in full.
+  // Multiply-adds in forward, on all tensor ranks together.
+  /// Of all the matmuls, with no discount for attention's causal mask.
   double multiply_adds = 0;
-  /// Those of them that have a weight, and the rest as by `attention_work`.
+  /// `products` counts the matmuls with a weight, and `attention` the rest, by `attention_work`.
   double products = 0, attention = 0;
 
-  // Values, on this tensor rank.
-  /// Read or written by the other kernels, forward and backward.
+  // Numbers of elements, on this tensor rank.
+  /// Elements that the other kernels read or write, in forward and backward together.
   double moved = 0;
-  /// Summed over the tensor ranks, in each direction.
+  /// Elements all-reduced over the tensor ranks: the mean of forward and backward.
   double summed = 0;
-  /// Kept for backward: in the model's precision, and in fp32.
+  /// Elements saved for backward: in the model's precision, and in fp32.
   double kept_values = 0, kept_floats = 0;
-  /// Kept after it, while the weight gradients are deferred.
+  /// Elements kept after backward, while the weight gradients are deferred.
   double deferred = 0;
-  /// Apart from the above, since the loss may take them in chunks.
+  /// The logits are counted separately, since the loss may process them in chunks.
   double logits = 0;
 
   Cost operator+(const Cost& other) const {
@@ -85,8 +89,9 @@ struct Cost {
   }
 };
 
-/// The unit of the pipeline. It owns parameters, and its caller owns what backward needs, so any
-/// number of micro-batches may be in flight.
+/// A piece of the model, such as an embedding or one attention or MLP sublayer. The pipeline is cut
+/// between blocks. A block owns its parameters, but its caller owns what is saved for backward, so
+/// any number of micro-batches may be in flight.
 class Block {
  public:
   explicit Block(std::string name) : name_(std::move(name)) {}
@@ -97,17 +102,18 @@ class Block {
   const std::string& name() const { return name_; }
   virtual Cost cost(const Lengths& lengths) const = 0;
 
-  /// Whether it can work on this rank's own rows of the residual stream.
+  /// Whether it can run on a sequence-parallel shard of the residual stream.
   virtual bool supports_sequence_parallel() const { return false; }
   /// Whether it adds `Activations::pending` to the stream itself.
   virtual bool adds_pending_branch() const { return false; }
 
   virtual void forward(const Pass& pass, Activations& x, std::any& saved) const = 0;
-  /// Replaces the gradients in `d`, and writes into none of them.
+  /// Replaces the tensors in `d` with the gradients of the block's inputs. It must not modify the
+  /// incoming tensors in place.
   virtual void backward(const Pass& pass, Activations& d, const std::any& saved) const = 0;
 
-  /// Decoding: one new token of each sequence. `cache` is the block's own from step to step, and
-  /// `x.memory` is there in the first step only.
+  /// Runs one decoding step, with one new token for each sequence. `cache` is the block's own state
+  /// from step to step. `x.memory` is present in the first step only.
   virtual void step(const Pass& pass, Activations& x, std::any& /*cache*/) const {
     std::any unused;
     forward(pass, x, unused);

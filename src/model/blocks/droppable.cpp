@@ -8,8 +8,9 @@
 namespace proa::model {
 namespace {
 
+/// The samples of a micro-batch that do not skip the layer.
 struct Survivors {
-  /// The pass over them alone.
+  /// A pass that holds only these samples.
   Pass pass;
   /// Their rows in the whole micro-batch; absent if there are none.
   Tensor rows;

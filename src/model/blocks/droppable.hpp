@@ -6,11 +6,12 @@
 
 namespace proa::model {
 
-/// Progressive layer dropping: runs a sublayer on those samples that keep its layer. Each sample
-/// draws for itself, so that neither the layout nor the micro-batch changes the run.
+/// Progressive layer dropping: runs a sublayer only on the samples that do not skip its layer. The
+/// random choice is made for each sample, so the result depends on neither the parallel layout nor
+/// the micro-batch size.
 class Droppable : public Block {
  public:
-  /// `layer` counts from 0, and the first always runs.
+  /// `layer` counts from 0. Layer 0 is never skipped.
   Droppable(std::unique_ptr<Block> sublayer, Index layer, Index layers);
 
   Cost cost(const Lengths& lengths) const override { return sublayer_->cost(lengths); }

@@ -6,7 +6,8 @@
 
 namespace proa::model {
 
-/// BERT's head on the masked places: linear, activation and norm, then the word table.
+/// BERT's masked-language-model head: a linear layer, an activation and a norm, followed by the
+/// projection to the vocabulary.
 class MaskedWordHead {
  public:
   struct Saved {
@@ -31,12 +32,14 @@ class MaskedWordHead {
   Head words_;
 };
 
-/// tanh of a linear layer on the first token, and on that the classes or the score of the sample.
+/// BERT's pooler, which is a linear layer and tanh on the first token, followed by a linear layer
+/// that predicts the sample's class or score.
 class PooledHead {
  public:
   struct Saved {
     Tensor x, before_tanh, pooled;
-    /// Its logits are the scores of the classes. The output is empty if samples have no labels.
+    /// `loss_input.logits` are the predictions. `loss_output` is empty if the samples have no
+    /// labels.
     LossInput loss_input;
     LossOutput loss_output;
   };
@@ -58,7 +61,8 @@ class PooledHead {
   std::unique_ptr<Loss> loss_;
 };
 
-/// The last block of a model with no decoder. Each head sees only its own rows.
+/// The last block of an encoder-only model. Each head runs only on the tokens that it needs: the
+/// masked tokens, or each sample's first.
 class EncoderHeadsBlock : public Block {
  public:
   EncoderHeadsBlock(ParameterSet& parameters, const ModelConfig& model, EmbeddingRows rows);

@@ -7,7 +7,7 @@
 namespace proa::model {
 namespace {
 
-/// The gradient of a tensor that went on both as the residual stream and as the shortcut.
+/// The gradient of a tensor that forward used both as the residual stream and as the shortcut.
 Tensor joined(const Pass& pass, const Activations& d) {
   return d.shortcut ? added(pass.device, d.hidden, d.shortcut) : d.hidden;
 }
@@ -25,14 +25,14 @@ Latents::Latents(ParameterSet& parameters, const StackConfig& stack)
 void Latents::forward(const Pass& pass, Activations& x, std::any& /*saved*/) const {
   const Packed& tokens = pass.batch.latent;
   const Tensor latents = pass.device.zeros(tokens.tokens, latents_.value.columns());
-  add_table_rows(pass.device, latents_.value, 0, tokens.positions, latents);
+  add_embedding_rows(pass.device, latents_.value, 0, tokens.positions, latents);
   x.memory = x.hidden;
   x.shortcut = x.hidden = converted(pass.device, latents, pass.precision);
 }
 
 void Latents::backward(const Pass& pass, Activations& d, const std::any& /*saved*/) const {
-  add_table_rows_backward(pass.device, converted(pass.device, joined(pass, d), DType::f32), 0,
-                          pass.batch.latent.positions, latents_.gradient);
+  add_embedding_rows_backward(pass.device, converted(pass.device, joined(pass, d), DType::f32), 0,
+                              pass.batch.latent.positions, latents_.gradient);
   d = {.hidden = d.memory};
 }
 

@@ -1,4 +1,4 @@
-// The two blocks that a perceiver encoder has beside ordinary sublayers.
+// The two kinds of block that a perceiver encoder has in addition to ordinary sublayers.
 #pragma once
 
 #include "model/blocks/block.hpp"
@@ -6,7 +6,8 @@
 
 namespace proa::model {
 
-/// Makes the embedded input the memory, and starts the residual stream from the learned latents.
+/// Moves the embedded input to `Activations::memory`, where cross-attention reads it, and starts
+/// the residual stream from the learned latents.
 class Latents : public Block {
  public:
   Latents(ParameterSet& parameters, const StackConfig& stack);
@@ -19,7 +20,8 @@ class Latents : public Block {
   const ParameterBuffer& latents_;
 };
 
-/// Ends a perceiver block by adding the latents that entered it.
+/// Ends a perceiver block with a residual connection, which adds the latents that entered the
+/// block.
 class Shortcut : public Block {
  public:
   using Block::Block;

@@ -8,7 +8,7 @@
 
 namespace proa::model {
 
-/// Among how many ranks the rows of the residual stream are shared in training.
+/// The number of ranks over which training shards the tokens of the residual stream.
 inline Index sequence_parallel_size(const ModelConfig& model, const ParameterSet& parameters) {
   return model.sequence_parallel ? parameters.tensor_ranks() : 1;
 }
@@ -19,11 +19,12 @@ inline Index sequence_parallel_size(const ModelConfig& model, const ParameterSet
 ///     post_ln     norm(x + dropout(branch(x)))
 ///     normformer  x + dropout(output_norm(branch(norm(x))))    the MLP's own norm is inside it
 ///
-/// The branch leaves the gradient of its last bias to the sublayer, where a fused kernel sums it.
+/// The sublayer, not the branch, computes the bias gradient of the branch's last linear layer, so
+/// that a fused kernel can do it.
 template <class Branch>
 class Sublayer : public Block {
  public:
-  /// `arguments` go to the branch.
+  /// `arguments` are passed on to the branch's constructor.
   template <class... Arguments>
   Sublayer(ParameterSet& parameters, const ModelConfig& model,
            const SublayerSpec<typename Branch::Spec>& spec, const Arguments&... arguments)
@@ -31,7 +32,7 @@ class Sublayer : public Block {
         width_(spec.norm.width),
         parts_(sequence_parallel_size(model, parameters)),
         norm_first_(spec.norm_first),
-        remakes_input_(parts_ > 1 || (norm_first_ && spec.recomputes_norm)),
+        recomputes_input_(parts_ > 1 || (norm_first_ && spec.recomputes_norm)),
         dropout_(spec.name, spec.dropout, spec.side),
         norm_(parameters, spec.name + "/norm", spec.norm),
         branch_(parameters, spec.name, spec.side, spec.branch, arguments...) {
@@ -46,12 +47,13 @@ class Sublayer : public Block {
   Cost cost(const Lengths& lengths) const override {
     const auto all = static_cast<double>(lengths[dropout_.side] * width_);
     const double own = all / static_cast<double>(parts_), norms = output_norm_ ? 2 : 1;
-    const double input = remakes_input_ ? (norm_first_ ? 0 : own) : all;
-    return branch_.cost(lengths) + Cost{.moved = (5 + 8 * norms + (remakes_input_ ? 2 : 0)) * own,
-                                        // Gathering the input again adds a quarter to the traffic.
-                                        .summed = parts_ > 1 ? 1.25 * all : all,
-                                        .kept_values = norms * own + input,
-                                        .deferred = 2 * all};
+    const double input = recomputes_input_ ? (norm_first_ ? 0 : own) : all;
+    return branch_.cost(lengths) +
+           Cost{.moved = (5 + 8 * norms + (recomputes_input_ ? 2 : 0)) * own,
+                // The second all-gather of the input adds a quarter.
+                .summed = parts_ > 1 ? 1.25 * all : all,
+                .kept_values = norms * own + input,
+                .deferred = 2 * all};
   }
 
   void forward(const Pass& pass, Activations& x, std::any& storage) const override {
@@ -59,12 +61,12 @@ class Sublayer : public Block {
     around_branch(pass, x, saved, [&](const Tensor& input) {
       return branch_.forward(pass, input, x.memory, saved.branch);
     });
-    if (remakes_input_) saved.branch.x = {};
+    if (recomputes_input_) saved.branch.x = {};
   }
 
   void backward(const Pass& pass, Activations& d, const std::any& storage) const override {
     Saved saved = std::any_cast<Saved>(storage);
-    if (remakes_input_) saved.branch.x = remake_input(pass, saved.x);
+    if (recomputes_input_) saved.branch.x = recompute_input(pass, saved.x);
     if (!norm_first_) norm_.add_and_normalize_backward(pass, d.hidden, {}, saved.norm, d);
     const Tensor d_sum = d.hidden;
     const Tensor d_input =
@@ -85,7 +87,8 @@ class Sublayer : public Block {
 
  private:
   struct Saved {
-    /// The stream as it entered, if backward makes the branch's input again.
+    /// The residual stream as it entered. It is saved only if backward recomputes the branch's
+    /// input.
     Tensor x;
     NormLayer::Saved norm, output_norm;
     typename Branch::Saved branch;
@@ -94,7 +97,8 @@ class Sublayer : public Block {
   ResidualJoin join(const Pass& pass) const {
     Dropout mask = pass.stream_dropout(dropout_);
     mask.gain = pass.branch_gain;
-    // The bias's gradient is a sum over all the tokens, taken directly behind the linear layer.
+    // The kernel that adds the branch can compute the bias gradient only if it sees all the tokens
+    // and directly follows the linear layer.
     const bool sums_bias = !output_norm_ && !pass.sequence_parallel;
     return {mask, sums_bias ? branch_.output_bias_gradient() : Tensor()};
   }
@@ -102,14 +106,14 @@ class Sublayer : public Block {
   template <class RunBranch>
   void around_branch(const Pass& pass, Activations& x, Saved& saved, const RunBranch& run) const {
     const Tensor input = norm_first_ ? norm_.add_and_normalize(pass, x, saved.norm) : x.hidden;
-    if (remakes_input_) saved.x = x.hidden;
+    if (recomputes_input_) saved.x = x.hidden;
     Tensor branch = run(pass.gather_sequence(input, dropout_.side));
     if (output_norm_) branch = output_norm_->forward(pass, branch, saved.output_norm);
     x.pending = {branch, join(pass)};
     if (!norm_first_) x.hidden = norm_.add_and_normalize(pass, x, saved.norm);
   }
 
-  Tensor remake_input(const Pass& pass, const Tensor& x) const {
+  Tensor recompute_input(const Pass& pass, const Tensor& x) const {
     NormLayer::Saved unused;
     return pass.gather_sequence(norm_first_ ? norm_.forward(pass, x, unused) : x, dropout_.side);
   }
@@ -117,7 +121,8 @@ class Sublayer : public Block {
   /// Takes the gradient in `d` back to the output of the branch's last linear layer.
   Tensor branch_output_gradient(const Pass& pass, Activations& d, const Saved& saved) const {
     const ResidualJoin how = join(pass);
-    // It is there already if a norm added the branch in forward.
+    // If a norm added the branch in forward, its backward has already left the gradient in
+    // `pending`.
     Tensor d_branch = std::exchange(d.pending, {}).values;
     if (!d_branch) d_branch = branch_gradient(pass.device, d.hidden, how);
     if (output_norm_) d_branch = output_norm_->backward(pass, d_branch, saved.output_norm);
@@ -129,8 +134,8 @@ class Sublayer : public Block {
 
   Index width_, parts_;
   bool norm_first_;
-  /// Whether backward makes the branch's input again.
-  bool remakes_input_;
+  /// Whether backward recomputes the branch's input, so that forward need not save it.
+  bool recomputes_input_;
   DropoutSite dropout_;
   NormLayer norm_;
   Branch branch_;

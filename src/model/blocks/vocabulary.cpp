@@ -8,8 +8,8 @@
 namespace proa::model {
 namespace {
 
-ParameterSpec table_spec(const ModelConfig& model, const StackConfig& stack, const char* kind,
-                         Index rows, Split split) {
+ParameterSpec embedding_spec(const ModelConfig& model, const StackConfig& stack, const char* kind,
+                             Index rows, Split split) {
   const bool shared = split == Split::rows ? model.share_embeddings : model.share_positions;
   const std::string owner = shared ? "" : stack.name + "/";
   return {owner + "embedding/" + kind + "/weight",
@@ -18,20 +18,21 @@ ParameterSpec table_spec(const ModelConfig& model, const StackConfig& stack, con
           {model.embedding_deviation}};
 }
 
-ParameterSpec word_table(const ModelConfig& model, const StackConfig& stack, Index vocabulary) {
-  return table_spec(model, stack, "words", vocabulary, Split::rows);
+ParameterSpec word_embedding(const ModelConfig& model, const StackConfig& stack, Index vocabulary) {
+  return embedding_spec(model, stack, "words", vocabulary, Split::rows);
 }
 
 ColumnLinear head_linear(ParameterSet& parameters, const ModelConfig& model, EmbeddingRows rows) {
   const StackConfig& decoder = model.decoder;
   const Index vocabulary = rows.decoder();
-  // NeMo ties the head to the encoder's table, which makes sense only if widths and tokens agree.
+  // NeMo ties the head to the encoder's embedding, which makes sense only if the two stacks have
+  // the same hidden size and vocabulary.
   const StackConfig& lender =
       model.encoder.hidden == decoder.hidden && rows.own_decoder == 0 ? model.encoder : decoder;
   const ParameterSpec own{
       "head/weight", {vocabulary, decoder.hidden}, Split::rows, {decoder.init_deviation}};
   ParameterBuffer& weight =
-      parameters.declare(model.tie_head ? word_table(model, lender, vocabulary) : own);
+      parameters.declare(model.tie_head ? word_embedding(model, lender, vocabulary) : own);
   const ParameterSpec bias{"head/bias", {vocabulary}, Split::columns, {}, false};
   return {weight, model.head_bias ? &parameters.declare(bias) : nullptr};
 }
@@ -43,14 +44,14 @@ Embedding::Embedding(ParameterSet& parameters, const ModelConfig& model, const S
     : Block(stack.name + "/embedding"),
       dropout_(name(), model.embedding_dropout, side),
       sinusoidal_(stack.positions == Positions::sinusoidal),
-      words_(parameters.declare(word_table(model, stack, vocabulary))),
+      words_(parameters.declare(word_embedding(model, stack, vocabulary))),
       position_offset_(model.position_offset) {
   if (model.learns_positions(stack))
-    positions_ = &parameters.declare(
-        table_spec(model, stack, "positions", position_offset_ + model.max_positions, Split::none));
+    positions_ = &parameters.declare(embedding_spec(
+        model, stack, "positions", position_offset_ + model.max_positions, Split::none));
   if (model.segments > 0)
     segments_ =
-        &parameters.declare(table_spec(model, stack, "segments", model.segments, Split::none));
+        &parameters.declare(embedding_spec(model, stack, "segments", model.segments, Split::none));
   if (stack.embedding_norm) norm_.emplace(parameters, name() + "/norm", norm_of(stack));
 }
 
@@ -64,15 +65,15 @@ void Embedding::forward(const Pass& pass, Activations& x, std::any& saved) const
   const Device& device = pass.device;
   const Packed& tokens = pass.batch[dropout_.side];
   Tensor sum = device.zeros(tokens.tokens, words_.value.columns());
-  add_table_rows(device, words_.value, words_.slice().rows.first, tokens.words, sum);
+  add_embedding_rows(device, words_.value, words_.slice().rows.first, tokens.words, sum);
   pass.tensor_ranks.all_reduce(sum).wait();
   if (positions_) {
     require(position_offset_ + tokens.reach <= positions_->value.rows(),
             "every position has a row of the table");
-    add_table_rows(device, positions_->value, -position_offset_, tokens.positions, sum);
+    add_embedding_rows(device, positions_->value, -position_offset_, tokens.positions, sum);
   }
   if (sinusoidal_) add_sinusoids(device, tokens.positions.ids, sum);
-  if (segments_) add_table_rows(device, segments_->value, 0, pass.batch.segments, sum);
+  if (segments_) add_embedding_rows(device, segments_->value, 0, pass.batch.segments, sum);
   if (norm_) sum = norm_->forward(pass, sum, saved.emplace<NormLayer::Saved>());
   if (x.hidden && pass.observer) pass.observer("encoder_output", x.hidden);
   x.memory = x.hidden;
@@ -84,13 +85,13 @@ void Embedding::backward(const Pass& pass, Activations& d, const std::any& saved
   const Packed& tokens = pass.batch[dropout_.side];
   Tensor d_sum = dropped(device, converted(device, d.hidden, DType::f32), pass.dropout(dropout_));
   if (norm_) d_sum = norm_->backward(pass, d_sum, std::any_cast<const NormLayer::Saved&>(saved));
-  add_table_rows_backward(device, d_sum, words_.slice().rows.first, tokens.words,
-                          words_.gradient_to_add_to(device));
+  add_embedding_rows_backward(device, d_sum, words_.slice().rows.first, tokens.words,
+                              words_.gradient_to_add_to(device));
   if (positions_)
-    add_table_rows_backward(device, d_sum, -position_offset_, tokens.positions,
-                            positions_->gradient);
+    add_embedding_rows_backward(device, d_sum, -position_offset_, tokens.positions,
+                                positions_->gradient);
   if (segments_)
-    add_table_rows_backward(device, d_sum, 0, pass.batch.segments, segments_->gradient);
+    add_embedding_rows_backward(device, d_sum, 0, pass.batch.segments, segments_->gradient);
   d = {.hidden = d.memory};
 }
 
@@ -104,7 +105,7 @@ struct Head::Saved {
   Tensor x;
   LossInput loss_input;
   LossOutput loss_output;
-  /// In place of those, if forward has found it.
+  /// If forward ran in chunks, it has already computed this gradient, and the rest is absent.
   Tensor dx;
 };
 

@@ -1,5 +1,5 @@
-// The two ends of the model. Their tables are cut by rows over the tensor ranks, unevenly if need
-// be.
+// The input embedding and the output head. Their [vocabulary, hidden] weights are sharded by rows
+// over the tensor ranks, unevenly if need be.
 #pragma once
 
 #include "model/blocks/block.hpp"
@@ -10,8 +10,8 @@
 
 namespace proa::model {
 
-/// dropout(norm(word + position + segment)), with those of the parts that the deck asks for. The
-/// decoder's also takes the encoder's output as its memory.
+/// Computes dropout(norm(word + position + segment)), leaving out the parts that the deck does not
+/// ask for. The decoder's embedding also moves the encoder's output to `Activations::memory`.
 class Embedding : public Block {
  public:
   Embedding(ParameterSet& parameters, const ModelConfig& model, const StackConfig& stack,
@@ -30,11 +30,12 @@ class Embedding : public Block {
   std::optional<NormLayer> norm_;
 };
 
-/// The most tokens whose logits exist at once.
+/// The maximum number of tokens whose logits are in memory at once.
 Index loss_chunk(const ModelConfig& model, Index vocabulary, Index tensor_ranks);
 
-/// Logits and the loss. No rank ever holds a whole row of logits. With more tokens than a chunk,
-/// forward takes each chunk through backward too, so that no logits are kept or made twice.
+/// Computes the logits and the loss. The logits stay sharded over the tensor ranks. If there are
+/// more tokens than `loss_chunk`, forward also runs backward on each chunk, so that no logits are
+/// saved or computed twice.
 class Head : public Block {
  public:
   Head(ParameterSet& parameters, const ModelConfig& model, EmbeddingRows rows);

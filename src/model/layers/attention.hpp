@@ -11,10 +11,10 @@
 
 namespace proa::model {
 
-/// The forward multiply-adds of one sequence, adjusted so that they go with its time.
+/// The forward multiply-adds of one sequence, adjusted to be proportional to the running time.
 double attention_work(double queries, double keys, double width, bool causal);
 
-/// The attention branch, over this rank's heads: to its own sequence, or to the memory.
+/// Self-attention or cross-attention with its projections, over this tensor rank's heads.
 class AttentionLayer {
  public:
   using Spec = AttentionSpec;
@@ -33,13 +33,15 @@ class AttentionLayer {
   Tensor forward(const Pass& pass, const Tensor& x, const Tensor& memory, Saved& saved) const;
   /// Cross-attention adds to `d_memory`, which may be absent at first.
   Tensor backward(const Pass& pass, const Tensor& dy, Tensor& d_memory, const Saved& saved) const;
-  /// `cache` holds keys and values side by side: the memory's, or those of the steps so far.
+  /// One decoding step. `cache` holds keys and values side by side: those of the memory for
+  /// cross-attention, and those of the steps so far for self-attention.
   Tensor step(const Pass& pass, const Tensor& x, const Tensor& memory, Tensor& cache) const;
-  /// Backward leaves it to the caller.
+  /// The output projection's bias gradient. The caller must add to it, since `backward` does not.
   Tensor output_bias_gradient() const { return output_.bias_gradient(); }
 
  private:
-  /// Queries, and keys beside values; or their gradients. In self-attention they view one tensor.
+  /// The queries and the concatenated keys and values, or their gradients. In self-attention, `q`
+  /// and `kv` are both views of `whole`.
   struct Projections {
     Tensor whole, q, kv;
   };

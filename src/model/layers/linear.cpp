@@ -43,8 +43,9 @@ void multiply(const Device& device, const Tensor& x, const Factor& w, const Para
                   .cast_bias = bias ? bias->cast_value : Tensor()});
 }
 
-/// x w + bias, summed over the tensor ranks in fp32. Of the stream, each may get only its own rows.
-Tensor summed_product(const Pass& pass, const Tensor& x, const Factor& w, DType type,
+/// Computes x w + bias, and all-reduces it over the tensor ranks in fp32. With sequence
+/// parallelism, a result on the residual stream is reduce-scattered instead.
+Tensor reduced_matmul(const Pass& pass, const Tensor& x, const Factor& w, DType type,
                       bool on_residual_stream, const ParameterBuffer* bias = nullptr) {
   const Device& device = pass.device;
   const parallel::Communicator& ranks = pass.tensor_ranks;
@@ -90,7 +91,7 @@ Tensor ColumnLinear::forward(const Pass& pass, const Tensor& x, DType result_typ
 Tensor ColumnLinear::backward(const Pass& pass, const Tensor& dy, const Tensor& x,
                               BiasGradient bias) const {
   add_gradients(pass, dy, x, *weight_, bias == BiasGradient::summed_here ? bias_ : nullptr);
-  return summed_product(pass, dy, as_stored(weight_->cast_value), dy.type(), on_residual_stream_);
+  return reduced_matmul(pass, dy, as_stored(weight_->cast_value), dy.type(), on_residual_stream_);
 }
 
 void ColumnLinear::discard_bias_gradient(const Pass& pass, std::size_t part) const {
@@ -103,7 +104,7 @@ RowLinear::RowLinear(ParameterSet& parameters, const std::string& name, const Li
       on_residual_stream_(spec.on_residual_stream) {}
 
 Tensor RowLinear::forward(const Pass& pass, const Tensor& x, DType result_type) const {
-  return summed_product(pass, x, transposed(weight_->cast_value), result_type, on_residual_stream_,
+  return reduced_matmul(pass, x, transposed(weight_->cast_value), result_type, on_residual_stream_,
                         bias_);
 }
 

@@ -1,5 +1,6 @@
-// y = x transpose(W) + b, with W stored as [outputs, inputs] and cut over the tensor ranks. A
-// column layer feeds a row layer, so the pair needs one sum forward and one backward.
+// Megatron's tensor-parallel linear layers: y = x transpose(W) + b, with W stored as [outputs,
+// inputs] and sharded over the tensor ranks. A column-parallel layer feeds a row-parallel one, so
+// the pair needs one all-reduce in forward and one in backward.
 #pragma once
 
 #include <string>
@@ -13,9 +14,11 @@ namespace proa::model {
 struct LinearSpec {
   Index inputs = 0;
   Index outputs = 0;
+  /// The standard deviation of the initial weights.
   double deviation = 0;
   bool bias = true;
-  /// Whether its summed side is the residual stream, whose rows the tensor ranks may share.
+  /// Whether the layer reads (column-parallel) or feeds (row-parallel) the residual stream. If so,
+  /// sequence parallelism turns its all-reduce into a reduce-scatter.
   bool on_residual_stream = false;
 };
 
@@ -39,13 +42,15 @@ inline LinearSpec branch_output(const LinearInit& init, Index inputs, Index outp
 /// dy gets them almost for free.
 enum class BiasGradient { summed_here, summed_by_caller };
 
-/// Takes a whole input, and gives this rank's share of the outputs.
+/// A column-parallel linear layer: it takes the whole input, and returns this rank's shard of the
+/// output features.
 class ColumnLinear {
  public:
-  /// Several names make several layers that run as one, with their outputs side by side.
+  /// Several names make several layers that are fused into one matmul, with their outputs side by
+  /// side.
   ColumnLinear(ParameterSet& parameters, const std::vector<std::string>& names,
                const LinearSpec& spec);
-  /// The same around a weight that something else declared. `bias` may be null.
+  /// Uses a weight that was declared elsewhere, such as a tied embedding. `bias` may be null.
   ColumnLinear(ParameterBuffer& weight, const ParameterBuffer* bias);
 
   Tensor forward(const Pass& pass, const Tensor& x) const { return forward(pass, x, x.type()); }
@@ -55,10 +60,10 @@ class ColumnLinear {
   /// Absent if there is no bias.
   Tensor bias_gradient() const { return bias_ ? bias_->gradient : Tensor(); }
 
-  /// Sets a part's bias gradient to zero, for a bias that cannot change the loss.
+  /// Zeroes the bias gradient of fused layer number `part`, for a bias that cannot change the loss.
   void discard_bias_gradient(const Pass& pass, std::size_t part) const;
 
-  /// This rank's outputs of each part.
+  /// The output features that this rank computes, in each of the fused layers.
   Range outputs() const { return weight_->slice().rows; }
   double multiply_adds() const { return static_cast<double>(weight_->whole_size()); }
 
@@ -68,7 +73,8 @@ class ColumnLinear {
   bool on_residual_stream_ = false;
 };
 
-/// Takes this rank's share of the inputs, and gives the whole output.
+/// A row-parallel linear layer: it takes this rank's shard of the input features, and returns all
+/// the output features.
 class RowLinear {
  public:
   RowLinear(ParameterSet& parameters, const std::string& name, const LinearSpec& spec);

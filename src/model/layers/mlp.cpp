@@ -16,8 +16,8 @@ Mlp::Mlp(ParameterSet& parameters, const std::string& name, Side side, const Mlp
       up_(parameters, up_names(name, activation_),
           branch_input(spec.init, spec.width, spec.inner_width)),
       down_(parameters, name + "/down", branch_output(spec.init, spec.inner_width, spec.width)),
-      activates_again_(spec.recomputes_activation && !activation_.needs_only_result() &&
-                       !spec.inner_norm) {
+      recomputes_activation_(spec.recomputes_activation && !activation_.needs_only_result() &&
+                             !spec.inner_norm) {
   if (spec.inner_norm)
     norm_.emplace(parameters, name + "/inner_norm", *spec.inner_norm, Split::columns);
 }
@@ -27,11 +27,12 @@ Cost Mlp::cost(const Lengths& lengths) const {
   const double inner = tokens * static_cast<double>(up_.outputs().count),
                inputs = activation_.gated ? 2 : 1;
   const double results =
-      (activation_.needs_only_result() || activates_again_ ? 0 : 1) + (norm_ ? 1 : 0);
+      (activation_.needs_only_result() || recomputes_activation_ ? 0 : 1) + (norm_ ? 1 : 0);
   const double products = tokens * (up_.multiply_adds() + down_.multiply_adds());
   return {.multiply_adds = products,
           .products = products,
-          .moved = inner * (3 * inputs + 2 + (activates_again_ ? inputs + 1 : 0) + (norm_ ? 8 : 0)),
+          .moved = inner *
+                   (3 * inputs + 2 + (recomputes_activation_ ? inputs + 1 : 0) + (norm_ ? 8 : 0)),
           .kept_values = inner * (inputs + results),
           .deferred = inner * (inputs + 1)};
 }
@@ -50,14 +51,15 @@ Tensor Mlp::forward(const Pass& pass, const Tensor& x, const Tensor& /*memory*/,
   saved.before_activation = up_.forward(pass, x);
   Tensor before_down = activated(pass, saved.before_activation);
   if (norm_) before_down = norm_->forward(pass, before_down, saved.norm);
-  if (!activates_again_) saved.before_down = before_down;
+  if (!recomputes_activation_) saved.before_down = before_down;
   return down_.forward(pass, before_down);
 }
 
 Tensor Mlp::backward(const Pass& pass, const Tensor& dy, Tensor& /*d_memory*/,
                      const Saved& saved) const {
   Tensor d = down_.backward(
-      pass, dy, activates_again_ ? activated(pass, saved.before_activation) : saved.before_down,
+      pass, dy,
+      recomputes_activation_ ? activated(pass, saved.before_activation) : saved.before_down,
       BiasGradient::summed_by_caller);
   if (norm_) d = norm_->backward(pass, d, saved.norm);
   const Tensor d_up = activation_.gated ? pass.device.empty_like(saved.before_activation) : d;

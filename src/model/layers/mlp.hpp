@@ -8,7 +8,7 @@
 
 namespace proa::model {
 
-/// The feed-forward branch: down(dropout(activation(up(x)))), with NormFormer's norm before `down`.
+/// The feed-forward branch: down(dropout(activation(up(x)))). NormFormer adds a norm before `down`.
 class Mlp {
  public:
   using Spec = MlpSpec;
@@ -24,7 +24,7 @@ class Mlp {
   Tensor forward(const Pass& pass, const Tensor& x, const Tensor& memory, Saved& saved) const;
   Tensor backward(const Pass& pass, const Tensor& dy, Tensor& d_memory, const Saved& saved) const;
   Tensor step(const Pass& pass, const Tensor& x, const Tensor& memory, Tensor& cache) const;
-  /// Backward leaves it to the caller.
+  /// The bias gradient of `down`. The caller must add to it, since `backward` does not.
   Tensor output_bias_gradient() const { return down_.bias_gradient(); }
 
  private:
@@ -35,7 +35,7 @@ class Mlp {
   DropoutSite dropout_;
   ColumnLinear up_;
   RowLinear down_;
-  bool activates_again_;
+  bool recomputes_activation_;
   std::optional<NormLayer> norm_;
 };
 

@@ -8,8 +8,8 @@
 
 namespace proa::model {
 
-/// LayerNorm or RMSNorm. With `Split::columns` its rows are sharded over the tensor ranks, but its
-/// statistics are still those of the whole row, or of each of the spec's groups.
+/// LayerNorm or RMSNorm. With `Split::columns` the features are sharded over the tensor ranks, but
+/// the statistics still cover the whole row, or each of the spec's groups.
 class NormLayer {
  public:
   /// One entry for each group.
@@ -18,16 +18,17 @@ class NormLayer {
   NormLayer(ParameterSet& parameters, const std::string& name, const NormSpec& spec,
             Split split = Split::none);
 
-  /// Says that it runs on the rows that the tensor ranks share between them.
+  /// Declares that each tensor rank normalises only its own tokens, so that the gradients of the
+  /// weight and bias must be all-reduced over the tensor ranks.
   void mark_sequence_parallel();
 
   Tensor forward(const Pass& pass, const Tensor& x, Saved& saved) const;
   Tensor backward(const Pass& pass, const Tensor& dy, const Saved& saved) const;
 
-  /// Adds x's pending branch to its stream, and returns the norm of that, in one kernel.
+  /// Adds `x.pending` to `x.hidden` and returns the norm of the sum, in one kernel.
   Tensor add_and_normalize(const Pass& pass, Activations& x, Saved& saved) const;
-  /// The backward of that, which sets the gradients of the stream and of the branch in `d`.
-  /// `d_bypass`, if present, is the gradient that went round the norm.
+  /// The backward of `add_and_normalize`. It sets `d.hidden` and `d.pending`. `d_bypass`, if
+  /// present, is the gradient that comes by the residual connection.
   void add_and_normalize_backward(const Pass& pass, const Tensor& dy, const Tensor& d_bypass,
                                   const Saved& saved, Activations& d) const;
 
@@ -38,8 +39,9 @@ class NormLayer {
 
   float epsilon_;
   float gain_offset_;
-  /// Those that lie wholly on this rank; 0 if the row is not in groups.
+  /// The number of groups on this rank, or 0 if the row is not divided into groups.
   Index groups_;
+  /// LayerNorm's weight and bias. RMSNorm has no bias.
   ParameterBuffer* gain_;
   ParameterBuffer* shift_ = nullptr;
 };

@@ -8,8 +8,8 @@
 
 namespace proa::model {
 
-/// What an attention layer adds to its scores, for this rank's heads. All the layers of a stack
-/// declare the same parameters, so there is one set for the stack.
+/// The bias that an attention layer adds to its scores, for this rank's heads. All the layers of a
+/// stack declare parameters of the same names, and so share them.
 class PositionBias {
  public:
   PositionBias() = default;
@@ -17,7 +17,8 @@ class PositionBias {
   PositionBias& operator=(const PositionBias&) = delete;
   virtual ~PositionBias() = default;
 
-  /// Fills `bias`, which is [heads, 2 * centre + 1] by offset from query to key.
+  /// Fills `bias`, which is [heads, 2 * centre + 1], with a column for each offset from query to
+  /// key.
   virtual void forward(const Device& device, const Tensor& bias) const = 0;
   virtual void backward(const Device& device, const Tensor& d_bias) const = 0;
   virtual bool learns() const { return true; }

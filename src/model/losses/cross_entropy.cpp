@@ -12,7 +12,7 @@ class CrossEntropyLoss : public Loss {
 
   LossOutput forward(const Device& device, const LossInput& input) const override {
     const TokenLosses result = cross_entropy(device, describe(input));
-    return {.losses = result.losses, .saved = result.log_sums};
+    return {.losses = result.losses, .saved = result.logsumexp};
   }
 
   void backward(const Device& device, const LossInput& input, const LossOutput& output, float scale,

@@ -11,7 +11,8 @@ namespace proa::model {
 struct LossInput {
   /// fp32, with a row for each token or sample. A tensor rank has only its shard of the columns.
   Tensor logits;
-  /// One for each row: an int32 label, or an fp32 score. A negative label does not count.
+  /// One target for each row: an int32 label, or an fp32 score. A row with a negative label is
+  /// ignored.
   Tensor targets;
   Shards shards;
   /// Regularisation, such as label smoothing, applies in training only.
@@ -35,8 +36,8 @@ class Loss {
   virtual ~Loss() = default;
 
   virtual LossOutput forward(const Device& device, const LossInput& input) const = 0;
-  /// Sets d_logits to `scale` times the gradient. It may be the logits' own tensor, or a 16-bit
-  /// one.
+  /// Sets d_logits to `scale` times the gradient. d_logits may be the same tensor as the logits, or
+  /// a 16-bit tensor.
   virtual void backward(const Device& device, const LossInput& input, const LossOutput& output,
                         float scale, const Tensor& d_logits) const = 0;
 };

@@ -74,10 +74,12 @@ void GradientBuffers::finish_reducing() {
   for (parallel::Request& reduction : std::exchange(reductions_, {})) reduction.wait();
   for (const auto& [parameter, rows] : tied_) {
     if (rows) parameter->holders.all_reduce(rows).wait();
-    // Three terms can be added in several orders, and each replica's ranks may choose another.
+    // With three or more stages, each replica may add the terms in a different order, and so round
+    // differently.
     if (parameter->holders.size() > 2 && !parameter->sharded) grid_.data.broadcast(rows, 0).wait();
   }
-  // Tensor ranks start from equal gradients here, but their sums may round in different orders.
+  // The tensor ranks start from equal gradients here, but their data-parallel all-reduces may round
+  // differently.
   if (grid_.data.size() > 1) grid_.tensor.broadcast(replicated_, 0).wait();
 }
 

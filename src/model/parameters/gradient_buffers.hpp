@@ -12,12 +12,14 @@ class GradientBuffers {
  public:
   explicit GradientBuffers(const WeightStore& weights);
 
-  /// Like PyTorch's zero_grad. Large gradients are only marked, and overwritten by the next step.
+  /// Like PyTorch's zero_grad. Large gradients are not filled with zeros, but marked so that the
+  /// next write replaces them.
   void clear();
-  /// Starts to reduce the large gradients that no block before `block` adds to, so that this
-  /// overlaps the rest of backward.
+  /// Starts the data-parallel reduction of the large gradients that are complete once backward has
+  /// finished `block`, so that communication overlaps the rest of backward.
   void start_reducing(Index block);
-  /// Collective. Afterwards every copy of a gradient that a rank updates by holds the same bits.
+  /// Collective. Finishes all the reductions. Afterwards, ranks that update the same weights hold
+  /// bitwise identical gradients for them.
   void finish_reducing();
 
  private:
@@ -31,7 +33,7 @@ class GradientBuffers {
   /// The gradient of a parameter that several pipeline stages hold, such as a tied embedding.
   struct TiedGradient {
     const Parameter* parameter;
-    /// The rows that this rank updates by. It is absent if there are none.
+    /// The rows of the gradient that this rank's optimiser uses. It is absent if there are none.
     Tensor rows;
   };
 
@@ -39,15 +41,16 @@ class GradientBuffers {
   bool sharded_;
   /// All the gradients that are not large. The next two are views of its start.
   Tensor small_;
-  /// Of the parameters of which every tensor rank has a copy.
+  /// The gradients of the parameters that are replicated on every tensor rank.
   Tensor replicated_;
-  /// Of those for which each tensor rank saw only its own tokens.
+  /// The gradients of the sequence-parallel parameters, for which each tensor rank saw only its own
+  /// tokens.
   Tensor sequence_parallel_;
   /// In the order in which backward finishes them.
   std::vector<LargeGradient> large_;
   /// In the order of declaration, on which all stages agree.
   std::vector<TiedGradient> tied_;
-  /// One for each of the first entries of `large_`.
+  /// The reductions that have started, in the order of `large_`.
   std::vector<parallel::Request> reductions_;
 };
 

@@ -12,11 +12,12 @@
 
 namespace proa::model {
 
-/// Which axis is cut over the tensor ranks. With `none`, each has a copy.
+/// Which axis of a parameter is sharded over the tensor ranks. With `none`, each rank has a copy.
 enum class Split { none, rows, columns };
 
 struct Initializer {
-  /// Normal if above zero; otherwise `values` if there are any; otherwise `constant`.
+  /// If `deviation` is above zero, it is the standard deviation of a normal distribution. Otherwise
+  /// the parameter starts as `values` if there are any, or else as `constant`.
   double deviation = 0;
   float constant = 0;
   std::vector<float> values;
@@ -28,16 +29,19 @@ struct ParameterSpec {
   std::vector<Index> shape;
   Split split = Split::none;
   Initializer initial;
+  /// Whether weight decay applies.
   bool decays = true;
 };
 
 struct Parameter {
-  /// The part of a slice that this rank updates. The tensors are absent if that is none.
+  /// The part of this rank's shard that its optimiser updates: all of it, unless the optimiser is
+  /// sharded. The tensors are absent if the part is empty.
   struct Own {
     parallel::ShardedTensor weight;
-    /// Of the whole global batch, once the gradients are reduced.
+    /// Once the gradients are reduced, this covers the whole global batch.
     Tensor gradient;
-    /// Its part of a 16-bit `ParameterBuffer::cast_value`, unless that is refreshed afterwards.
+    /// The matching part of a 16-bit `ParameterBuffer::cast_value`, for the optimiser to write. It
+    /// is absent if `sharded`, since the cast then follows the all-gather.
     Tensor cast_weight;
   };
 
@@ -45,37 +49,42 @@ struct Parameter {
   parallel::ShardedTensor weight;
   Tensor gradient;
   Own own;
-  /// Whether the data ranks share its rows between them.
+  /// Whether each data-parallel rank updates only some of its rows, as in ZeRO-1.
   bool sharded = false;
-  /// The stages that hold it.
+  /// The pipeline stages that hold the parameter. There are several only if it is tied.
   parallel::Communicator holders;
 };
 
-/// Parameters that lie one after another and are used as one: query, key and value, or the halves
-/// of a gate. Most buffers hold a single parameter. The tensors are absent on other stages.
+/// Parameters that are contiguous in memory and used as one: query, key and value, or a gated MLP's
+/// gate and up. Most buffers hold a single parameter. The tensors are absent on pipeline stages
+/// that do not use the buffer.
 struct ParameterBuffer {
   std::vector<Parameter> parts;
   Tensor value, gradient;
-  /// The value in the precision of matrix products, for a linear layer's weight or bias.
+  /// For a linear layer's weight or bias, the value in the matmuls' precision. In fp32 it is
+  /// `value`.
   Tensor cast_value;
   bool is_matmul_weight = false;
   bool is_linear_bias = false;
-  /// Whether each tensor rank's gradient is of its own tokens only.
+  /// Whether each tensor rank's gradient covers only its own tokens, and so needs an all-reduce.
   bool is_sequence_parallel = false;
-  /// The blocks that use it. On several stages, its gradient is summed over them.
+  /// The blocks that use it. If they are on several stages, its gradient is all-reduced over those.
   std::set<Index> blocks;
-  /// The gradient counts as zero, whatever it holds. A step's first product then needs no zero
-  /// fill.
+  /// If true, the gradient counts as zero, whatever its memory holds. The step's first matmul then
+  /// overwrites it, which saves a zero fill.
   mutable bool gradient_is_unwritten = false;
 
-  /// How a product goes into the gradient.
+  /// Says whether the next matmul must overwrite the gradient or add to it, and marks it as
+  /// written.
   Write next_write() const {
     return std::exchange(gradient_is_unwritten, false) ? Write::replace : Write::add;
   }
-  /// For anything else that adds to the gradient of a buffer that multiplies.
+  /// Returns the gradient, zeroed first if it is unwritten. Anything but a matmul that adds to a
+  /// large buffer's gradient must use this.
   const Tensor& gradient_to_add_to(const Device& device) const;
 
-  /// The large matrices, which are reduced one by one and may be sharded.
+  /// True for matmul weights and word embeddings. Their gradients are reduced one by one, and their
+  /// optimiser state may be sharded.
   bool is_large() const { return is_matmul_weight || parts.front().spec.split == Split::rows; }
   const parallel::ShardedTensor& slice() const { return parts.front().weight; }
   Index slice_size() const { return slice().slice_size() * std::ssize(parts); }
@@ -92,7 +101,8 @@ class ParameterSet {
 
   /// What is declared from now on belongs to this block.
   void enter_block(Index block) { block_ = block; }
-  /// The parts have one shape. Declaring a name again ties the two uses to one buffer.
+  /// All the parts must have the same shape. Declaring a name again ties the two uses to one
+  /// buffer.
   ParameterBuffer& declare(const std::vector<ParameterSpec>& parts);
   ParameterBuffer& declare(const ParameterSpec& spec) { return declare(std::vector{spec}); }
   Index tensor_ranks() const { return tensor_.size; }
@@ -101,9 +111,9 @@ class ParameterSet {
 
   std::deque<ParameterBuffer>& buffers() { return buffers_; }
   const std::deque<ParameterBuffer>& buffers() const { return buffers_; }
-  /// In the order of declaration, those of other stages included.
+  /// All parameters in the order of declaration, including those of other stages.
   const std::vector<Parameter*>& all() const { return all_; }
-  /// Those that this rank holds.
+  /// The parameters that this rank's stage holds.
   std::vector<Parameter*> held() const;
   std::vector<parallel::ShardedTensor> weights() const;
   Index whole_size() const;

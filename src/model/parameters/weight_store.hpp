@@ -14,7 +14,7 @@ class WeightStore {
   struct Slot {
     ParameterBuffer* buffer;
     Index offset;
-    /// Its rows, padded so that the data ranks can share them equally.
+    /// The number of its rows, rounded up so that the data ranks can shard them equally.
     Index padded_rows;
     /// The offset of the next slot.
     Index end;
@@ -32,7 +32,8 @@ class WeightStore {
   void initialize(Index seed);
   /// Brings the 16-bit copies up to date after the master weights have changed.
   void refresh_casts();
-  /// Collective. After a sharded update, gives every data rank the rows that the others changed.
+  /// Collective. After a sharded update, all-gathers the updated rows over the data ranks and
+  /// refreshes the 16-bit copies.
   void all_gather_updates();
 
   const ParameterSet& parameters() const { return parameters_; }

@@ -21,11 +21,12 @@ struct NormSpec {
   Normalization kind = Normalization::layernorm;
   double epsilon = 1e-5;
   Index width = 0;
-  /// For a row that is sharded over the tensor ranks: the groups that are normalised apart.
+  /// For a row that is sharded over the tensor ranks, the number of groups of features that are
+  /// normalised separately.
   Index groups = 1;
 };
 
-/// How the linear layers of a branch start.
+/// How the linear layers of a branch are initialised.
 struct LinearInit {
   /// Standard deviations: of the layers that read the branch's input, and of its last layer.
   double input_deviation = 0;
@@ -37,7 +38,7 @@ struct LinearInit {
 struct PositionBiasSpec {
   /// `relative`, `alibi` or `kerple`.
   Positions kind = Positions::relative;
-  /// Of its parameters. Layers that give the same name share them.
+  /// The name of its parameters. Layers that give the same name share them.
   std::string name;
   /// Multiplies the bias.
   float factor = 1;
@@ -62,8 +63,9 @@ struct AttentionSpec {
   double dropout = 0;
   LinearInit init;
 
-  /// A key bias usually shifts all the scores of a query alike, which the softmax cancels. Anything
-  /// that changes the keys after the bias, or bends the scores, must make this true.
+  /// A key bias usually adds the same amount to all the scores of a query, which the softmax
+  /// cancels. This must return true for any feature that transforms the keys after the bias, or
+  /// applies a nonlinear function to the scores.
   bool key_bias_matters() const { return rotary; }
 };
 
@@ -83,7 +85,7 @@ struct MlpSpec {
 /// A branch, with the norms, dropout and residual connection around it.
 template <class BranchSpec>
 struct SublayerSpec {
-  /// Such as encoder/layers/0/mlp. It starts the names of the parameters.
+  /// The prefix of its parameters' names, such as encoder/layers/0/mlp.
   std::string name;
   Side side = Side::source;
   BranchSpec branch;

@@ -15,7 +15,7 @@ enum class Normalization { layernorm, rmsnorm, layernorm1p };
 enum class Positions { learned, relative, alibi, kerple, sinusoidal, rotary };
 enum class ActivationName { gelu, geglu, relu, reglu, swiglu, squared_relu, approx_gelu };
 
-/// What backward computes again, so that forward need not keep it.
+/// Activation checkpointing: what backward recomputes, so that forward need not save it.
 struct RecomputeConfig {
   enum class Granularity { none, selective, full };
   enum class Method { none, uniform, block };
@@ -25,12 +25,14 @@ struct RecomputeConfig {
   Index layers = 1;
 
   bool selective() const { return granularity == Granularity::selective; }
-  /// Before NeMo had a granularity, a method alone asked for it.
+  /// Whether whole layers are recomputed. Older NeMo decks have no granularity, and ask for this by
+  /// setting only the method.
   bool whole_layers() const {
     return !selective() && (granularity == Granularity::full || method != Method::none);
   }
 };
 
+/// The settings of one stack of layers: the encoder or the decoder.
 struct StackConfig {
   std::string name;
   Architecture architecture = Architecture::transformer;
@@ -56,10 +58,13 @@ struct StackConfig {
   Index buckets = 32;
   Index max_distance = 128;
   bool bias_self_attention_only = true;
+  /// NeMo's scaling of attention scores by the layer's number.
   bool layer_scaling = true;
   bool normalize_scores = true;
+  /// Whether NeMo's weights for this stack have the older row order in their fused projections.
   bool legacy_row_order = false;
 
+  /// For a perceiver: the number of latents, and of self-attention layers in each block.
   Index latents = 32;
   Index self_layers_per_block = 1;
 
@@ -76,23 +81,23 @@ struct StackConfig {
   }
 };
 
-/// The rows of the word tables.
+/// The number of rows in the word embeddings, including padding.
 struct EmbeddingRows {
   EmbeddingRows(Index first = 0, Index second = 0) : encoder(first), own_decoder(second) {}
 
   Index decoder() const { return own_decoder > 0 ? own_decoder : encoder; }
 
   Index encoder;
-  /// Zero unless the decoder has both a tokenizer and a table of its own.
+  /// Zero unless the decoder has both its own tokenizer and its own embedding.
   Index own_decoder;
 };
 
-/// What stands on an encoder that has no decoder.
+/// The heads of an encoder-only model.
 struct EncoderHeads {
   bool masked_words = false;
   bool next_sentence = false;
   bool pooler = false;
-  /// Classes, or 1 for regression, or 0 for no such head.
+  /// The number of classes. It is 1 for regression, and 0 if there is no such head.
   Index labels = 0;
 };
 
@@ -102,7 +107,7 @@ struct LayerDropConfig {
   double floor = 0.5;
   double rate = 0.001;
 
-  /// How far the last layers' chance to run has fallen after `finished` updates.
+  /// The value of `Pass::layer_drop` after `finished` updates. It rises from 0 toward 1 - floor.
   double strength(Index finished) const;
 };
 
@@ -115,8 +120,10 @@ struct ModelConfig {
   Index vocabulary_multiple = 128;
   bool share_embeddings = true;
   bool share_positions = true;
+  /// The number of unused rows at the start of the position embedding. BART has 2.
   Index position_offset = 0;
   Index segments = 0;
+  /// Whether the head's input is divided by sqrt(hidden), as in the original T5.
   bool scale_output = false;
   EncoderHeads heads;
   LayerDropConfig layer_drop;
@@ -129,17 +136,19 @@ struct ModelConfig {
   DType precision = DType::f32;
   Index seed = 1234;
   bool sequence_parallel = false;
-  /// In tokens; 0 leaves it to the vocabulary.
+  /// The maximum number of tokens whose logits exist at once. With 0, the vocabulary's size
+  /// decides.
   Index loss_chunk = 0;
 
-  /// What a stack's embedding adds to its tokens. With shared embeddings NeMo lets the encoder's
-  /// type decide whether there is a learned table, and trained weights depend on that.
+  /// Whether a stack has a learned position embedding. If positions are shared, NeMo lets the
+  /// encoder's type decide for both stacks, and trained weights depend on that.
   bool learns_positions(const StackConfig& stack) const {
     return (share_positions ? encoder : stack).positions == Positions::learned;
   }
   /// The longest sequence that a stack has positions for.
   Index longest_sequence(const StackConfig& stack) const;
-  /// `second_tokens` is the size of the decoder's own tokenizer, if it has one.
+  /// Rounds the vocabulary sizes up to `vocabulary_multiple`. `second_tokens` is the size of the
+  /// decoder's own tokenizer, if it has one.
   EmbeddingRows embedding_rows(Index tokens, Index second_tokens = 0) const;
 };
 

@@ -8,9 +8,10 @@ namespace proa::model {
 
 /// What a `Model` is built from. The layers of a stack need not be alike.
 struct ModelSpec {
-  /// Gives the embeddings, the final norms and the heads.
+  /// The embeddings, the final norms and the heads are built directly from this.
   ModelConfig config;
-  /// A perceiver's are those of all its blocks, each of which starts with a cross-attention layer.
+  /// For a perceiver, this lists the layers of all its blocks in order. Each block starts with a
+  /// cross-attention layer.
   std::vector<LayerSpec> encoder_layers;
   std::vector<LayerSpec> decoder_layers;
 };

@@ -14,7 +14,7 @@
 namespace proa::parallel {
 namespace {
 
-/// They share one stream, so a fault in one holds up all.
+/// All the live communicators. They share one stream, so a fault in one blocks all of them.
 std::vector<ncclComm_t> live;
 
 void abort_all() {

@@ -29,8 +29,8 @@ std::uint64_t ExampleSet::fingerprint() const {
 }
 
 data::SentencePair ExampleSet::tokenize(const Example& example) const {
-  return {format_.tokenizers.source.encode_with_marks(prompt_format_.prompt(example)),
-          format_.tokenizers.target().encode_with_marks(prompt_format_.target(example))};
+  return {format_.tokenizers.source.encode_with_special_tokens(prompt_format_.prompt(example)),
+          format_.tokenizers.target().encode_with_special_tokens(prompt_format_.target(example))};
 }
 
 Index ExampleSet::max_target_tokens() const {

@@ -20,7 +20,7 @@ class ExampleSet : public data::Corpus {
   }
   Sample sample(Index number, std::uint64_t noise) const override;
 
-  /// Returns how many it dropped, of those that would have to be cut.
+  /// Drops the examples that would have to be truncated, and returns their number.
   Index drop_overlong();
 
   const Example& example(Index number) const { return examples_[number]; }
@@ -31,6 +31,7 @@ class ExampleSet : public data::Corpus {
  private:
   Sample as_pair_of_texts(const Example& example) const;
   data::SentencePair tokenize(const Example& example) const;
+  /// The longest target that fits, not counting its special tokens.
   Index max_target_tokens() const;
 
   std::string name_;

@@ -30,11 +30,11 @@ class Columns {
             "{} has no column '{}' in its header, so it is not a file of {}; see task_name", path,
             name, task.title);
     label_ = find(task.label_column);
-    // MNLI's rows differ in their number of annotators' labels, which come before the last.
+    // MNLI's rows have a varying number of annotators' labels, so the gold label is the last field.
     label_is_last_ = task.title == "MNLI" && label_ == header_.size() - 1;
   }
 
-  /// What is wrong with the number of a row's fields, if anything is.
+  /// Describes what is wrong with a row's number of fields, or returns an empty string.
   std::string misfit(Fields& fields) const {
     drop_empty_ending(fields, label_is_last_ ? 0 : header_.size());
     const bool fits = label_is_last_
@@ -46,7 +46,7 @@ class Columns {
                               header_.size());
   }
 
-  /// Throws at a bad label.
+  /// Throws if the label is invalid.
   Example example(const Fields& fields, std::int64_t number) const {
     Example made{.index = number};
     for (const std::string& name : task_.text_columns)

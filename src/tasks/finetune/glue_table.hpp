@@ -9,19 +9,19 @@
 namespace proa::tasks {
 
 struct Example {
-  /// One or two.
+  /// One text, or two for a sentence-pair task.
   std::vector<std::string> texts;
-  /// The class or the score; absent in a test file, and in aligned text.
+  /// The label: a class index or a regression score. Test files and parallel text have none.
   std::optional<double> answer;
-  /// Of aligned text.
+  /// The target text, for an example from parallel text.
   std::string output;
-  /// Its number in a submission, and XNLI's language.
+  /// The example's index in a GLUE submission, and its language in XNLI.
   std::int64_t index = 0;
   std::string language;
 };
 
-/// Finds the columns by their headers. Throws, with their count and lines, if rows are broken;
-/// QQP's known short rows are only skipped, with a warning.
+/// Reads a task's .tsv, finding the columns by their headers. Broken rows throw an error with their
+/// count and line numbers, except that QQP's known short rows are skipped with a warning.
 std::vector<Example> read_glue_table(const std::string& path, const deck::GlueTask& task);
 
 }  // namespace proa::tasks

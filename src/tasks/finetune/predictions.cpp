@@ -127,7 +127,8 @@ std::string write_submission(const HeldOut& set, const SetResult& result,
   std::string path = fs::path(folder) / (submission_name(set, task) +
                                          (set.examples->labelled() ? "-dev.tsv" : ".tsv")),
               text = "index\tprediction\n";
-  // Where there are labels, the index column does not always count rows.
+  // In labelled files the index column is not always the row number, so we number the rows
+  // ourselves.
   for (Index number = 0; number < set.size; ++number)
     text += fmt::format("{}\t{}\n",
                         set.examples->labelled() ? number : set.examples->example(number).index,

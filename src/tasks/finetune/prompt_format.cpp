@@ -33,7 +33,7 @@ PromptFormat::PromptFormat(const deck::ExampleFiles& files, deck::PromptStyle st
 std::string PromptFormat::prompt(const Example& example) const {
   const Words& texts = example.texts;
   if (!task_) return texts.front();
-  // NeMo calls the premise the hypothesis, and the models that it fine-tuned expect that.
+  // NeMo swaps the premise and the hypothesis, and the models that it fine-tuned expect that.
   if (task_->labels.size() == 3)
     return fmt::format("mnli hypothesis: {} premise: {}", texts[as_in_nemo_ ? 0 : 1],
                        texts[as_in_nemo_ ? 1 : 0]);

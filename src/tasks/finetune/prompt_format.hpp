@@ -5,7 +5,7 @@
 
 namespace proa::tasks {
 
-/// How a task is put as text to text.
+/// Phrases a task's examples as text-to-text prompts and targets.
 class PromptFormat {
  public:
   /// `style` is NeMo's or T5's.
@@ -13,14 +13,14 @@ class PromptFormat {
 
   std::string prompt(const Example& example) const;
   std::string target(const Example& example) const;
-  /// The class or score that a text names, if any. Spaces do not count.
+  /// Parses a model's output into a class or a score, if it is one. Spaces are ignored.
   std::optional<double> value_of(const std::string& text) const;
 
  private:
   /// Null for aligned text.
   const deck::GlueTask* task_;
   bool as_in_nemo_;
-  /// None if answers are numbers.
+  /// The word for each class. It is empty if the labels are numbers.
   std::vector<std::string> class_words_;
 };
 

@@ -22,7 +22,7 @@ struct NamedExamples {
   std::vector<Example> examples;
 };
 
-/// A folder stands for GLUE's own files in it. `stem` is train, dev or test.
+/// Expands each folder into GLUE's standard file names. `stem` is train, dev or test.
 std::vector<std::string> table_paths(const deck::ExampleFiles& files, const std::string& stem) {
   std::vector<std::string> paths;
   for (const fs::path path : files.tables) {
@@ -172,14 +172,14 @@ TaskData open_examples(const deck::Config& config, const tokenizer::Tokenizers& 
         "{} from {}{}", counted(set->slots(), "example"), one.path,
         dropped > 0 ? fmt::format(", with {} dropped as too long", with_commas(dropped)) : ""));
   }
-  TaskData task{data::SampleStream(blend, derive(config.model.seed, "training"),
-                                   data.shuffle ? Order::shuffled : Order::as_stored)};
-  task.epoch_size = epoch_size;
-  task.description = description;
+  TaskData opened{data::SampleStream(blend, derive(config.model.seed, "training"),
+                                     data.shuffle ? Order::shuffled : Order::as_stored)};
+  opened.epoch_size = epoch_size;
+  opened.description = description;
   if (data.validation.named())
-    task.validation = hold_out_examples(config, tokenizers, Use::validation);
-  for (const HeldOut& part : task.validation) require_labels(*part.examples);
-  return task;
+    opened.validation = hold_out_examples(config, tokenizers, Use::validation);
+  for (const HeldOut& part : opened.validation) require_labels(*part.examples);
+  return opened;
 }
 
 class FineTuningTask : public Task {

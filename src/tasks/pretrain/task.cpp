@@ -30,7 +30,7 @@ data::ObjectiveTokens objective_tokens(const deck::PretrainingConfig& data,
   return tokens;
 }
 
-/// Gives samples the marks that a model from transformers expects.
+/// Wraps an objective, adding the special tokens that a model from transformers expects.
 class Reframed : public data::Objective {
  public:
   Reframed(std::unique_ptr<data::Objective> inner, const deck::Config& config,
@@ -67,7 +67,7 @@ std::unique_ptr<data::Objective> objective_of(const deck::Config& config,
   return std::make_unique<Reframed>(std::move(objective), config, tokenizer);
 }
 
-/// Opens corpora, and cuts parts of them into samples.
+/// Opens corpora, and turns ranges of their documents into samples.
 class Library {
  public:
   Library(const deck::Config& config, const tokenizer::Tokenizer& tokenizer)
@@ -106,7 +106,7 @@ class Library {
   std::shared_ptr<const data::Objective> objective_;
 };
 
-/// `use` says which documents are held out.
+/// `use` chooses whether the validation or the test split is held out.
 TaskData open_blend(const deck::Config& config, const tokenizer::Tokenizer& tokenizer, Use use) {
   const deck::PretrainingConfig& data = config.pretraining;
   if (data.blends.train.empty())
@@ -138,21 +138,22 @@ TaskData open_blend(const deck::Config& config, const tokenizer::Tokenizer& toke
     validation.push_back({library.cut(source, {0, source->documents()}), weight});
   }
 
-  TaskData task{data::SampleStream(training, derive(config.model.seed, "training"), shuffled)};
+  TaskData opened{data::SampleStream(training, derive(config.model.seed, "training"), shuffled)};
   const auto labels = label_corpora(data.blends, apart);
   for (std::size_t i = 0; i < training.size(); ++i) {
-    const data::Cursor& cursor = task.training.state().cursors[i];
-    task.labels.push_back(labels.at(cursor.name));
+    const data::Cursor& cursor = opened.training.state().cursors[i];
+    opened.labels.push_back(labels.at(cursor.name));
     if (i < most_corpora_described)
-      task.description.push_back(
+      opened.description.push_back(
           fmt::format("{:5.1f}%  {}  ({})", 100 * cursor.share, cursor.name, sizes[i]));
   }
   if (training.size() > most_corpora_described)
-    task.description.push_back(
+    opened.description.push_back(
         fmt::format("and {} more", training.size() - most_corpora_described));
-  task.validation = hold_out(config, use, validation, shuffled);
-  for (HeldOut& part : task.validation) part.label = labels.at(part.stream.state().cursors[0].name);
-  return task;
+  opened.validation = hold_out(config, use, validation, shuffled);
+  for (HeldOut& part : opened.validation)
+    part.label = labels.at(part.stream.state().cursors[0].name);
+  return opened;
 }
 
 class PretrainingTask : public Task {

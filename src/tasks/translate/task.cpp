@@ -35,7 +35,8 @@ data::PairFormat format_of(const deck::TranslationConfig& data,
           data::language_tag(tokenizers.source, data.target_language(corpus))};
 }
 
-/// Its pair of languages, or failing that the end of its path.
+/// Names each corpus for metrics: by its language pair if multilingual, else by the end of its
+/// path.
 std::vector<std::string> labels_of(const deck::TranslationConfig& data,
                                    const std::vector<std::string>& paths) {
   const auto by_path = label_paths(paths);
@@ -66,7 +67,7 @@ std::vector<data::TarredSet> tarred_sets(const deck::TranslationConfig& data) {
   return sets;
 }
 
-/// `sizes` gets a description of each.
+/// Opens the training corpora, and appends a description of each one's size to `sizes`.
 Corpora open_training(const deck::TranslationConfig& data,
                       const std::vector<data::AlignedText>& texts,
                       const tokenizer::Tokenizers& tokenizers, std::vector<std::string>& sizes) {
@@ -161,20 +162,20 @@ TaskData open_pairs(const deck::Config& config, const std::vector<data::AlignedT
     paths.push_back(corpora[i]->name());
     if (weights[i] > 0) blend.push_back({corpora[i], weights[i]});
   }
-  TaskData task{data::SampleStream(blend, derive(config.model.seed, "training"),
-                                   data.shuffle ? Order::shuffled : Order::as_stored)};
+  TaskData opened{data::SampleStream(blend, derive(config.model.seed, "training"),
+                                     data.shuffle ? Order::shuffled : Order::as_stored)};
   const std::vector<std::string> labels = labels_of(data, paths);
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   for (std::size_t i = 0; i < corpora.size(); ++i) {
     if (weights[i] == 0) continue;
-    task.epoch_size += corpora[i]->slots();
-    task.description.push_back(fmt::format("{} from {}", sizes[i], paths[i]));
+    opened.epoch_size += corpora[i]->slots();
+    opened.description.push_back(fmt::format("{} from {}", sizes[i], paths[i]));
     if (corpora.size() == 1) continue;
-    task.labels.push_back(labels[i]);
-    task.description.back().insert(
+    opened.labels.push_back(labels[i]);
+    opened.description.back().insert(
         0, fmt::format("{:5.1f}%  {}: ", 100 * weights[i] / total, labels[i]));
   }
-  return task;
+  return opened;
 }
 
 class TranslationTask : public Task {

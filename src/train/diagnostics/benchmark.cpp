@@ -55,8 +55,8 @@ std::vector<Sample> random_samples(const deck::Config& config, Index step, Range
   return samples;
 }
 
-/// The side of the square matmul that measures the roof. A GPU would finish a small one before the
-/// clock could time it, so it gets the largest, up to 8,192, that it can do in a moment.
+/// The size of the square matmul that measures peak FLOP/s. A small one is too quick to time on a
+/// GPU, so there the size doubles until a matmul takes over 50 ms, up to 8,192.
 Index roof_size(const parallel::Grid& grid, DType precision) {
   if (!Runtime::uses_gpu()) return 2048;
   constexpr double moment = 0.05;
@@ -130,7 +130,7 @@ Benchmark run_benchmark(const deck::Config& config, const parallel::ComputeConte
     const StepResult outcome = learner.step(samples, step, config.optimizer.rate);
     grid.device.synchronize();
     const double seconds = grid.world.max(clock.seconds());
-    if (!outcome.overflow.empty()) {  // not a whole step, so not timed
+    if (!outcome.overflow.empty()) {  // the update was skipped, so this step is not timed
       if (learner.loss_scale().can_shrink()) continue;
       throw Failure("{} is not finite; lower model.optim.lr", outcome.overflow);
     }

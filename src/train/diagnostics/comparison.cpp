@@ -89,7 +89,7 @@ class Comparison {
 
   model::Stage& stage() { return stage_; }
 
-  /// Forward alone, with errors relative to the largest expected value.
+  /// Runs only the forward pass. Errors are relative to the largest expected value.
   std::vector<Discrepancy> run_forward(Index micro_batch) {
     pipeline::run_passes(stage_, own_samples(),
                          {.micro_batch = micro_batch, .observer = observer()});

@@ -13,13 +13,13 @@ struct Discrepancy {
   std::string measure;
   double error = 0;
   double limit = 0;
-  /// The tensor that has it, if there is a choice.
+  /// The parameter with the worst error, if the measure covers several.
   std::string where;
 };
 
-/// Runs forward and backward on a dump of NeMo's weights, batch and results, and measures how far
-/// ours are from them. Collective; every rank gets the answer. A pretrained model only runs
-/// forward.
+/// Collective. Runs forward and backward on the weights and batch of a dump from NeMo, and measures
+/// how far our results are from the dump's. Every rank gets the errors. A pretrained model runs
+/// only forward.
 std::vector<Discrepancy> compare_with_dump(const std::string& folder, const RunDeck& deck,
                                            const parallel::ComputeContext& context);
 

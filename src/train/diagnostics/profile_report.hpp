@@ -8,23 +8,24 @@
 
 namespace proa::train {
 
-/// Means over the steps and the ranks.
+/// The diagnostics that the command line asks for.
 struct Diagnostics {
   bool profile = false;
-  /// Empty for no trace.
+  /// Where to write the trace. If it is empty, none is recorded.
   std::string trace_path;
 };
 
+/// One row of a profile, averaged over the steps and the ranks.
 struct ProfileRow {
   std::string name;
   Work work;
   double seconds = 0;
   double calls = 0;
-  /// On the rank that spent the longest.
+  /// The time per step on the slowest rank.
   double most_seconds = 0;
 };
 
-/// Collective. Rank 0 gets the rows, longest first, with one for the time that no entry claimed.
+/// Collective. Rank 0 gets the rows, longest first, including one for the time between kernels.
 std::vector<ProfileRow> summarise_profile(const Profile& profile, Index steps,
                                           const parallel::Communicator& world);
 

@@ -43,7 +43,7 @@ void write_simulated_trace(const std::string& path,
 
 JobTrace::JobTrace(const std::string& path, const parallel::Grid& grid) : grid_(grid) {
   constexpr Index most_events = 2'000'000, most_of_a_rank = 100'000;
-  // The ranks leave this call together, which sets their clocks.
+  // The ranks leave this call together, which aligns their timelines.
   grid.world.on_first_rank([&] { file_.emplace(path); });
   trace_.emplace(grid.device, std::min(most_of_a_rank, most_events / grid.world.size()));
 }

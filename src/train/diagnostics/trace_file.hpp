@@ -13,7 +13,7 @@ namespace proa::train {
 void write_simulated_trace(const std::string& path,
                            const std::vector<std::vector<TraceEvent>>& stages);
 
-/// Traces every rank from its making until `write`. Both are collective.
+/// Records a trace on every rank from construction until `write`. Both calls are collective.
 class JobTrace {
  public:
   JobTrace(const std::string& path, const parallel::Grid& grid);

@@ -73,7 +73,8 @@ class Adafactor : public Optimizer {
  private:
   struct FactoredMatrix {
     const model::Parameter* parameter;
-    /// The running means. `row_moment` is absent on a rank that updates none of the rows.
+    /// Running means of the squared gradient. `row_moment` is absent on a rank that updates no
+    /// rows.
     Tensor row_moment, column_moment;
     /// This step's sums of squares, as views of `sums_`.
     Tensor row_sums, column_sums;
@@ -84,7 +85,8 @@ class Adafactor : public Optimizer {
 
   Tensor keep(const parallel::ShardedTensor& state) { return state_.emplace_back(state).local; }
 
-  /// A vector along one axis of a matrix. It is cut only if the matrix is cut along that axis.
+  /// Makes a moment vector along one axis of a matrix. It is sharded only if the matrix is sharded
+  /// along that axis.
   parallel::ShardedTensor factor(const std::string& kind, const model::Parameter& parameter,
                                  model::Split axis) const {
     parallel::ShardedTensor like =
@@ -103,7 +105,8 @@ class Adafactor : public Optimizer {
     return zero_state(grid_.device, kind, like);
   }
 
-  /// Lays out the sums so that all which span tensor ranks come first, for one all-reduce.
+  /// Lays out `sums_` with the sums that span tensor-parallel ranks first, so one all-reduce covers
+  /// them.
   void place_sums() {
     const auto splits_rows = [](const FactoredMatrix& matrix) {
       return matrix.split() == model::Split::rows;
@@ -130,7 +133,8 @@ class Adafactor : public Optimizer {
     sums_across_ranks_ = sums_.carve(0, 1, front);
   }
 
-  /// Every replica must get the same bits, which a plain all-reduce does not promise.
+  /// Adds the ranks' values in a fixed order. Every replica must get the same bits, which a plain
+  /// all-reduce does not promise.
   void sum_over_tensor_ranks(const Tensor& row) const {
     if (grid_.tensor.size() == 1 || row.size() == 0) return;
     const Tensor by_rank = grid_.device.zeros(grid_.tensor.size(), row.columns());
@@ -140,7 +144,7 @@ class Adafactor : public Optimizer {
     add_column_sums(grid_.device, by_rank, row);
   }
 
-  /// A data rank with no rows of its own still takes part.
+  /// A data-parallel rank that updates no rows must still join these collectives.
   void sum_over_data_shards(const FactoredMatrix& matrix, const Tensor& row) const {
     if (!matrix.parameter->sharded) return;
     grid_.data.all_reduce(row).wait();
@@ -193,7 +197,7 @@ class Adafactor : public Optimizer {
   const parallel::Grid& grid_;
   std::vector<model::Parameter*> held_;
   std::vector<UnfactoredMoment> vectors_;
-  /// Those whose rows are split over the tensor ranks come first.
+  /// The matrices whose rows are sharded over the tensor-parallel ranks come first.
   std::vector<FactoredMatrix> matrices_;
   Index row_split_matrices_ = 0;
   Tensor sums_, sums_across_ranks_;

@@ -51,7 +51,7 @@ class AdamW : public Optimizer {
   deck::OptimizerConfig config_;
   const parallel::Grid& grid_;
   std::vector<model::Parameter*> held_;
-  /// Of those parameters of which this rank updates some rows.
+  /// One entry for each parameter of which this rank updates at least one row.
   std::vector<AdamTensors> tensors_;
   std::vector<parallel::ShardedTensor> state_;
 };

@@ -40,7 +40,7 @@ double LearningRate::after(Index finished) const {
   const auto step = static_cast<double>(finished);
   if (schedule_.name == Name::noam) return noam(step);
   if (schedule_.name == Name::exponential) return schedule_.offset + exponential(step);
-  // The decay is measured from the start, so the rate drops as the warm-up ends.
+  // The decay is measured from step 0, so the learning rate drops as the warm-up ends.
   if (schedule_.name == Name::bert_linear) {
     const double warmup = schedule_.warmup.ratio ? *schedule_.warmup.ratio * total_ : warmup_;
     return step < warmup ? peak_ * step / warmup

@@ -10,7 +10,7 @@ class LearningRate {
   /// Throws if the schedule lacks a setting that it needs.
   LearningRate(const deck::OptimizerConfig& optimizer, Index total_steps);
 
-  /// The rate of the update that follows `finished` others.
+  /// The learning rate of the next update, after `finished` updates.
   double after(Index finished) const;
 
  private:

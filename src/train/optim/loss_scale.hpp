@@ -7,7 +7,8 @@
 
 namespace proa::train {
 
-/// The factor that keeps fp16 gradients above zero. It is 1 in the other precisions.
+/// Dynamic loss scaling, which keeps fp16 gradients from underflowing. In the other precisions the
+/// scale is 1.
 class LossScale {
  public:
   explicit LossScale(const deck::Config& config)

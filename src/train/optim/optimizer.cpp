@@ -13,13 +13,14 @@ parallel::ShardedTensor zero_state(const Device& device, const std::string& kind
 std::vector<double> whole_square_sums(const parallel::Grid& grid,
                                       const std::vector<model::Parameter*>& parameters,
                                       const std::vector<Tensor>& slices) {
-  // Each rank fills a row of its own, so the exchange is exact and the order of the sum is fixed.
+  // Each tensor-parallel rank fills its own row of `by_rank`, so that all-reduce is exact and the
+  // order of addition is fixed.
   std::vector<double> sums = model::square_sums(grid.device, slices);
   const std::size_t count = sums.size();
   if (std::ranges::any_of(parameters, &model::Parameter::sharded)) {
     std::vector<double> of_all = sums;
     grid.data.all_reduce(of_all);
-    // Two stages' sums may round differently, so they settle on one.
+    // Two stages that share a parameter may round differently, so both take the larger result.
     for (std::size_t i = 0; i < count; ++i)
       if (parameters[i]->sharded) sums[i] = parameters[i]->holders.max(of_all[i]);
   }

@@ -8,9 +8,11 @@
 
 namespace proa::train {
 
+/// The values that change from one optimiser step to the next.
 struct UpdateRule {
   /// Counts updates from 1.
   Index number = 1;
+  /// The learning rate.
   double rate = 0;
   /// Multiplies every gradient: the clipping factor over the loss scale.
   float gradient_scale = 1;
@@ -23,12 +25,11 @@ class Optimizer {
   Optimizer& operator=(const Optimizer&) = delete;
   virtual ~Optimizer() = default;
 
-  /// Collective. It changes only the rows that are this rank's own, and may overwrite the
-  /// gradients.
+  /// Collective. Updates only this rank's shard of each parameter, and may overwrite the gradients.
   virtual void update(const UpdateRule& rule) = 0;
   /// Whether `update` also brings the weights' 16-bit copies up to date.
   virtual bool refreshes_cast_weights() const { return false; }
-  /// Each named by its kind and then its parameter, as in first_moment/head/bias.
+  /// The state tensors, each named by its kind and its parameter, as in first_moment/head/bias.
   virtual std::vector<parallel::ShardedTensor> state() const = 0;
 };
 
@@ -42,8 +43,8 @@ std::unique_ptr<Optimizer> make_optimizer(const deck::OptimizerConfig& config,
 parallel::ShardedTensor zero_state(const Device& device, const std::string& kind,
                                    const parallel::ShardedTensor& like);
 
-/// The sum of squares of each whole tensor, given the parts of it that this rank
-/// updates. Every copy of a parameter gets the same bits.
+/// Collective. Returns the squared norm of each whole tensor, given this rank's shards in `slices`.
+/// Every copy of a parameter gets the same bits.
 std::vector<double> whole_square_sums(const parallel::Grid& grid,
                                       const std::vector<model::Parameter*>& parameters,
                                       const std::vector<Tensor>& slices);

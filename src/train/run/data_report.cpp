@@ -19,7 +19,7 @@ tasks::TaskData open_for_training(const deck::Config& config,
   return task->open(tokenizers);
 }
 
-/// Exact for a small corpus, and otherwise from a sample of its slots.
+/// Counts the samples of a small corpus exactly, and estimates a large one from random slots.
 double estimate_samples(const data::Corpus& corpus) {
   const Index tried = std::min<Index>(corpus.slots(), 20'000);
   double filled = 0;
@@ -36,8 +36,8 @@ double planned_samples(const deck::Config& config, const tasks::TaskData& data) 
 
 void print_samples(const deck::Config& config, const tokenizer::Tokenizers& tokenizers,
                    Index count) {
-  tasks::TaskData task = open_for_training(config, tokenizers);
-  data::SampleStream& stream = task.training;
+  tasks::TaskData opened = open_for_training(config, tokenizers);
+  data::SampleStream& stream = opened.training;
   print_result("\n{:>8} {:>15} {:>9}  corpus", "share",
                config.takes_batches() ? "batches in it" : "samples in it", "epochs");
   for (std::size_t i = 0; i < stream.corpora().size(); ++i) {
@@ -45,7 +45,7 @@ void print_samples(const deck::Config& config, const tokenizer::Tokenizers& toke
     const double samples = estimate_samples(*stream.corpora()[i]);
     print_result("{:7.3f}% {:>15} {:9.2f}  {}", 100 * cursor.share,
                  with_commas(std::llround(samples)),
-                 cursor.share * planned_samples(config, task) / samples, cursor.name);
+                 cursor.share * planned_samples(config, opened) / samples, cursor.name);
   }
   for (Index number = 0; number < count; ++number) {
     const Sample sample = stream.take(1).front();
@@ -62,16 +62,16 @@ LoaderBenchmark time_loader(const RunDeck& deck) {
   LoaderBenchmark result;
   const auto open_and_take = [&](double progress, double& seconds) {
     const Stopwatch clock;
-    tasks::TaskData task = open_for_training(config, untrained_tokenizers(deck));
-    data::StreamState state = task.training.state();
-    const double done = progress * planned_samples(config, task);
+    tasks::TaskData opened = open_for_training(config, untrained_tokenizers(deck));
+    data::StreamState state = opened.training.state();
+    const double done = progress * planned_samples(config, opened);
     state.place = static_cast<Index>(done);
     for (data::Cursor& cursor : state.cursors)
       cursor.position = cursor.drawn = cursor.samples = static_cast<Index>(cursor.share * done);
-    task.training.restore(state);
-    task.training.take(batch);
+    opened.training.restore(state);
+    opened.training.take(batch);
     seconds = clock.seconds();
-    return task.training;
+    return opened.training;
   };
   open_and_take(0, result.first_batch_seconds);
   data::SampleStream stream = open_and_take(1, result.late_batch_seconds);

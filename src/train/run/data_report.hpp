@@ -10,11 +10,11 @@ void print_samples(const deck::Config& config, const tokenizer::Tokenizers& toke
                    Index count);
 
 struct LoaderBenchmark {
-  /// From opening the tokenizer and the corpora to the first global batch: at the run's start, and
-  /// with the cursors at its end.
+  /// The time from opening the tokenizer and the corpora to the first global batch, when starting
+  /// the run and when resuming at its end.
   double first_batch_seconds = 0;
   double late_batch_seconds = 0;
-  /// Of sources and targets, on one thread.
+  /// Source and target tokens, produced on one thread.
   double tokens_per_second = 0;
 };
 

@@ -40,7 +40,7 @@ void require_no_run(const deck::Config& config, const checkpoint::RunDirectory& 
           "exp_manager.explicit_log_dir",
           link, fs::read_symlink(link).string());
   }
-  // That file has entries only once there has been a checkpoint.
+  // metrics.h5 has entries only after a checkpoint has been saved.
   if (config.run.write_checkpoints && directory.last_launch().ranks > 0 &&
       checkpoint::count_stored_points(directory.file("metrics.h5")) > 0)
     throw InputError(
@@ -96,7 +96,8 @@ void choose_resume_point(const deck::Config& config, const checkpoint::RunDirect
 void note_changes(const checkpoint::Checkpoint& checkpoint, const deck::Config& config,
                   const checkpoint::RunDirectory& directory, Index ranks) {
   deck::Config before = deck::stored_deck(checkpoint, {}, 0).config;
-  // A checkpoint has no layout, so that comes from the last launch's deck.yaml, if it still reads.
+  // A checkpoint does not store the parallel layout, so we take it from the last launch's deck.yaml
+  // if that is still valid.
   const auto [text, ranks_before] = directory.last_launch();
   deck::Config launched = config;
   try {

@@ -1,4 +1,4 @@
-// Which checkpoint a launch goes on from, and what it may change.
+// Chooses the checkpoint from which a launch resumes, and reports the settings that have changed.
 #pragma once
 
 #include <string>
@@ -20,12 +20,12 @@ struct ResumePoint {
   std::string path;
   /// Whether model.resume_from_checkpoint chose it.
   bool rolls_back = false;
-  /// That key as the newest checkpoint has it. Known on rank 0.
+  /// The value of that key in the newest checkpoint. Only rank 0 knows it.
   std::string last_asked;
 };
 
-/// Changes nothing. The newest checkpoint that is not in `rejected`, unless the deck asks for
-/// another. It may throw `DamagedFile` for the file that it last left in `point`.
+/// Sets `point` to the newest checkpoint that is not in `rejected`, unless the deck names another.
+/// It changes no files. If it throws `DamagedFile`, `point.path` is the damaged file.
 void choose_resume_point(const deck::Config& config, const checkpoint::RunDirectory& directory,
                          const std::vector<Rejected>& rejected, ResumePoint& point);
 

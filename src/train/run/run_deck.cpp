@@ -15,7 +15,7 @@ std::optional<deck::Config> settings_of_begun_run(const checkpoint::RunConfig& r
     try {
       return deck::stored_deck(checkpoint::Checkpoint(directory.checkpoint(step)), {}, 0).config;
     } catch (const DamagedFile&) {
-      continue;  // the run reports it, if it matters
+      continue;  // resuming reports the damage, if it matters
     }
   }
   return std::nullopt;
@@ -27,7 +27,7 @@ std::optional<Index> stated_heads(const deck::Node& deck, const deck::Config& co
   return stated ? std::optional(config.model.encoder.heads) : std::nullopt;
 }
 
-/// A classifier of the right shape still means nothing for another task.
+/// Drops a classifier that was trained for another task, even if its shape would fit.
 void drop_foreign_classifier(const deck::Config& run, convert::PretrainedModel& model) {
   const deck::GlueTask *before = deck::find_glue_task(model.config.fine_tuning.train.task),
                        *now = deck::find_glue_task(run.fine_tuning.train.task);

@@ -9,7 +9,7 @@ namespace proa::train {
 
 /// A deck, with the model that it starts from.
 struct RunDeck : deck::Deck {
-  /// Null if it names none, or if the run has begun and no longer needs it.
+  /// Null if the deck names no pretrained model, or if the run has begun and no longer needs it.
   std::shared_ptr<const convert::PretrainedModel> pretrained;
 };
 

@@ -34,7 +34,7 @@ void RunFiles::open(RunInputs& inputs, const checkpoint::RunRecord& record) cons
   for (const auto& [side, name] : trained_tokenizer_files(config_))
     write_file(directory_.file(name),
                (side == 0 ? record.tokenizers.front() : record.tokenizers.back()).files.model);
-  // Steps logged after the checkpoint are about to be taken again.
+  // Drops the entries logged after the checkpoint, since those steps are about to be repeated.
   write_file(directory_.file("metrics.jsonl"), record.history.json_lines());
   record.history.write_hdf5(directory_.file("metrics.h5"));
 }

@@ -8,15 +8,15 @@ namespace proa::train {
 /// Keeps a run's directory up to date. Every call is collective.
 class RunFiles {
  public:
-  /// Call it only once the starting point has been loaded and found good: it checks that a
-  /// checkpoint fits, sets aside damaged and rolled-back files, and rewrites the logs to end at
-  /// `record`.
+  /// Construct this only after the starting point has loaded successfully. It checks that a
+  /// checkpoint fits on disk, sets aside damaged and rolled-back files, and rewrites the logs to
+  /// end at `record`.
   RunFiles(RunInputs& inputs, Learner& learner, const checkpoint::RunRecord& record);
 
   void log(const checkpoint::MetricEntry& entry) const;
-  /// The weights alone.
+  /// Saves only the weights.
   void save_snapshot(const checkpoint::RunRecord& record) const;
-  /// The whole run. Older checkpoints are removed only after it is safe on disk.
+  /// Saves a full checkpoint. Older ones are removed only after it is safely on disk.
   void save(const checkpoint::RunRecord& record) const;
 
  private:

@@ -19,7 +19,7 @@ void require_continuation(const checkpoint::Checkpoint& checkpoint, deck::Deck& 
         checkpoint.path());
   deck::Config& config = deck.config;
   const deck::Config stored = deck::stored_deck(checkpoint, {}, 0).config;
-  // A batch that came from the number of ranks stays what it was when the run began.
+  // A global batch size that was derived from the number of ranks keeps its original value.
   if (deck.global_batch_derived) config.trainer.global_batch = stored.trainer.global_batch;
   deck::require_same_run(stored, config, checkpoint.path());
   require_same_tokenizers(checkpoint, config);
@@ -48,7 +48,8 @@ void count_steps(RunInputs& inputs) {
   inputs.validation_interval = std::max<Index>(std::llround(interval.value * unit), 1);
 }
 
-/// Of the stream's first samples, so that every launch of a run makes the same cut.
+/// The mean source and target lengths of the stream's first samples. They are the same at every
+/// launch, so the pipeline is always cut into the same stages.
 std::vector<Index> mean_lengths(data::SampleStream stream) {
   constexpr Index enough = 256;
   Index count = 0, sources = 0, targets = 0;
@@ -61,7 +62,7 @@ std::vector<Index> mean_lengths(data::SampleStream stream) {
       }
     }
   } catch (const InputError&) {
-    if (count == 0) throw;  // otherwise the run reports it, if it gets that far
+    if (count == 0) throw;  // otherwise training reports the error when it gets there
   }
   return {divide_up(sources, count), std::max<Index>(divide_up(targets, count), 1)};
 }
@@ -126,7 +127,7 @@ RunInputs gather_inputs(RunDeck deck, const checkpoint::RunDirectory& directory,
           "none");
     if (config.layout.pipeline > 1 && config.layout.mean_lengths.empty())
       deck.config.layout.mean_lengths = mean_lengths(data->training);
-    // Reading the validation set once, between all ranks, finds a bad record in it before step 1.
+    // The ranks share one read of the validation set, to find any bad record before step 1.
     for (const tasks::HeldOut& part : data->validation)
       data::SampleStream(part.stream).take(part.size, world.position());
   });

@@ -14,7 +14,7 @@ struct RunInputs {
   RunDeck deck;
   checkpoint::RunDirectory directory;
   ResumePoint start;
-  /// The checkpoint to go on from; null for a new run.
+  /// The checkpoint to resume from, or null for a new run.
   std::unique_ptr<checkpoint::Checkpoint> checkpoint;
   tokenizer::Tokenizers tokenizers;
   std::unique_ptr<const tasks::Task> task;
@@ -34,7 +34,7 @@ void require_trainable(const deck::Config& config);
 
 Index total_steps(const deck::Config& config, const tasks::Task& task, const tasks::TaskData& data);
 
-/// Collective.
+/// Collective. Opens the checkpoint, tokenizers and data, and works out the number of steps.
 RunInputs gather_inputs(RunDeck deck, const checkpoint::RunDirectory& directory,
                         const ResumePoint& start, const parallel::Communicator& world);
 

@@ -6,20 +6,20 @@
 
 namespace proa::train {
 
-/// The names under which the run directory keeps those that are trained, by their place in a
-/// checkpoint. Empty if the deck names all its tokenizers.
+/// The file names in the run directory of the tokenizers that the run trains, keyed by side (0 for
+/// the source, 1 for the target). It is empty if the deck names all its tokenizers.
 std::map<std::size_t, std::string> trained_tokenizer_files(const deck::Config& config);
 
-/// With the task's special tokens: the pretrained model's, or those that the deck names.
+/// Loads the pretrained model's tokenizers, or else the deck's, and adds the task's special tokens.
 tokenizer::Tokenizers untrained_tokenizers(const RunDeck& deck);
-/// Collective. The same, but for translation it trains what the deck does not name.
+/// Collective. Like `untrained_tokenizers`, but translation trains any that the deck does not name.
 tokenizer::Tokenizers new_tokenizers(const RunDeck& deck, const parallel::Communicator& world);
 
 /// Throws if the deck names a tokenizer that is not the checkpoint's.
 void require_same_tokenizers(const checkpoint::Checkpoint& checkpoint, const deck::Config& config);
 
 model::EmbeddingRows embedding_rows(const RunDeck& deck, const tokenizer::Tokenizers& tokenizers);
-/// The same with nothing trained.
+/// Predicts `embedding_rows` without training a tokenizer.
 model::EmbeddingRows planned_embedding_rows(const RunDeck& deck);
 
 }  // namespace proa::train

@@ -27,9 +27,9 @@ double time_to_job_end(double margin) {
   const char* text = std::getenv("SLURM_JOB_END_TIME");
   const std::optional<double> end = text ? to_number(text) : std::nullopt;
   const double left = end.value_or(0) - static_cast<double>(std::time(nullptr));
-  // An end in the past is that of a job whose limit was raised, or of another job.
+  // An end time in the past is stale: the job's limit was raised, or it belongs to another job.
   if (left <= 0) return HUGE_VAL;
-  return left - std::min(margin, left / 2);  // a short job too must get somewhere
+  return left - std::min(margin, left / 2);  // a short job keeps half its time for work
 }
 
 }  // namespace
@@ -54,7 +54,7 @@ StopRequests::StopRequests(const deck::Config& config, const parallel::Communica
       time_limit_(config.trainer.time_limit()),
       job_limit_(time_to_job_end(config.trainer.end_margin)) {
   const int status = config.run.can_continue() ? exit_status::run_again : exit_status::failure;
-  // Rank 0 goes first, so that it is the one that speaks.
+  // Rank 0 gives up first, so that it prints the message.
   const int patience = start_up_patience_seconds + (world.rank() == 0 ? 0 : 3);
   start_up_guard_.emplace(1, [this, status, patience, waited = 0]() mutable {
     const StopReason reason = own_reason();
@@ -72,7 +72,8 @@ StopReason StopRequests::own_reason() const {
   return clock_.seconds() >= time_limit_ ? StopReason::max_time : StopReason::none;
 }
 
-// Slurm's warning is a signal like any other, but it comes in the job's second half.
+// Slurm's time-limit warning looks like any other signal, so we assume that a stop in the second
+// half of the job was caused by it.
 bool StopRequests::has_spent_a_slot() const {
   const char* restarts = std::getenv("SLURM_RESTART_COUNT");
   return restarts && to_number(restarts).value_or(0) > 0 &&

@@ -10,7 +10,7 @@
 
 namespace proa::train {
 
-/// Later ones outrank earlier ones.
+/// When there are several reasons, the one listed last wins.
 enum class StopReason { none, max_time, job_end, signalled, stop_file };
 
 const char* name_of(StopReason reason);
@@ -21,16 +21,16 @@ void catch_stop_signals();
 /// Watches for reasons to stop early.
 class StopRequests {
  public:
-  /// Until `started`, there is nothing new to save. So if a signal or a deadline goes unanswered
-  /// for a few seconds, the process just ends.
+  /// There is nothing new to save until `started` is called. Before then, a signal or a deadline
+  /// simply ends the process after a few seconds.
   StopRequests(const deck::Config& config, const parallel::Communicator& world);
   void started() { start_up_guard_.reset(); }
 
   /// Collective: all ranks get the same answer.
   StopReason poll(const std::string& stop_file) const;
 
-  /// Whether this is a requeued job whose own time has run out. If it has achieved nothing, then
-  /// neither will the next.
+  /// Whether this is a requeued job that has used up its time. If it made no progress, requeuing it
+  /// again would not help.
   bool has_spent_a_slot() const;
   static constexpr const char* slot_too_short =
       "this job's whole time was too short for its start-up and one step or validation, so it is "

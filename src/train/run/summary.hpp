@@ -17,7 +17,7 @@ std::vector<std::string> describe_layout(const deck::Config& config, Index ranks
 /// Such as "blocks 0-5, encoder/embedding to encoder/layers/2/self_attention".
 std::string describe_stage(const model::Model& model, Range blocks);
 
-/// Says what the deck should tell its author: NeMo's surprises, and the keys without effect.
+/// Prints the notes on surprising NeMo behaviour, and lists the keys that have no effect.
 void note_deck_remarks(const deck::Deck& deck);
 
 }  // namespace proa::train

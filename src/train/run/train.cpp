@@ -95,7 +95,8 @@ class Launch {
     const checkpoint::RunRecord& record = inputs.checkpoint->record();
     inputs.checkpoint->verify(world_);
     for (const Rejected& newer : rejected_) note("Warning: {}", newer.reason);
-    // A kill may have come between the last save and what follows it.
+    // The last job may have been killed after its final save, but before it updated the links and
+    // logs.
     world_.on_first_rank([&] {
       if (!rejected_.empty()) return;
       if (!directory_.has_finished_save(record.history))

@@ -37,7 +37,8 @@ TrainingRun::TrainingRun(RunInputs inputs, const parallel::ComputeContext& conte
   claim_directory();
   files_.emplace(in_, learner_, record_);
   summarise(context);
-  // So that the run does not depend on a file outside it, and knows that it has gone back.
+  // A run that starts from an outside checkpoint saves at once, so that it no longer depends on
+  // that file and does not roll back again.
   unsaved_ = in_.start.rolls_back && world_.max(in_.directory.holds(in_.start.path) ? 0 : 1) > 0;
   save();
 }
@@ -53,12 +54,12 @@ int TrainingRun::run(const StopRequests& requests, const Diagnostics& asked) {
   try {
     reason = advance(requests);
   } catch (const InputError&) {
-    save();  // every rank is here, since bad records are only ever met under `agree`
+    save();  // all ranks get here, since data errors are only raised inside `agree`
     throw;
   }
   save();
   if (trace) trace->write();
-  // Removed, so that the next launch goes on.
+  // The STOP file is removed so that the next launch can continue.
   if (reason == StopReason::stop_file && world_.rank() == 0)
     std::remove(in_.directory.file("STOP").c_str());
   if (profile && record_.step > first_step)
@@ -75,7 +76,8 @@ StopReason TrainingRun::advance(const StopRequests& requests) {
   const Phase phase("training");
   Progress progress("step", record_.step, in_.total_steps);
   const Index stop_at = config_.trainer.stop_at_step;
-  // Otherwise the same command, or the run's own deck.yaml, could never continue it.
+  // A stop step that has been reached is ignored. Otherwise the same command, or the run's own
+  // deck.yaml, could never continue the run.
   const bool stop_is_ahead =
       stop_at > record_.step || (stop_at == record_.step && record_.state.validation_due);
   if (stop_at > 0 && !stop_is_ahead)
@@ -154,8 +156,7 @@ void TrainingRun::summarise(const parallel::ComputeContext& context) {
 std::vector<Sample> TrainingRun::next_samples() {
   const Phase phase("reading data");
   const Timed timed("waiting for data", {Activity::waiting});
-  // No rank moves on unless all can, so a bad record leaves the stream where the last step left
-  // it.
+  // No rank takes the batch unless all can, so a bad record leaves the stream at the last step.
   world_.agree([&] { batches_->peek(); });
   return batches_->take();
 }
@@ -189,7 +190,7 @@ void TrainingRun::skip(const StepResult& result, double scale, Index first_sampl
        learner_.loss_scale().active() ? fmt::format(" at loss scale {}", scale) : "", first_sample,
        batches_->stream().state().place - 1);
   if (learner_.loss_scale().can_shrink() || ++skips_ < most_skips_in_a_row) return;
-  // These weights are past help, and saving them could displace the last good checkpoint.
+  // These weights have diverged, and saving them could displace the last good checkpoint.
   throw Failure(
       "{} batches in a row were not finite, and nothing after step {} is saved; lower "
       "model.optim.lr{}",

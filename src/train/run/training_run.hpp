@@ -14,8 +14,8 @@ namespace proa::train {
 /// The loop: steps, logs, validations and saves, until the run ends or is asked to stop.
 class TrainingRun {
  public:
-  /// Collective. If the checkpoint turns out damaged, it throws `DamagedFile` with nothing changed.
-  /// It calls `claim_directory` once nothing more can be refused, and before it writes.
+  /// Collective. If the checkpoint is damaged, this throws `DamagedFile` without changing any file.
+  /// It calls `claim_directory` after the inputs have been accepted and before the first write.
   TrainingRun(RunInputs inputs, const parallel::ComputeContext& context,
               const parallel::Communicator& world, const std::function<void()>& claim_directory);
 
@@ -33,7 +33,8 @@ class TrainingRun {
   void skip(const StepResult& result, double scale, Index first_sample);
   void log(const checkpoint::MetricEntry& entry);
   void log_step(const StepResult& result, double rate, double scale);
-  /// Returns what cut it short, if anything did. It is then due again at the next launch.
+  /// Validates and logs the result. If it is interrupted, it returns the reason, and the next
+  /// launch repeats the validation.
   StopReason log_validation(const StopRequests& requests);
   bool save_is_due() const;
   const checkpoint::RunRecord& current_record();

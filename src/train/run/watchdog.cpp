@@ -28,10 +28,10 @@ bool is_child_of_mpirun() {
          parent.starts_with("orterun");
 }
 
-/// mpirun waits for ever on a host that is cut off, and SIGTERM does not change that.
+/// mpirun waits forever for an unreachable host, even after SIGTERM, so we kill it.
 void dismiss_mpirun() {
   const pid_t launcher = getppid();
-  sleep(1);  // for it to pass our message on
+  sleep(1);  // give mpirun time to forward our message
   if (getppid() == launcher) kill(launcher, SIGKILL);
 }
 
@@ -68,11 +68,11 @@ Watchdog::Watchdog(double limit_seconds, std::string folder, const parallel::Com
 std::string Watchdog::note_path(int rank) const { return fmt::format("{}/rank-{}", folder_, rank); }
 
 void Watchdog::tick() {
-  // Counted in ticks, so that the time for which the whole job was suspended is left out.
+  // Idle time is counted in ticks, so time during which the whole job was suspended is left out.
   const std::uint64_t changes = Phase::changes();
   const bool moved = std::exchange(changes_seen_, changes) != changes;
   idle_seconds_ = moved ? 0 : idle_seconds_ + pause_;
-  // The file system may be what hangs, so it is used on threads that nobody waits for.
+  // The file system may be what hangs, so only detached threads touch it.
   const bool stalled = idle_seconds_ >= limit_ / 2;
   if (std::exchange(noted_, stalled) != stalled) {
     const std::string place = fmt::format("after step {}: {}", step_.load(), Phase::open_phases());
@@ -89,7 +89,7 @@ void Watchdog::tick() {
 void Watchdog::end_job() const {
   const bool spans_hosts = std::ranges::count(hosts_, hosts_.front()) < std::ssize(hosts_);
   const bool beside_launcher = spans_hosts && is_child_of_mpirun();
-  // What a rank beside the launcher says cannot be lost on the way, so those go first.
+  // Ranks on mpirun's own host report first, since their output cannot be lost in the network.
   if (spans_hosts && !beside_launcher) sleep(seconds_to_report);
   const auto leave = [&] {
     if (beside_launcher) dismiss_mpirun();
@@ -107,7 +107,7 @@ void Watchdog::end_job() const {
     leave();
   }).detach();
   sleep(seconds_to_report);
-  // The launcher has not ended this rank, so whatever was reported may not have been heard.
+  // The launcher has not ended this rank, so the report may have been lost. Print a short one.
   std::fputs(
       fmt::format("proa: on rank {}, {}: {}\n", rank_, Phase::open_phases(), verdict).c_str(),
       stderr);

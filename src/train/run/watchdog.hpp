@@ -11,8 +11,9 @@
 namespace proa::train {
 
 /// Ends the job when this rank has not changed its `Phase` for too long. A stuck job cannot
-/// communicate, so at half the limit each rank leaves a note in `folder` of where it is, and at the
-/// limit the first reads them all. A rank that is frozen whole leaves none, which names it too.
+/// communicate, so at half the limit each rank writes its current phase to a file in `folder`. At
+/// the limit, the first rank to get there reports them all. A completely frozen rank shows up by
+/// its missing file.
 class Watchdog {
  public:
   /// Collective. A limit of zero turns it off.

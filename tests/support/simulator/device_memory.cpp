@@ -94,9 +94,23 @@ void* allocate_on_device(std::size_t bytes) {
 }
 
 void free_on_device(const void* start) {
+  heap().used -= allocation_at(start).capacity;
+  unmap_allocation(start);
+}
+
+void* allocate_pinned(std::size_t bytes) {
+  std::byte* pages = map_pages(2 * bytes + 1, PROT_READ | PROT_WRITE);
+  heap().allocations[address_of(pages)] = {.start = address_of(pages),
+                                           .capacity = bytes,
+                                           .accessible = bytes,
+                                           .data = pages,
+                                           .initialised = pages + bytes};
+  return pages;
+}
+
+void unmap_allocation(const void* start) {
   const Allocation& allocation = allocation_at(start);
   munmap(allocation.data, 2 * allocation.capacity + 1);
-  heap().used -= allocation.capacity;
   heap().allocations.erase(address_of(start));
 }
 

@@ -24,6 +24,11 @@ void free_on_device(const void* start);
 std::size_t free_device_bytes();
 bool is_on_device(const void* pointer);
 
+/// Pinned host memory. Kernels may write to it too, as Kokkos 4 does when it starts.
+void* allocate_pinned(std::size_t bytes);
+/// Frees the pages behind either kind of memory.
+void unmap_allocation(const void* start);
+
 /// proa's memory pool lends one allocation to many tensors in turn. This makes only the first
 /// `bytes` accessible, and forgets what the last tensor left there.
 void lend_to_tensor(const void* start, std::size_t bytes);

@@ -86,7 +86,7 @@ TEST(Cut, OfALopsidedModelWithAHugeVocabularyIsTheBestOfAll) {
 // With equal stages, and nothing but products that takes time, the papers' formulas hold.
 TEST(Simulation, HasTheTextbookBubbles) {
   plan::Hardware ideal = plan::nominal_hardware();
-  ideal.attention.wide = ideal.memory_rate = ideal.activation_rate = ideal.node.rate =
+  ideal.attention.fp32 = ideal.memory_rate = ideal.activation_rate = ideal.node.rate =
       ideal.network.rate = HUGE_VAL;
   ideal.kernel_overhead = ideal.node.latency = ideal.network.latency = 0;
   for (const auto& [schedule, bubble] : {std::pair{"1f1b", 3 * 3}, {"zero_bubble", 3}}) {

@@ -125,7 +125,7 @@ class BartFamily : public HfFamily {
       weights["encoder/" + name] = weights["decoder/" + name] = source.weights.at(name);
       weights.erase(name);
     }
-    // BART never reads the first two rows of its position tables, and Blenderbot has no such rows.
+    // BART never reads the first two rows of its position embeddings. Blenderbot has no such rows.
     const Index unused_positions = is_post_ln(model) ? 2 : 0;
     std::vector<io::TensorToWrite> tensors;
     for (const auto& [name, weight] : weights) {

@@ -11,7 +11,8 @@ namespace {
 
 using Json = nlohmann::json;
 
-/// # is the MLP's place in its block, which is after the cross-attention in the decoder.
+/// # stands for the MLP's index in its block: 1 in the encoder, and 2 in the decoder, where it
+/// follows the cross-attention.
 const LayerNames layer_names{
     {"embedding/words", "shared"},
     {"relative_bias", "STACK.block.0.layer.0.SelfAttention.relative_attention_bias"},
@@ -137,7 +138,7 @@ class T5Family : public HfFamily {
     const model::ModelConfig& model = config.model;
     const model::StackConfig& stack = model.encoder;
     const auto [function, gated] = stack.activation();
-    // Its "gated-gelu" means the tanh form.
+    // transformers' "gated-gelu" means the tanh form, so the exact GELU needs its other name.
     const std::string activation =
         function == Nonlinearity::gelu_erf ? "gelu_python" : hf_activation(function);
     return {{"architectures",
@@ -166,7 +167,7 @@ class T5Family : public HfFamily {
     for (const auto& [name, weight] : weights) {
       io::TensorToWrite tensor = exported(name, weight, model);
       const model::StackConfig& stack = name.starts_with("decoder") ? model.decoder : model.encoder;
-      // T5 does not scale its scores, so the queries take that factor.
+      // T5 does not scale its attention scores, so that factor is folded into the query weights.
       if (stack.normalize_scores && name.ends_with("query/weight"))
         tensor = divided_by_root(tensor, stack.head_size);
       if (model.scale_output && name == "head/weight")

@@ -1,7 +1,6 @@
 // The rest of the CUDA runtime: devices, errors, memory, streams and events.
 #include <cuda.h>
 
-#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -130,7 +129,7 @@ cudaError_t cudaFree(void* pointer) {
 }
 
 cudaError_t cudaMallocHost(void** pointer, size_t bytes) {
-  *pointer = std::malloc(bytes);
+  *pointer = allocate_pinned(bytes);
   return cudaSuccess;
 }
 
@@ -139,7 +138,7 @@ cudaError_t cudaHostAlloc(void** pointer, size_t bytes, unsigned /*flags*/) {
 }
 
 cudaError_t cudaFreeHost(void* pointer) {
-  std::free(pointer);
+  if (pointer) unmap_allocation(pointer);
   return cudaSuccess;
 }
 
