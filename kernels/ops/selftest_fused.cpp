@@ -40,7 +40,7 @@ Results copies_and_dropout(const Device& on, DType type) {
   const Tensor rotated = gather_rows(on, x, shuffle);
   rotate_heads(on, sequence(on, rows, 0, 1, 20), 32, Turn::back, rotated.column_range(8, 256));
   const Tensor copied = on.empty_like(x);
-  copy(on, x, copied);
+  copy(on, rotated, copied);
   const Dropout dropout = random_dropout(on, 0.25F, rows);
   return {sums,
           copied,
