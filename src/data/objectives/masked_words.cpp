@@ -10,9 +10,9 @@ namespace {
 
 class MaskedWords : public Objective {
  public:
-  MaskedWords(ObjectiveConfig config, bool next_sentence, tokenizer::SpecialTokens special,
+  MaskedWords(const ObjectiveConfig& config, bool next_sentence, tokenizer::SpecialTokens special,
               Index vocabulary)
-      : config_(std::move(config)),
+      : config_(config),
         pairs_(next_sentence),
         special_(std::move(special)),
         vocabulary_(vocabulary) {}

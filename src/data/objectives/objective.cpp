@@ -45,8 +45,8 @@ class SpanObjective : public Objective {
   Index window() const override { return config_.source_length - reserved_; }
 
  protected:
-  SpanObjective(ObjectiveConfig config, ObjectiveTokens tokens, Index reserved)
-      : config_(std::move(config)), tokens_(std::move(tokens)), reserved_(reserved) {}
+  SpanObjective(const ObjectiveConfig& config, ObjectiveTokens tokens, Index reserved)
+      : config_(config), tokens_(std::move(tokens)), reserved_(reserved) {}
 
   const ObjectiveConfig& config() const { return config_; }
   const tokenizer::SpecialTokens& special() const { return tokens_.special; }

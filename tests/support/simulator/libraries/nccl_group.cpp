@@ -59,10 +59,13 @@ void require_matching_groups(const std::vector<NcclCall>& calls) {
     lists.receive(theirs[partner].data(), longest_list, partner);
   }
   lists.wait(calls.front().description);
-  for (const auto& [partner, list] : ours)
-    if (list != theirs[partner].c_str())
+  for (const auto& [partner, list] : ours) {
+    // The receive buffer is longer than the list, and is padded with zeros.
+    const std::string received = theirs[partner].substr(0, theirs[partner].find('\0'));
+    if (list != received)
       fault("NCCL would hang: rank {} groups {}, but rank {} groups {}", world_rank(), list,
-            partner, theirs[partner].c_str());
+            partner, received);
+  }
 }
 
 /// Pieces are summed in the order of the ranks, so every rank gets the same bits.
@@ -87,7 +90,7 @@ int world_rank() {
 
 void run_nccl_group(std::vector<NcclCall> calls) {
   // Only the order within one direction matters, so put the two directions in a fixed order.
-  std::ranges::stable_partition(calls, [](const NcclCall& call) {
+  std::stable_partition(calls.begin(), calls.end(), [](const NcclCall& call) {
     const bool goes_up = call.sources.empty() == (call.partners.front() > world_rank());
     return call.partners.size() > 1 || goes_up;
   });

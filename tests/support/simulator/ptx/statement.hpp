@@ -88,6 +88,7 @@ Action lanewise(const Statement& statement, Function function) {
     [&]<std::size_t... Input>(std::index_sequence<Input...>) {
       for (int lane = 0; lane < warp_size; ++lane)
         results[lane] =
+            // NOLINTNEXTLINE(bugprone-signed-char-misuse): PTX's s8 is a number, not a character
             static_cast<Result>(function(warp.read<Inputs>(operands[1 + Input], lane)...));
     }
     (std::index_sequence_for<Inputs...>{});
