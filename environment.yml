@@ -1,4 +1,4 @@
-# All that a CPU build needs, with no root. docs/building.md has the commands.
+# What a CPU build needs, except libcsv, with no root. docs/building.md has the commands.
 name: proa
 channels: [conda-forge, nodefaults]
 dependencies:

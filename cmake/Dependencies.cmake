@@ -31,6 +31,16 @@ pkg_check_modules(libarchive REQUIRED IMPORTED_TARGET libarchive)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(yaml-cpp REQUIRED IMPORTED_TARGET yaml-cpp)
 
+# libcsv has no package file. Its header is reached through a link, so that a conda build which
+# takes libcsv from the system sees none of the system's other headers.
+find_file(LIBCSV_HEADER csv.h REQUIRED)
+find_library(LIBCSV_LIBRARY csv REQUIRED)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/libcsv)
+file(CREATE_LINK ${LIBCSV_HEADER} ${PROJECT_BINARY_DIR}/libcsv/csv.h SYMBOLIC)
+add_library(libcsv UNKNOWN IMPORTED)
+set_target_properties(libcsv PROPERTIES
+  IMPORTED_LOCATION ${LIBCSV_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/libcsv)
+
 if(PROA_CUDA)
   find_package(CUDAToolkit REQUIRED)
 endif()

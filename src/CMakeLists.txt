@@ -8,11 +8,11 @@ target_link_libraries(proa_base PUBLIC fmt::fmt Threads::Threads PRIVATE ZLIB::Z
 
 proa_library(io USES base)
 target_link_libraries(proa_io PRIVATE ICU::uc ICU::i18n nlohmann_json::nlohmann_json
-                                      PkgConfig::libarchive PkgConfig::zstd ZLIB::ZLIB)
+                                      PkgConfig::libarchive PkgConfig::zstd ZLIB::ZLIB libcsv)
 
 proa_library(tokenizer USES io)
 target_link_libraries(proa_tokenizer PRIVATE ICU::uc ICU::i18n nlohmann_json::nlohmann_json
-                                             PkgConfig::sentencepiece)
+                                             PkgConfig::sentencepiece Boost::headers)
 
 proa_library(scores USES io)
 target_link_libraries(proa_scores PRIVATE ICU::uc)

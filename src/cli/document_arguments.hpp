@@ -12,7 +12,7 @@ namespace proa::cli {
 inline std::vector<Option> with_document_options(std::vector<Option> options) {
   options.insert(
       options.begin(),
-      {{"input,i", "FILE...", "text or JSON Lines, plain, gzip or zstd; a document on each line"},
+      {{"input,i", "FILE...", "text or JSON Lines, plain or compressed; a document on each line"},
        {"format", "KIND", "text or jsonl; by default .jsonl, .json and .ndjson are jsonl"},
        {"json-key", "KEY", "the field that holds the text (default text)"},
        {"skip-bad", "", "count and leave out lines that are not UTF-8 or not a record"}});

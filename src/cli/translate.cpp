@@ -120,7 +120,7 @@ Lines read_targets(LineFeed& feed, const Lines& sources, Index first_line) {
   const Lines& longer = targets.size() > sources.size() ? targets : sources;
   const Index common = std::min(std::ssize(sources), std::ssize(targets));
   if (!std::all_of(longer.begin() + common, longer.end(), is_blank))
-    throw InputError("{} after {}; line n of --targets must answer line n of the input",
+    throw InputError("{} after {}; line n of --targets must go with line n of the input",
                      &longer == &targets ? "the input ends" : "--targets ends",
                      counted(first_line + common, "line"));
   targets.resize(sources.size());

@@ -11,6 +11,7 @@
 #include "data/objectives/objective_config.hpp"
 #include "data/pairs/aligned_files.hpp"
 #include "deck/glue.hpp"
+#include "io/tab_separated.hpp"
 #include "model/spec/model_config.hpp"
 #include "parallel/options.hpp"
 
@@ -202,6 +203,7 @@ struct ExampleFiles {
   data::AlignedFiles text;
   std::string task;
   std::vector<std::string> tables, names;
+  io::Quotes quotes = io::Quotes::automatic;
   Index longest_target = 0;
   MetricConfig metric;
   bool writes_predictions = false;

@@ -1,6 +1,7 @@
 #include "io/documents.hpp"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
@@ -15,7 +16,8 @@ using Json = nlohmann::json;
 
 bool named_as_json(const std::string& path) {
   std::string name = lower_case(path);
-  if (name.ends_with(".gz") || name.ends_with(".zst") || name.ends_with(".zstd"))
+  constexpr std::array compressed{".gz", ".zst", ".zstd", ".xz", ".bz2"};
+  if (std::ranges::any_of(compressed, [&](const char* suffix) { return name.ends_with(suffix); }))
     name.resize(name.rfind('.'));
   return name.ends_with(".jsonl") || name.ends_with(".json") || name.ends_with(".ndjson");
 }

@@ -17,7 +17,7 @@ struct DocumentFiles {
   static constexpr int deepest_nesting = 1000;
 
   std::vector<std::string> paths;
-  /// `by_name` treats .jsonl, .json and .ndjson files as JSON Lines, ignoring a final .gz or .zst.
+  /// `by_name` treats .jsonl, .json and .ndjson files as JSON Lines, compressed or not.
   DocumentFormat format = DocumentFormat::by_name;
   std::string json_key = "text";
   /// If true, a line that is not UTF-8 or not a valid record is counted and skipped.

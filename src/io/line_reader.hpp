@@ -1,24 +1,22 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "io/text_source.hpp"
+
 namespace proa::io {
 
-/// Reads text as people save it: plain, gzip or zstd, UTF-8 or UTF-16 with a byte-order mark, LF or
-/// CRLF, with or without a last newline. Only LF ends a line, so parallel files stay aligned.
+/// Reads the lines of a `TextSource`, which end in LF or CRLF. The last line needs no ending. A CR
+/// alone does not end a line, so parallel files stay aligned.
 class LineReader {
  public:
   static constexpr std::size_t longest_line = std::size_t{256} << 20;
 
   /// The path "-" is standard input.
   explicit LineReader(const std::string& path);
-  LineReader(const LineReader&) = delete;
-  LineReader& operator=(const LineReader&) = delete;
-  ~LineReader();
 
   /// Reads the next line, without its line ending and without validating it. Returns false at the
   /// end of the file.
@@ -33,10 +31,8 @@ class LineReader {
   std::optional<std::int64_t> stored_offset() const;
 
  private:
-  class Source;
-
   std::string name_;
-  std::unique_ptr<Source> source_;
+  TextSource source_;
   std::string buffer_;
   std::size_t consumed_ = 0;
   std::int64_t line_number_ = 0;

@@ -6,13 +6,23 @@
 
 namespace proa::io {
 
+/// What a double quote means in a table.
+enum class Quotes {
+  /// Decided from the file, by the test that docs/fine-tuning.md describes.
+  automatic,
+  /// It is an ordinary character, as in GLUE's files.
+  text,
+  /// It encloses a field, which may then hold tabs, line breaks and doubled quotes.
+  spreadsheet,
+};
+
 struct TableRow {
+  /// The line on which the row starts, counting from 1.
   std::int64_t line = 0;
   std::vector<std::string> fields;
 };
 
-/// Splits each line that is not blank at its tabs. Quotes are ordinary text, unless the whole file
-/// has a spreadsheet's quoting, which is then removed.
-std::vector<TableRow> read_tab_separated(const std::string& path);
+/// Reads a table with tabs between its columns. Blank rows are left out.
+std::vector<TableRow> read_tab_separated(const std::string& path, Quotes quotes);
 
 }  // namespace proa::io

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/beast/core/detail/base64.hpp>
 #include <cstring>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -10,7 +11,6 @@
 #include "io/characters.hpp"
 #include "io/unicode.hpp"
 #include "tokenizer/pipeline_steps.hpp"
-#include "tokenizer/tokenizer_json.hpp"
 
 namespace proa::tokenizer {
 namespace {
@@ -88,12 +88,8 @@ Normalizer replacer(const std::string& pattern, const std::string& content) {
 }
 
 std::string from_base64(std::string_view text) {
-  std::string bytes;
-  std::size_t bits = 0, held = 0;
-  for (const char letter : text.substr(0, text.find('='))) {
-    bits = (bits << 6U) | (base64_digits.find(letter) & 63U);
-    if ((held += 6) >= 8) bytes += static_cast<char>(bits >> (held -= 8));
-  }
+  std::string bytes(text.size(), '\0');
+  bytes.resize(boost::beast::detail::base64::decode(bytes.data(), text.data(), text.size()).first);
   return bytes;
 }
 

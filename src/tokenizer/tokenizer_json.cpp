@@ -1,6 +1,7 @@
 #include "tokenizer/tokenizer_json.hpp"
 
 #include <algorithm>
+#include <boost/beast/core/detail/base64.hpp>
 #include <cstring>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -113,13 +114,10 @@ constexpr int character_map = 2, dummy_prefix = 3, trims_spaces = 4;
 }  // namespace proto
 
 std::string to_base64(std::string_view bytes) {
-  std::string text;
-  std::size_t bits = 0, held = 0;
-  for (const char byte : bytes)
-    for (bits = bits << 8U | static_cast<std::uint8_t>(byte), held += 8; held >= 6;)
-      text += base64_digits[(bits >> (held -= 6)) & 63U];
-  if (held > 0) text += base64_digits[(bits << (6 - held)) & 63U];
-  return text.append((4 - text.size() % 4) % 4, '=');
+  namespace base64 = boost::beast::detail::base64;
+  std::string text(base64::encoded_size(bytes.size()), '\0');
+  text.resize(base64::encode(text.data(), bytes.data(), bytes.size()));
+  return text;
 }
 
 Json replacement(const char* kind, const char* pattern, const char* content) {

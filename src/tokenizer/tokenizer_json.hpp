@@ -6,9 +6,6 @@
 
 namespace proa::tokenizer {
 
-constexpr std::string_view base64_digits =
-    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
 /// Describes a tokenizer as an equivalent tokenizer.json. YouTokenToMe models are not supported.
 nlohmann::json describe_tokenizer(const TokenizerFiles& files);
 

@@ -114,12 +114,12 @@ def test_regression_scores_are_those_of_its_predictions(tmp_path):
         )
 
 
-def samples(task, path, count=3):
+def samples(task, path, count=3, quotes="auto"):
     return proa(
         "plan",
         DECK,
         *glue_options(MODELS / "bart", task, path),
-        "model.data.train_ds={shuffle:false,max_seq_length:32}",
+        f"model.data.train_ds={{shuffle:false,max_seq_length:32,quotes:{quotes}}}",
         "model.data.validation_ds=null",
         "--samples",
         count,
@@ -140,6 +140,14 @@ def test_a_spreadsheets_copy_reads_like_the_original(tmp_path):
         with (tmp_path / "saved.tsv").open("w", encoding=encoding, newline="") as file:
             csv.writer(file, "excel-tab", quoting=quoting).writerows([*quoting_table(), []])
         assert samples("rte", tmp_path / "saved.tsv").stdout == expected
+
+
+def test_a_key_says_what_the_quotes_mean(tmp_path):
+    table = rows("RTE", 3)
+    table[1][1] = '"whole"'
+    (tmp_path / "a.tsv").write_text(as_text(table))
+    assert '"whole"' in samples("rte", tmp_path / "a.tsv", quotes="text").stdout
+    assert '"whole"' not in samples("rte", tmp_path / "a.tsv", quotes="spreadsheet").stdout
 
 
 def test_columns_go_by_header_and_mnlis_label_is_last(tmp_path):

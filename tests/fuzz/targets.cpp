@@ -143,7 +143,7 @@ void hub(const std::string& bytes, const std::string& scratch) {
 void glue(const std::string& bytes, const std::string& scratch) {
   const auto [task, table] = halves(bytes);
   if (const deck::GlueTask* known = deck::find_glue_task(task))
-    tasks::read_glue_table(stored(scratch, table), *known);
+    tasks::read_glue_table(stored(scratch, table), *known, io::Quotes::automatic);
 }
 
 void pickle(const std::string& bytes, const std::string& /*scratch*/) {

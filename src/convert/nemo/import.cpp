@@ -10,7 +10,7 @@
 #include "deck/syntax/yaml.hpp"
 #include "deck/tokenizers.hpp"
 #include "io/archive_index.hpp"
-#include "io/byte_source.hpp"
+#include "io/decompressor.hpp"
 #include "io/line_reader.hpp"
 
 namespace proa::convert {
@@ -34,11 +34,11 @@ struct Members {
 
 io::FileBytes unpacked(const PretrainedRequest& request) {
   const std::string& path = request.source.path;
-  io::ByteSource source(path, path);
-  std::string block = source.next_block();
-  if (!source.is_compressed()) return io::FileBytes::of(path);
+  io::InputFile stored(path, path);
+  const std::unique_ptr<io::Decompressor> source = io::open_decompressor(stored);
+  if (!source->is_compressed()) return io::FileBytes::of(path);
   const OpenFile scratch(OpenFile::Scratch{request.scratch_folder});
-  for (; !block.empty(); block = source.next_block()) scratch.append(block);
+  for (std::string_view block; !(block = source->next_block()).empty();) scratch.append(block);
   io::FileBytes file = io::FileBytes::of(scratch.own_path());
   file.name = path;
   return file;

@@ -28,6 +28,12 @@ void declare_examples(const Section& keys, ExampleFiles& files, const Config& co
            "The task's .tsv, a list of them, or the folder of the official files")
       .when_needed()
       .applies_if([&] { return !files.task.empty(); });
+  keys.choice("quotes", files.quotes,
+              {{"auto", io::Quotes::automatic},
+               {"text", io::Quotes::text},
+               {"spreadsheet", io::Quotes::spreadsheet}},
+              "Whether the table's quotes are text, as in GLUE, or enclose fields")
+      .applies_if([&] { return !files.task.empty(); });
   const Section text = keys.only_if([&] { return files.task.empty(); });
   text.key("src_file_name", files.text.sources, "Aligned text: inputs, or a list of such files")
       .when_needed();

@@ -5,7 +5,6 @@
 #include "base/console.hpp"
 #include "base/errors.hpp"
 #include "base/words.hpp"
-#include "io/tab_separated.hpp"
 
 namespace proa::tasks {
 namespace {
@@ -102,8 +101,9 @@ std::string first_few(Fields items) {
 
 }  // namespace
 
-std::vector<Example> read_glue_table(const std::string& path, const deck::GlueTask& task) {
-  std::vector<io::TableRow> rows = io::read_tab_separated(path);
+std::vector<Example> read_glue_table(const std::string& path, const deck::GlueTask& task,
+                                     io::Quotes quotes) {
+  std::vector<io::TableRow> rows = io::read_tab_separated(path, quotes);
   const bool headed =
       task.name != "cola" || std::ranges::count(rows.front().fields, "sentence") > 0;
   const Columns columns(

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "deck/glue.hpp"
+#include "io/tab_separated.hpp"
 
 namespace proa::tasks {
 
@@ -22,6 +23,7 @@ struct Example {
 
 /// Reads a task's .tsv, finding the columns by their headers. Broken rows throw an error with their
 /// count and line numbers, except that QQP's known short rows are skipped with a warning.
-std::vector<Example> read_glue_table(const std::string& path, const deck::GlueTask& task);
+std::vector<Example> read_glue_table(const std::string& path, const deck::GlueTask& task,
+                                     io::Quotes quotes);
 
 }  // namespace proa::tasks

@@ -47,7 +47,7 @@ std::vector<NamedExamples> read_examples(const deck::ExampleFiles& files, const 
                        files.text.section);
     try {
       for (const std::string& path : table_paths(files, stem))
-        sets.push_back({path, "", read_glue_table(path, *task)});
+        sets.push_back({path, "", read_glue_table(path, *task, files.quotes)});
     } catch (const InputError& error) {
       throw InputError("{}.file_path: {}", files.text.section, error.what());
     }

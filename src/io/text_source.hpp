@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "io/decompressor.hpp"
+
+namespace proa::io {
+
+/// A file's text as UTF-8, a block at a time. ICU converts a file that starts with the byte-order
+/// mark of UTF-16 or UTF-32. Any other file is passed on as it is, and its reader validates it.
+class TextSource {
+ public:
+  /// The path "-" is standard input. `name` is the file's name in errors.
+  TextSource(const std::string& path, const std::string& name);
+  TextSource(const TextSource&) = delete;
+  TextSource& operator=(const TextSource&) = delete;
+  ~TextSource();
+
+  /// Appends a block to `text`. Returns false at the end of the file.
+  bool append_to(std::string& text);
+
+  const InputFile& file() const { return file_; }
+  /// Whether the text is the file's own bytes, which then start at `mark_length`.
+  bool is_plain() const { return !converter_ && !bytes_->is_compressed(); }
+  std::int64_t mark_length() const { return mark_length_; }
+
+ private:
+  class Converter;
+
+  void read_byte_order_mark(std::string_view& block);
+
+  InputFile file_;
+  std::unique_ptr<Decompressor> bytes_;
+  std::unique_ptr<Converter> converter_;
+  std::int32_t mark_length_ = 0;
+  bool started_ = false;
+};
+
+}  // namespace proa::io
