@@ -34,7 +34,8 @@ def compiled_files(builds: list[Path]) -> list[dict[str, str]]:
     for build in builds:
         for entry in json.loads((build / "compile_commands.json").read_text()):
             if " -x cu " not in entry["command"]:
-                entries.setdefault(entry["file"], entry)
+                # Each build has its own copy of a unity file, so they are told apart by their text.
+                entries.setdefault(Path(entry["file"]).read_text(), entry)
     return list(entries.values())
 
 

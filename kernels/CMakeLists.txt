@@ -5,6 +5,8 @@ target_link_libraries(proa_kernels PRIVATE Kokkos::kokkos)
 
 # As far as Kokkos 3.4 goes; Kokkos 5 raises it by itself.
 set_target_properties(proa_kernels PROPERTIES CXX_STANDARD 17 CUDA_STANDARD 17)
+# Compiled together, the kernels would compete for the compiler's budget of inlining.
+set_target_properties(proa_kernels PROPERTIES UNITY_BUILD OFF)
 
 if(PROA_CUDA)
   set_source_files_properties(${kokkos_sources} PROPERTIES LANGUAGE CUDA)

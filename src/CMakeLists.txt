@@ -48,6 +48,9 @@ proa_library(generate USES deck)
 
 proa_library(convert USES deck)
 target_link_libraries(proa_convert PRIVATE nlohmann_json::nlohmann_json PkgConfig::libarchive)
+# The families use the same names for their private helpers.
+file(GLOB families CONFIGURE_DEPENDS convert/hf/families/*.cpp)
+set_source_files_properties(${families} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 proa_library(plan USES deck pipeline)
 

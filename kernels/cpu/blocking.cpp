@@ -19,16 +19,16 @@ Blocking::Blocking(const Matmul& product, Index threads) {
     for (Index least = 2 * thinnest_layer; product.depth() >= least && layers < most_layers;
          least *= 4)
       layers *= 2;
-  layer_depth = pieces(product.depth(), layers);
+  layer_depth = divide_up(product.depth(), layers);
   // A small result is cheap to revisit, so layers take slabs that suit the level-1 cache.
   constexpr Index shallow_slab = 96;
-  const Index slabs = pieces(layer_depth, layers > 1 ? shallow_slab : deepest_slab);
-  slab = round_up(pieces(layer_depth, slabs), line_floats);
+  const Index slabs = divide_up(layer_depth, layers > 1 ? shallow_slab : deepest_slab);
+  slab = round_up(divide_up(layer_depth, slabs), line_floats);
 
   // A shorter task packs b for fewer rows. Below `tall`, that costs more than balance gains.
   constexpr Index tall = 384, narrowest = 64, tasks_for_balance = 8;
   columns = std::min(widest_task(), round_up(all_columns, narrowest));
-  const auto tasks = [&] { return layers * pieces(all_columns, columns) * bands; };
+  const auto tasks = [&] { return layers * divide_up(all_columns, columns) * bands; };
   while (threads > 1 && tasks() < tasks_for_balance * threads && all_rows / bands >= 2 * tall)
     bands *= 2;
   while (tasks() < threads || (tasks() < 2 * threads && tasks() % threads != 0)) {
@@ -43,9 +43,9 @@ Blocking::Blocking(const Matmul& product, Index threads) {
   // With one slab, a thread keeps b packed from task to task, so short ones cost nothing more.
   if (threads > 1 && slabs == 1 && bands >= threads)
     bands = std::max(bands, all_rows / (2 * panel_rows));
-  rows = round_up(pieces(all_rows, bands), block_rows);
-  bands = pieces(all_rows, rows);
-  blocks_across = pieces(all_columns, columns);
+  rows = round_up(divide_up(all_rows, bands), block_rows);
+  bands = divide_up(all_rows, rows);
+  blocks_across = divide_up(all_columns, columns);
 }
 
 }  // namespace proa::cpu

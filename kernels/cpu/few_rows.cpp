@@ -48,7 +48,8 @@ void multiply_rows(const Tile& weights, const TurnedRows& x, Index depth, Index 
   // The next rows of W are asked for at the rate at which these are used up.
   auto ahead =
       reinterpret_cast<std::uintptr_t>(weights.data) + Rows * weights.stride * sizeof(float);
-  const Index stride = pieces(Rows * sizeof(float), pieces(x.width(), Index{widest} * LaneCount));
+  const Index stride =
+      divide_up(Rows * sizeof(float), divide_up(x.width(), Index{widest} * LaneCount));
   const auto prefetch = [&] {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): it runs past the end of W, where no pointer may
     __builtin_prefetch(reinterpret_cast<const void*>(ahead += stride), 0, 2);
@@ -80,7 +81,7 @@ void matmul_few_rows(const Device& device, const Matmul& product) {
   const Index outputs = product.c.columns(), slab = Blocking(product, 1).slab;
   const Tile weights = tile_of(product.b.matrix), bias = tile_of(product.bias);
   for_each_task(
-      device, "cpu::matmul_few_rows", pieces(outputs, panel_rows), panel_rows * x.width(),
+      device, "cpu::matmul_few_rows", divide_up(outputs, panel_rows), panel_rows * x.width(),
       [&](auto lanes, const Assignment& given) {
         constexpr int lane_count = decltype(lanes)::value;
         const Index first = given.task * panel_rows, count = std::min(panel_rows, outputs - first);

@@ -19,7 +19,7 @@ class Prefetcher {
         stride_(corner.stride),
         rows_(rows),
         columns_(columns),
-        lines_a_turn_(pieces(rows * pieces(columns, line_floats), turns)) {}
+        lines_a_turn_(divide_up(rows * divide_up(columns, line_floats), turns)) {}
 
   void take_turn() {
     for (Index line = 0; line < lines_a_turn_ && rows_ > 0; ++line) {
@@ -109,7 +109,9 @@ class BlockTask {
     }
   }
 
-  Index blocks_in(Index rows) const { return pieces(rows, block_rows) * pieces(columns_, strip); }
+  Index blocks_in(Index rows) const {
+    return divide_up(rows, block_rows) * divide_up(columns_, strip);
+  }
 
   Prefetcher after_slab() const {
     const Index next = start_ + slab_;
@@ -183,7 +185,7 @@ class BlockTask {
 void add_layers(const Device& device, const Tensor& partials, const Tensor& result) {
   const Index rows = result.rows(), columns = result.columns();
   const Tile from = tile_of(partials), to = tile_of(result);
-  for_each_task(device, "cpu::add_layers", pieces(rows, line_floats), 0,
+  for_each_task(device, "cpu::add_layers", divide_up(rows, line_floats), 0,
                 [&](auto /*lanes*/, const Assignment& given) {
                   for (Index row = given.task * line_floats;
                        row < std::min(rows, (given.task + 1) * line_floats); ++row)

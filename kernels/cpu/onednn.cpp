@@ -8,7 +8,7 @@ namespace {
 
 using Memory = dnnl::memory;
 
-Memory::desc layout_of(const Factor& factor) {
+Memory::desc layout_of(const MatmulOperand& factor) {
   const Tensor& matrix = factor.matrix;
   return {{factor.rows(), factor.columns()},
           matrix.type() == DType::bf16 ? Memory::data_type::bf16 : Memory::data_type::f32,

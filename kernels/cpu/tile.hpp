@@ -9,7 +9,7 @@ namespace proa::cpu {
 /// In a cache line, and in the widest register.
 constexpr Index line_floats = 16;
 
-constexpr Index round_up(Index count, Index unit) { return pieces(count, unit) * unit; }
+constexpr Index round_up(Index count, Index unit) { return divide_up(count, unit) * unit; }
 
 template <int LaneCount>
 struct Register {

@@ -48,7 +48,7 @@ PROA_DEVICE int warp_in_grid() { return block_index() * warps + warp_index(); }
 
 template <class Task>
 LaunchShape warp_per_unit(const TaskList<Task>& list) {
-  return {pieces(list.units, warps), warps * warp_size};
+  return {divide_up(list.units, warps), warps * warp_size};
 }
 
 __global__ void __launch_bounds__(warps* warp_size)

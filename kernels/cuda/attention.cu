@@ -50,7 +50,7 @@ void require_aligned(std::initializer_list<Tensor> tensors) {
 }
 
 int tiles_of(const Sequences& sequences) {
-  return static_cast<int>(pieces(sequences.longest, own_rows));
+  return static_cast<int>(divide_up(sequences.longest, own_rows));
 }
 
 }  // namespace
@@ -83,7 +83,7 @@ void attend_backward(const Device& device, const Attention& attention, const Att
   Tensor d_bias_by_block;
   if (gradients.d_bias)
     d_bias_by_block = device.zeros(attention.queries.count() * query_tiles,
-                                   4 * pieces(gradients.d_bias.size(), 4));
+                                   4 * divide_up(gradients.d_bias.size(), 4));
   with_kernel_shape(attention, [&](auto storage, auto width) {
     using T = decltype(storage);
     using ByQuery = QueryGradients<T, decltype(width)::value>;

@@ -63,7 +63,7 @@ void sum_bands(const Device& device, const Tensor& bands, const std::vector<Tens
                      .band_count = static_cast<int>(bands.rows()),
                      .width = width,
                      .total_size = static_cast<int>(totals.front().size()),
-                     .blocks_per_total = static_cast<int>(pieces(width, block_columns)),
+                     .blocks_per_total = static_cast<int>(divide_up(width, block_columns)),
                      .first_total = total(0),
                      .second_total = total(1),
                      .third_total = total(2),

@@ -67,8 +67,8 @@ template <class Rule>
 bool apply_rules(const Device& device, const char* name,
                  const std::vector<portable::ElementTask<Rule>>& tasks) {
   if (!device.fast_paths().fused_kernels) return false;
-  const UploadedTasks uploaded(device, tasks,
-                               [](const auto& task) { return pieces(task.size, Chunks::length); });
+  const UploadedTasks uploaded(
+      device, tasks, [](const auto& task) { return divide_up(task.size, Chunks::length); });
   launch(device, name, apply_rules_kernel<Rule>, {uploaded.list().units, Chunks::threads},
          uploaded.list());
   return true;

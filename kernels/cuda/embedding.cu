@@ -141,12 +141,13 @@ bool add_embedding_rows_backward(const Device& device, const Tensor& dx, Index f
   const SortedTokens tokens{Integers(lookup.ids), Integers(lookup.order),
                             static_cast<int>(dx.rows())};
   const TableShard table(d_table, first_id);
-  const Tensor scratch = device.empty(pieces(tokens.count, piece_length), table.width);
-  launch(device, "sum_pieces", sum_pieces_kernel, {pieces(tokens.count, warps), warps * warp_size},
-         tokens, Floats(dx), table, Floats(scratch));
-  const Index tasks = scratch.rows() * pieces(table.width, strip_width);
+  const Tensor scratch = device.empty(divide_up(tokens.count, piece_length), table.width);
+  launch(device, "sum_pieces", sum_pieces_kernel,
+         {divide_up(tokens.count, warps), warps * warp_size}, tokens, Floats(dx), table,
+         Floats(scratch));
+  const Index tasks = scratch.rows() * divide_up(table.width, strip_width);
   launch(device, "add_scratch_rows", add_scratch_rows_kernel,
-         {pieces(tasks, warps), warps * warp_size}, tokens, Floats(scratch), table);
+         {divide_up(tasks, warps), warps * warp_size}, tokens, Floats(scratch), table);
   return true;
 }
 

@@ -72,12 +72,12 @@ void for_each_pack(const Device& device, const char* name, Index rows, Index wid
                    const Operation& operation, const Tensor& column_sums = {}) {
   // Higher bands leave fewer sums to write and to read back.
   const int band_height = PackGrid::warps * PackGrid::rows_in_flight * (column_sums ? 2 : 1);
-  const Index bands = pieces(rows, band_height);
+  const Index bands = divide_up(rows, band_height);
   const Tensor band_sums = column_sums ? device.empty(bands, Operation::summed * width) : Tensor();
   const PackGrid grid{.rows = static_cast<int>(rows),
                       .width = static_cast<int>(width),
                       .band_height = band_height,
-                      .strips = static_cast<int>(pieces(width, PackGrid::strip_width)),
+                      .strips = static_cast<int>(divide_up(width, PackGrid::strip_width)),
                       .band_sums = Floats(band_sums)};
   launch(device, name, for_each_pack_kernel<Operation>,
          {bands * grid.strips, PackGrid::warps * warp_size}, operation, grid);

@@ -142,7 +142,7 @@ class Plan {
 
 Plan& plan_for(const Device& device, const Matmul& product) {
   using FactorKey = std::array<Index, 6>;
-  const auto key_of = [](const Factor& factor) {
+  const auto key_of = [](const MatmulOperand& factor) {
     const Tensor& matrix = factor.matrix;
     return FactorKey{matrix.rows(),        matrix.columns(),
                      matrix.stride(),      static_cast<Index>(matrix.type()),

@@ -28,8 +28,8 @@ struct NormRows {
         band_height(static_cast<int>(rows_in_a_band)) {}
 
   LaunchShape shape() const {
-    return {pieces(rows, band_height),
-            static_cast<int>(pieces(width, warp_size * pack_size)) * warp_size};
+    return {divide_up(rows, band_height),
+            static_cast<int>(divide_up(width, warp_size * pack_size)) * warp_size};
   }
 
   PROA_DEVICE int band_start() const { return block_index() * band_height; }
@@ -247,7 +247,7 @@ bool normalize_backward(const Device& device, const Norm& norm, const NormSaved&
   // them than it takes to fill a large GPU.
   constexpr Index least_band_height = 16, enough_bands = 528;
   const NormRows rows(norm, saved,
-                      std::max(least_band_height, 2 * pieces(dy.rows(), 2 * enough_bands)));
+                      std::max(least_band_height, 2 * divide_up(dy.rows(), 2 * enough_bands)));
   std::vector<Tensor> totals{parameters.d_gain};
   if (norm.shift) totals.push_back(parameters.d_shift);
   if (d_bias) totals.push_back(d_bias);

@@ -61,7 +61,7 @@ bool rotate_heads(const Device& device, const Tensor& positions, Index head_size
                      .heads = static_cast<int>(x.columns() / head_size),
                      .pairs = static_cast<int>(head_size / 2),
                      .direction = direction};
-  const Index blocks = pieces(x.rows() * job.pairs / pack_size, threads);
+  const Index blocks = divide_up(x.rows() * job.pairs / pack_size, threads);
   with_storage(x, [&](auto storage) {
     using T = decltype(storage);
     launch(device, "rotate_heads", rotate_kernel<T>, {blocks, threads}, job, Matrix<T>(x));

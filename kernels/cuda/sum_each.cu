@@ -55,7 +55,7 @@ bool sum_each(const Device& device, Summand summand, const std::vector<Tensor>& 
   for (const Tensor& tensor : tensors)
     tasks.push_back({static_cast<const float*>(tensor.device_address()), tensor.size()});
   const UploadedTasks uploaded(
-      device, tasks, [](const Summed& task) { return pieces(task.size, Chunks::length); });
+      device, tasks, [](const Summed& task) { return divide_up(task.size, Chunks::length); });
   const TaskList<Summed>& list = uploaded.list();
   const Tensor chunk_sums = device.empty(1, list.units);
   launch(device, "sum_chunks", sum_chunks_kernel, {list.units, Chunks::threads}, list,

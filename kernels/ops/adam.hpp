@@ -32,9 +32,9 @@ struct AdamTensors {
   float weight_decay = 0;
 };
 
-/// AdamW: weight -= rate * direction, where `rate` is the learning rate. The same kernel refreshes
-/// the weight's 16-bit copy.
-void adam_update(const Device& device, const AdamStep& step, float rate,
+/// AdamW: weight -= learning_rate * direction, where `learning_rate` is the learning rate. The same
+/// kernel refreshes the weight's 16-bit copy.
+void adam_update(const Device& device, const AdamStep& step, float learning_rate,
                  const std::vector<AdamTensors>& parameters);
 
 /// Advances the moments and writes the direction into `gradient`, without changing the weight. LAMB
@@ -42,11 +42,11 @@ void adam_update(const Device& device, const AdamStep& step, float rate,
 void adam_direction(const Device& device, const AdamStep& step,
                     const std::vector<AdamTensors>& parameters);
 
-/// weight = keep * weight - rate * direction.
+/// weight = keep * weight - learning_rate * direction.
 struct Descent {
   Tensor weight, direction;
   float keep = 1;
-  float rate = 0;
+  float learning_rate = 0;
 };
 
 void descend(const Device& device, const std::vector<Descent>& descents);

@@ -22,14 +22,15 @@ const char* name_of(const Matmul& product) {
 // cores give.
 void matmul_in_fp32(const Device& device, const Matmul& product, MatmulPath path) {
   const Tensor& c = product.c;
-  const bool narrow = c.type() != DType::f32;
+  const bool has_16_bit_result = c.type() != DType::f32;
   Matmul wide = product;
   wide.a.matrix = widened(device, product.a.matrix);
   wide.b.matrix = widened(device, product.b.matrix);
-  wide.c = narrow && product.write == Write::replace ? device.empty(c.rows(), c.columns())
-                                                     : widened(device, c);
+  wide.c = has_16_bit_result && product.write == Write::replace
+               ? device.empty(c.rows(), c.columns())
+               : widened(device, c);
   path(device, wide);
-  if (narrow) copy(device, wide.c, c);
+  if (has_16_bit_result) copy(device, wide.c, c);
 }
 
 void matmul(const Device& device, const Matmul& product) {

@@ -5,7 +5,7 @@
 namespace proa {
 
 /// An operand of a matmul, used either as stored or transposed.
-struct Factor {
+struct MatmulOperand {
   Tensor matrix;
   bool transposed = false;
 
@@ -13,8 +13,8 @@ struct Factor {
   Index columns() const { return transposed ? matrix.rows() : matrix.columns(); }
 };
 
-inline Factor as_stored(const Tensor& matrix) { return {matrix, false}; }
-inline Factor transposed(const Tensor& matrix) { return {matrix, true}; }
+inline MatmulOperand as_stored(const Tensor& matrix) { return {matrix, false}; }
+inline MatmulOperand transposed(const Tensor& matrix) { return {matrix, true}; }
 
 /// Whether a matmul overwrites its result or accumulates into it.
 enum class Write { replace, add };
@@ -22,7 +22,7 @@ enum class Write { replace, add };
 /// c = a b + bias, or c += a b, accumulated in fp32. a: [m, k] and b: [k, n], of the same type.
 /// c: [m, n], of that type or fp32. bias: fp32 [1, n], or absent.
 struct Matmul {
-  Factor a, b;
+  MatmulOperand a, b;
   Tensor c;
   Write write = Write::replace;
   Tensor bias = {};

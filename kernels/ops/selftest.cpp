@@ -97,10 +97,20 @@ TwinCheck check_attention(const Device& device, DType type, Index head_size) {
       "attention, " + std::string(name_of(type)) + ", heads of " + std::to_string(head_size), type);
   const Integers lengths{1, 7, 64, 131};
   for (const AttentionCase& shape :
-       {AttentionCase{lengths, lengths, false, true, 0.1F},
-        AttentionCase{lengths, lengths, true, true, 0},
-        AttentionCase{{1, 1, 1, 1}, lengths, false, true, 0},
-        AttentionCase{{33, 2, 70}, {3, 70, 24}, false, false, 0.25F}}) {
+       {AttentionCase{
+            .queries = lengths, .keys = lengths, .causal = false, .biased = true, .dropout = 0.1F},
+        AttentionCase{
+            .queries = lengths, .keys = lengths, .causal = true, .biased = true, .dropout = 0},
+        AttentionCase{.queries = {1, 1, 1, 1},
+        .keys = lengths,
+        .causal = false,
+        .biased = true,
+        .dropout = 0},
+        AttentionCase{.queries = {33, 2, 70},
+        .keys = {3, 70, 24},
+        .causal = false,
+        .biased = false,
+        .dropout = 0.25F}}) {
     const Attention attention = attention_for(device, shape, type, head_size);
     compare_twins(device, check,
                   [&](const Device& on) { return forward_and_backward(on, attention); });

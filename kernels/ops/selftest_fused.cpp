@@ -31,8 +31,8 @@ Tensor sequence(const Device& device, Index count, int first, int step, int limi
 }
 
 Results copies_and_dropout(const Device& on, DType type) {
-  const Tensor x = random_view(on, rows, width, type, 1),
-               sums = random_matrix(on, 1, width, f32, 2);
+  const Tensor x = random_view(on, rows, width, type, 1);
+  const Tensor sums = random_matrix(on, 1, width, f32, 2);
   add_column_sums(on, x, sums);
   const Tensor shuffle = sequence(on, rows, 5, 3, rows), moved = on.zeros(rows + 1, width, type);
   scatter_rows(on, x, shuffle, moved);
@@ -103,8 +103,8 @@ Results embeddings(const Device& on, DType /*type*/) {
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return ids[a] < ids[b]; });
   const Lookup lookup{on.upload(ids, 1), on.upload(order, 1)};
-  const Tensor table = random_matrix(on, 9, width, f32, 1),
-               x = random_view(on, tokens, width, f32, 2);
+  const Tensor table = random_matrix(on, 9, width, f32, 1);
+  const Tensor x = random_view(on, tokens, width, f32, 2);
   add_embedding_rows(on, table, first_id, lookup, x);
   add_embedding_rows_backward(on, x, first_id, lookup, table);
   return {x, table};
@@ -152,7 +152,12 @@ Results optimisers(const Device& on, DType type) {
     const auto copy_of_weight = [&] {
       return type == f32 ? Tensor() : on.empty(weight.rows(), weight.columns(), type);
     };
-    parameters.push_back({weight, gradient, first, second, copy_of_weight(), 0.1F});
+    parameters.push_back({.weight = weight,
+                          .gradient = gradient,
+                          .first_moment = first,
+                          .second_moment = second,
+                          .cast_weight = copy_of_weight(),
+                          .weight_decay = 0.1F});
     descents.push_back({weight, gradient, 0.9F, 0.01F});
     if (type != f32) casts.push_back({weight, copy_of_weight()});
     matrices.push_back({gradient, on.empty(1, height), on.zeros(1, columns)});

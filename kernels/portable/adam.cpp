@@ -44,10 +44,10 @@ struct UpdateWeight {
   static constexpr bool may_cast = true;
 
   Direction direction;
-  float rate;
+  float learning_rate;
 
   PROA_INLINE void operator()(float& weight, float gradient, float& m, float& v) const {
-    weight -= rate * direction(weight, gradient, m, v);
+    weight -= learning_rate * direction(weight, gradient, m, v);
   }
 };
 
@@ -68,10 +68,10 @@ struct Descend {
   static constexpr unsigned written = 0b01;
   static constexpr bool may_cast = false;
 
-  float keep, rate;
+  float keep, learning_rate;
 
   PROA_INLINE void operator()(float& weight, float direction) const {
-    weight = keep * weight - rate * direction;
+    weight = keep * weight - learning_rate * direction;
   }
 };
 
@@ -81,11 +81,11 @@ std::array<Tensor, 4> arrays_of(const AdamTensors& parameter) {
 
 }  // namespace
 
-void adam_update(const Device& device, const AdamStep& step, float rate,
+void adam_update(const Device& device, const AdamStep& step, float learning_rate,
                  const std::vector<AdamTensors>& parameters) {
   std::vector<ElementTask<UpdateWeight>> tasks;
   for (const AdamTensors& parameter : parameters) {
-    const UpdateWeight rule{{step, parameter.weight_decay}, rate};
+    const UpdateWeight rule{{step, parameter.weight_decay}, learning_rate};
     tasks.emplace_back(rule, arrays_of(parameter), parameter.cast_weight);
   }
   apply_rules(device, "optimiser", tasks);
@@ -101,8 +101,8 @@ void adam_direction(const Device& device, const AdamStep& step,
 
 void descend(const Device& device, const std::vector<Descent>& descents) {
   std::vector<ElementTask<Descend>> tasks;
-  for (const auto& [weight, direction, keep, rate] : descents)
-    tasks.push_back({{keep, rate}, {weight, direction}});
+  for (const auto& [weight, direction, keep, learning_rate] : descents)
+    tasks.push_back({{keep, learning_rate}, {weight, direction}});
   apply_rules(device, "optimiser", tasks);
 }
 

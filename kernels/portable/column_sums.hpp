@@ -45,7 +45,7 @@ template <class Term>
 void add_down_columns(const Device& device, const char* label, Index rows, const Tensor& total,
                       const Term& term) {
   const Index columns = total.size();
-  const Tensor bands = device.empty(pieces(rows, band_height), columns);
+  const Tensor bands = device.empty(divide_up(rows, band_height), columns);
   if constexpr (on_gpu)
     for_each_element(label, bands.size(), BandByColumns<Term>{rows, columns, Floats(bands), term});
   else

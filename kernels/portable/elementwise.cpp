@@ -18,7 +18,7 @@ void add_bands(const Tensor& bands, const Tensor& total) {
 #else
   constexpr Index width = 256;
   for_each_row(
-      "add_bands", pieces(columns, width), KOKKOS_LAMBDA(const Row& strip) {
+      "add_bands", divide_up(columns, width), KOKKOS_LAMBDA(const Row& strip) {
         const Index first = strip.index * width;
         for (Index band = 0; band < count; ++band)
           strip.each(smaller(width, columns - first),

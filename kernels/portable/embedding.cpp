@@ -33,7 +33,7 @@ void add_embedding_rows_backward(const Device& device, const Tensor& dx, Index f
   const Index held = d_table.rows(), width = d_table.columns(), tokens = dx.rows();
   // A common token makes one long run, so its columns are shared out.
   constexpr Index strip = on_gpu ? 32 : 256;
-  const Index strips = pieces(width, strip);
+  const Index strips = divide_up(width, strip);
   for_each_row(
       "add_table_rows_backward", tokens * strips, KOKKOS_LAMBDA(const Row& part) {
         const Index place = part.index / strips, first = part.index % strips * strip;

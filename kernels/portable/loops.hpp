@@ -135,7 +135,7 @@ void for_each_element(const char* label, Index count, const Body& body) {
                          body);
     backend::check_launch(label);
   } else {
-    for_each_row(label, pieces(count, ElementsAsRows<Body>::width),
+    for_each_row(label, divide_up(count, ElementsAsRows<Body>::width),
                  ElementsAsRows<Body>{count, body});
   }
 }

@@ -5,7 +5,7 @@
 namespace proa::portable {
 
 void matmul(const Device& device, const Matmul& product) {
-  const Factor &a = product.a, &b = product.b;
+  const MatmulOperand &a = product.a, &b = product.b;
   const Tensor& c = product.c;
   const Write write = product.write;
   const Floats left(a.matrix), right(b.matrix), result(c);

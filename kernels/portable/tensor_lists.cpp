@@ -19,7 +19,7 @@ struct OnlyCast {
 template <Summand Kind>
 void sum_one(const Device& device, const Tensor& x, const Tensor& total) {
   constexpr Index width = 4096, most_parts = 8192;
-  const Index count = x.size(), used = smaller(most_parts, pieces(count, width));
+  const Index count = x.size(), used = smaller(most_parts, divide_up(count, width));
   const Tensor parts = device.empty(1, used);
   const Floats values(x), sums(parts), result(total);
   for_each_row(

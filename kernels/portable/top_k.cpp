@@ -27,7 +27,7 @@ void summarise(const Device& device, const Tensor& logits, Index usable, Index f
                const Tensor& summaries) {
   if constexpr (on_gpu)
     if (cuda::summarise_candidates(device, logits, usable, first_column, summaries)) return;
-  const Index columns = logits.columns(), chunks = pieces(usable, chunk_width),
+  const Index columns = logits.columns(), chunks = divide_up(usable, chunk_width),
               slots = summaries.columns();
   const Tensor chunk_peaks = device.empty(logits.rows(), chunks + 1);
   const Floats values(logits), peaks(chunk_peaks), own(summaries);

@@ -47,7 +47,8 @@ Allocation* Pool::take_exact(Index bytes) {
   use_.held_bytes += bytes;
   use_.peak_bytes = std::max(use_.peak_bytes, use_.held_bytes);
   ++use_.allocations;
-  return new Allocation{this, data, bytes, -1, 1};
+  return new Allocation{
+      .pool = this, .data = data, .bytes = bytes, .size_class = -1, .references = 1};
 }
 
 void Pool::give_back(Allocation* allocation) {

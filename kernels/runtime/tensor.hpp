@@ -7,8 +7,8 @@ namespace proa {
 
 using Index = std::int64_t;
 
-/// The number of pieces of `size` needed to hold `count`: division that rounds up.
-constexpr Index pieces(Index count, Index size) { return (count + size - 1) / size; }
+/// Division that rounds up.
+constexpr Index divide_up(Index count, Index size) { return (count + size - 1) / size; }
 
 enum class DType : std::uint8_t { f32, bf16, f16, i32 };
 

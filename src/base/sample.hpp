@@ -28,7 +28,7 @@ struct Sample {
   /// The position at which the source's second segment starts, or 0 if there is only one segment.
   std::int64_t second_segment = 0;
   /// The label of the sample as a whole: a class, or a score for regression.
-  std::optional<float> answer;
+  std::optional<float> sequence_label;
 };
 
 }  // namespace proa

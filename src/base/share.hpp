@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "kernels/runtime/tensor.hpp"
+
 namespace proa {
 
 /// A range of consecutive indices.
@@ -26,10 +28,6 @@ constexpr Range overlap(Range one, Range other) {
 constexpr Range even_share(std::int64_t total, std::int64_t parts, std::int64_t index) {
   const std::int64_t least = total / parts, longer = total % parts;
   return {index * least + (index < longer ? index : longer), least + (index < longer ? 1 : 0)};
-}
-
-constexpr std::int64_t divide_up(std::int64_t count, std::int64_t unit) {
-  return (count + unit - 1) / unit;
 }
 
 }  // namespace proa

@@ -42,8 +42,8 @@ const Kind* kind_of(std::string_view name) {
 
 }  // namespace
 
-std::string corpus_series(const std::string& label, std::string_view what) {
-  return fmt::format("{}{}/{}", corpus_group, label, what);
+std::string corpus_series(const std::string& name, std::string_view what) {
+  return fmt::format("{}{}/{}", corpus_group, name, what);
 }
 
 std::string units_of(const std::string& series) {

@@ -47,7 +47,7 @@ struct MetricHistory {
 Index count_stored_points(const std::string& path);
 
 /// Names a series of one corpus, such as corpus/en/val_loss. These are logged at validations.
-std::string corpus_series(const std::string& label, std::string_view what);
+std::string corpus_series(const std::string& name, std::string_view what);
 
 std::string units_of(const std::string& series);
 

@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view deck_heading = "# Written by proa at every launch of this run. Ranks: ";
+constexpr std::string_view deck_heading = "# Written by proa at every launch of this run.";
 
 std::string checkpoint_name(Index step) { return fmt::format("step-{:08}.h5", step); }
 
@@ -89,16 +89,20 @@ std::vector<Index> RunDirectory::steps_in(const std::string& subfolder) const {
   return steps;
 }
 
-RunDirectory::Launch RunDirectory::last_launch() const {
-  Launch launch{read_if_present(file("deck.yaml"))};
-  if (launch.deck.starts_with(deck_heading))
-    std::from_chars(&launch.deck[deck_heading.size()], launch.deck.data() + launch.deck.size(),
-                    launch.ranks);
-  return launch;
+bool RunDirectory::has_been_launched() const {
+  return read_if_present(file("deck.yaml")).starts_with(deck_heading);
 }
 
-void RunDirectory::write_deck(const std::string& text, Index ranks) const {
-  write_file(file("deck.yaml"), fmt::format("{}{}\n{}", deck_heading, ranks, text));
+std::optional<Index> RunDirectory::last_ranks() const {
+  const std::string text = read_if_present(file(".ranks"));
+  Index ranks = 0;
+  std::from_chars(text.data(), text.data() + text.size(), ranks);
+  return ranks > 0 ? std::optional(ranks) : std::nullopt;
+}
+
+void RunDirectory::record_launch(const std::string& deck, Index ranks) const {
+  write_file(file("deck.yaml"), fmt::format("{} Ranks: {}\n{}", deck_heading, ranks, deck));
+  write_file(file(".ranks"), fmt::format("{}\n", ranks));
 }
 
 bool RunDirectory::has_gone_back_to(const std::string& path) const {
@@ -111,7 +115,7 @@ void RunDirectory::remember_going_back_to(const std::string& path) const {
 }
 
 void RunDirectory::require_no_clash_with(const std::vector<std::string>& names) const {
-  if (last_launch().ranks > 0) return;
+  if (has_been_launched()) return;
   std::error_code unreadable;
   for (const std::string& name : names)
     if (fs::exists(file(name), unreadable))
@@ -178,8 +182,8 @@ std::vector<Point> RunDirectory::best_saved(const RunConfig& run,
 
 void RunDirectory::point_links(const RunConfig& run, const MetricHistory& history) const {
   const std::vector<Point> best = best_saved(run, history);
-  const std::string best_link = file("checkpoints/best.h5"),
-                    last_link = file("checkpoints/last.h5");
+  const std::string best_link = file("checkpoints/best.h5");
+  const std::string last_link = file("checkpoints/last.h5");
   best.empty() ? static_cast<void>(fs::remove(best_link))
                : point_link(best_link, best.front().step);
   const std::vector<Index> saved = saved_steps();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,13 +29,12 @@ class RunDirectory {
   /// Whether `finish_save` completed for the newest checkpoint, whose metrics are `history`.
   bool has_finished_save(const MetricHistory& history) const;
 
-  struct Launch {
-    std::string deck;
-    /// Zero if deck.yaml is not one that proa wrote.
-    Index ranks = 0;
-  };
-  Launch last_launch() const;
-  void write_deck(const std::string& text, Index ranks) const;
+  /// Whether the folder has a deck.yaml that proa wrote, and not one of the user's own.
+  bool has_been_launched() const;
+  /// The number of ranks in the last launch. Version 0.1.0 did not record it.
+  std::optional<Index> last_ranks() const;
+  /// Writes deck.yaml, and the number of ranks.
+  void record_launch(const std::string& deck, Index ranks) const;
 
   /// These keep track of the values of model.resume_from_checkpoint that the run has already used.
   bool has_gone_back_to(const std::string& path) const;

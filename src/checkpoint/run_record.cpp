@@ -9,10 +9,8 @@ namespace proa::tokenizer {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SpecialTokens, pad, bos, eos, cls, sep, mask, sentinels, modes,
                                    added)
-NLOHMANN_JSON_SERIALIZE_ENUM(Framing, {{Framing::nemo, "nemo"},
-                                       {Framing::t5, "t5"},
-                                       {Framing::marked, "marked"},
-                                       {Framing::bart, "bart"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Framing, source_prefix, source_suffix, decoder_start,
+                                   target_prefix)
 
 }  // namespace proa::tokenizer
 
@@ -35,12 +33,28 @@ std::string dump(const nlohmann::json& value) {
   return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
+/// The common framings are stored by name, and any other as its lists of tokens.
+std::map<std::string, tokenizer::Framing> named_framings(const tokenizer::SpecialTokens& tokens) {
+  const Token bos = tokens.bos, eos = tokens.eos;
+  return {
+      {"t5", {.source_suffix = {eos}, .decoder_start = bos}},
+      {"marked", {.source_prefix = {bos}, .source_suffix = {eos}, .decoder_start = bos}},
+      {"bart",
+       {.source_prefix = {bos},
+        .source_suffix = {eos},
+        .decoder_start = eos,
+        .target_prefix = {bos}}},
+  };
+}
+
 }  // namespace
 
 std::string as_json(const tokenizer::SpecialTokens& tokens) {
   nlohmann::json json = tokens;
   if (!tokens.languages.empty()) json["languages"] = tokens.languages;
-  if (tokens.framing != tokenizer::Framing::nemo) json["framing"] = tokens.framing;
+  if (tokens.own_framing) json["framing"] = *tokens.own_framing;
+  for (const auto& [name, framing] : named_framings(tokens))
+    if (framing == tokens.own_framing) json["framing"] = name;
   return dump(json);
 }
 
@@ -50,7 +64,10 @@ tokenizer::SpecialTokens special_tokens_from_json(const std::string& text) {
   const auto json = nlohmann::json::parse(text);
   auto tokens = json.get<tokenizer::SpecialTokens>();
   if (json.contains("languages")) json["languages"].get_to(tokens.languages);
-  tokens.framing = json.value("framing", tokenizer::Framing::nemo);
+  if (const auto framing = json.find("framing"); framing != json.end())
+    tokens.own_framing = framing->is_string()
+                             ? named_framings(tokens).at(framing->get<std::string>())
+                             : framing->get<tokenizer::Framing>();
   return tokens;
 }
 

@@ -44,16 +44,16 @@ void average(const Arguments& arguments) {
 }  // namespace
 
 Command average_command() {
-  return {"average",
-          "CHECKPOINT... -o CHECKPOINT",
-          "Averages the weights of checkpoints",
-          R"(
+  return {.name = "average",
+          .usage = "CHECKPOINT... -o CHECKPOINT",
+          .summary = "Averages the weights of checkpoints",
+          .details = R"(
 The result holds weights alone, as a snapshot does. It translates and evaluates like any checkpoint.
 
   proa average runs/nmt --last 5 -o mean.h5)",
-          {{"output,o", "CHECKPOINT", "the file to write"},
-           {"last", "N", "take a run directory's N newest checkpoints"}},
-          [](const Arguments& arguments, const parallel::Communicator& world) {
+          .options = {{"output,o", "CHECKPOINT", "the file to write"},
+                      {"last", "N", "take a run directory's N newest checkpoints"}},
+          .run = [](const Arguments& arguments, const parallel::Communicator& world) {
             world.on_first_rank([&] { average(arguments); });
             return exit_status::done;
           }};

@@ -46,7 +46,7 @@ void report_decoding(const deck::Config& config, const train::Benchmark& result,
   if (!result.profile.empty()) print_result("\n{}", train::profile_table(result.profile));
 }
 
-int run(const Arguments& arguments, const parallel::Communicator& world) {
+int run_bench(const Arguments& arguments, const parallel::Communicator& world) {
   const train::RunDeck deck = DeckArguments(arguments).read(world, train::Reading::afresh);
   if (arguments.has("trace") && (arguments.has("loader") || arguments.has("decode")))
     throw InputError("--trace shows training steps, and does not go with --loader or --decode");
@@ -99,22 +99,22 @@ int run(const Arguments& arguments, const parallel::Communicator& world) {
 }  // namespace
 
 Command bench_command() {
-  return {"bench",
-          "DECK [key=value ...] [--profile] [--json]",
-          "Times whole training steps on random tokens",
-          R"(
+  return {.name = "bench",
+          .usage = "DECK [key=value ...] [--profile] [--json]",
+          .summary = "Times whole training steps on random tokens",
+          .details = R"(
 It needs no data. The embedding has bench.vocab_size rows, tokens follow Zipf's law, and every
 sample has the deck's longest lengths. The roof is the rate of a 2048 x 2048 x 2048 matrix product
 on the same ranks, or of one up to 8192 wide on a GPU.
 
   proa bench inputs/t5.yaml model.global_batch_size=2 bench.steps=10)",
-          with_deck_options(
+          .options = with_deck_options(
               {{"json", "", "print JSON"},
                {"profile", "", "show the time by kernel, in communication and in waiting"},
                {"trace", "FILE", "write the timed steps of every rank as a timeline for Perfetto"},
                {"decode", "", "time the decoding of a global batch instead, with model.beam_size"},
                {"loader", "", "time the making of batches from the real data instead"}}),
-          run};
+          .run = run_bench};
 }
 
 }  // namespace proa::cli

@@ -6,7 +6,7 @@
 namespace proa::cli {
 namespace {
 
-int run(const Arguments& arguments, const parallel::Communicator& world) {
+int run_compare(const Arguments& arguments, const parallel::Communicator& world) {
   const std::string& folder = arguments.subject("the folder of a case");
   const train::RunDeck deck = train::read_run_deck(folder + "/config.yaml", arguments.overrides(),
                                                    world.size(), train::Reading::afresh);
@@ -28,10 +28,10 @@ int run(const Arguments& arguments, const parallel::Communicator& world) {
 }  // namespace
 
 Command compare_command() {
-  return {"compare",
-          "CASE_DIR [key=value ...]",
-          "Checks forward and backward against a dump from NeMo or transformers",
-          R"(
+  return {.name = "compare",
+          .usage = "CASE_DIR [key=value ...]",
+          .summary = "Checks forward and backward against a dump from NeMo or transformers",
+          .details = R"(
 The folder holds config.yaml, with no dropout, and three .safetensors files under NeMo's names:
   weights    fp32 and unsplit
   batch      int64 enc_ids, enc_mask, dec_ids, dec_mask, labels, loss_mask, padded on the right
@@ -44,8 +44,8 @@ the largest. BERT's batch has enc_ids, enc_mask and segments, and its pooled_log
 [samples, 1, outputs].
 
   mpirun -np 2 proa compare tests/data/model/mt5_flat model.tensor_model_parallel_size=2)",
-          {},
-          run};
+          .options = {},
+          .run = run_compare};
 }
 
 }  // namespace proa::cli

@@ -5,20 +5,17 @@
 #include "generate/loaded_model.hpp"
 #include "io/line_reader.hpp"
 #include "plan/placement.hpp"
-#include "tasks/finetune/example_set.hpp"
-#include "tasks/finetune/predictions.hpp"
 #include "tasks/validation.hpp"
 
 namespace proa::cli {
 namespace {
 
 /// The set's own references, and those of --ref.
-std::vector<scores::Lines> references_of(const tasks::HeldOut& set, const std::string& own_path,
-                                         const Arguments& arguments) {
+std::vector<scores::Lines> references_of(const tasks::HeldOut& set, const Arguments& arguments) {
   std::vector<scores::Lines> references{set.references};
   if (!arguments.has("ref")) return references;
   for (const std::string& path : arguments.list("ref")) {
-    const scores::Lines all = io::read_aligned({own_path, path}).back();
+    const scores::Lines all = io::read_aligned({set.reference_path, path}).back();
     scores::Lines& kept = references.emplace_back();
     for (const Index line : set.lines) kept.push_back(all.at(line));
   }
@@ -31,46 +28,46 @@ struct HeldOutData {
   std::vector<std::vector<scores::Lines>> references;
 };
 
-HeldOutData open_data(const generate::LoadedModel& model, const tasks::Task& task,
-                      const Arguments& arguments) {
-  const deck::Config& config = model.config();
-  const bool test = arguments.has("test");
-  HeldOutData data{
-      task.open_held_out(model.tokenizers(), test ? tasks::Use::test : tasks::Use::validation)};
-  if (data.sets.empty())
-    throw InputError("there is nothing to evaluate; see trainer.limit_{}_batches{}",
-                     test ? "test" : "val",
-                     config.pretrains() ? " and model.data.splits_string" : "");
-  const bool decodes = !config.pretrains() && !config.model.encoder_only;
-  const bool glue = config.fine_tunes() && !data.sets.front().examples->files().task.empty();
-  for (const auto& [option, applies] : {std::pair{"ref", config.translates()},
-                                        {"tokenize", config.translates()},
-                                        {"beam", decodes},
-                                        {"length-penalty", decodes},
-                                        {"predictions", glue}})
+tasks::Use use_of(const Arguments& arguments) {
+  return arguments.has("test") ? tasks::Use::test : tasks::Use::validation;
+}
+
+void refuse_idle_options(const tasks::Task& task, const tasks::HeldOut& set,
+                         const Arguments& arguments) {
+  const bool has_references = !set.references.empty();
+  const bool generates = !set.sources.empty();
+  for (const auto& [option, applies] : {std::pair{"ref", has_references},
+                                        {"tokenize", has_references},
+                                        {"beam", generates},
+                                        {"length-penalty", generates},
+                                        {"predictions", task.has_submission_format(set)}})
     if (!applies && arguments.has(option))
       throw InputError("--{} has no effect on this model's task", option);
-  for (const tasks::HeldOut& set : data.sets)
-    if (set.examples && !set.examples->labelled() && !arguments.has("predictions") &&
-        !set.examples->files().writes_predictions)
-      throw InputError("{} has no labels to score; pass --predictions DIR", set.examples->name());
+}
+
+HeldOutData open_data(const generate::LoadedModel& model, const tasks::Task& task,
+                      const Arguments& arguments) {
+  HeldOutData data{task.open_held_out(model.tokenizers(), use_of(arguments))};
+  if (data.sets.empty())
+    throw InputError("there is nothing to evaluate; see {}", task.held_out_keys(use_of(arguments)));
+  refuse_idle_options(task, data.sets.front(), arguments);
   if (arguments.has("ref") && data.sets.size() > 1)
     throw InputError("--ref needs a single set, and there are {}", data.sets.size());
   if (arguments.has("tokenize")) scores::bleu_tokenizer_named(arguments.text("tokenize"));
-  const data::AlignedFiles& files = test ? config.translation.test : config.translation.validation;
-  for (std::size_t i = 0; config.translates() && i < data.sets.size(); ++i)
-    data.references.push_back(references_of(data.sets[i], files.targets[i], arguments));
+  for (const tasks::HeldOut& set : data.sets) {
+    if (!arguments.has("predictions")) task.require_some_result(set);
+    if (!set.references.empty()) data.references.push_back(references_of(set, arguments));
+  }
   return data;
 }
 
 void save_outputs(const tasks::Task& task, const HeldOutData& data,
                   const std::vector<tasks::SetResult>& results, const Arguments& arguments) {
   for (std::size_t i = 0; i < results.size(); ++i) {
-    task.save_outputs(data.sets[i], results[i],
-                      arguments.has("test") ? tasks::Use::test : tasks::Use::validation);
+    task.save_outputs(data.sets[i], results[i], use_of(arguments));
     if (arguments.has("predictions"))
       note("Wrote {} to {}", counted(data.sets[i].size, "prediction"),
-           tasks::write_submission(data.sets[i], results[i], arguments.text("predictions")));
+           task.write_submission(data.sets[i], results[i], arguments.text("predictions")));
   }
 }
 
@@ -82,11 +79,11 @@ void report(const generate::LoadedModel& model, const tasks::Task& task, const H
   for (std::size_t i = 0; i < results.size(); ++i) {
     const tasks::SetResult& result = results[i];
     Json& set = sets.emplace_back(
-        Json{{"name", result.label}, {"samples", result.samples}, {"loss", result.loss()}});
+        Json{{"name", result.name}, {"samples", result.samples}, {"loss", result.loss()}});
     all["samples"] = all.value("samples", Index{0}) + result.samples;
-    text.push_back(fmt::format("{}{}loss {:.4f}  ", result.label, result.label.empty() ? "" : ": ",
+    text.push_back(fmt::format("{}{}loss {:.4f}  ", result.name, result.name.empty() ? "" : ": ",
                                result.loss()));
-    if (!model.config().translates()) {
+    if (data.references.empty()) {
       for (const auto& [name, score] : result.scores) {
         set[name] = score;
         all[name] = all.value(name, 0.0) + score / static_cast<double>(results.size());
@@ -114,7 +111,7 @@ void report(const generate::LoadedModel& model, const tasks::Task& task, const H
   print_result("{}", join(text, "\n"));
 }
 
-int run(const Arguments& arguments, const parallel::Communicator& world) {
+int run_evaluate(const Arguments& arguments, const parallel::Communicator& world) {
   const std::string held_out = arguments.has("test") ? "test" : "val";
   const generate::LoadedModel model(
       arguments.subject("a checkpoint or a run directory"),
@@ -129,10 +126,7 @@ int run(const Arguments& arguments, const parallel::Communicator& world) {
                                        data.sets, [] { return false; });
   world.on_first_rank([&] {
     save_outputs(*task, data, results.value(), arguments);
-    const auto is_scored = [](const tasks::HeldOut& set) {
-      return !set.examples || set.examples->labelled();
-    };
-    if (std::ranges::all_of(data.sets, is_scored))
+    if (std::ranges::all_of(data.sets, &tasks::HeldOut::has_labels))
       report(model, *task, data, results.value(), arguments);
   });
   return exit_status::done;
@@ -141,24 +135,24 @@ int run(const Arguments& arguments, const parallel::Communicator& world) {
 }  // namespace
 
 Command evaluate_command() {
-  return {
-      "evaluate",
-      "CHECKPOINT [key=value ...] [--test] [--json]",
-      "Gives a model's loss and scores on its validation or test data",
-      R"(
+  return {.name = "evaluate",
+          .usage = "CHECKPOINT [key=value ...] [--test] [--json]",
+          .summary = "Gives a model's loss and scores on its validation or test data",
+          .details = R"(
 The data is that of the checkpoint's own deck, unless keys name other files. Each file or pair of
 files is scored, and so is their mean. It works in any layout.
 
   proa evaluate runs/nmt --test --beam 4 model.test_ds.src_file_name=a.en model.test_ds.tgt_file_name=a.de
   proa evaluate runs/mrpc --test --predictions submission)",
-      with_search_options(
-          {{"test", "", "use test_ds, or a blend's test split"},
-           {"predictions", "DIR", "GLUE: write the answers there, in the format of a submission"},
-           {"ref", "FILE...", "further references, line by line"},
-           {"tokenize", "NAME",
-            "for BLEU: 13a, intl, zh or char (default by the target's language)"},
-           {"json", "", "print JSON"}}),
-      run};
+          .options = with_search_options(
+              {{"test", "", "use test_ds, or a blend's test split"},
+               {"predictions", "DIR",
+                "GLUE: write the predictions there, in the format of a submission"},
+               {"ref", "FILE...", "further references, line by line"},
+               {"tokenize", "NAME",
+                "for BLEU: 13a, intl, zh or char (default by the target's language)"},
+               {"json", "", "print JSON"}}),
+          .run = run_evaluate};
 }
 
 }  // namespace proa::cli

@@ -49,30 +49,30 @@ int on_one_rank(const Arguments& arguments, const parallel::Communicator& world)
 }  // namespace
 
 Command import_command() {
-  return {"import",
-          "SOURCE [key=value ...] -o CHECKPOINT",
-          "Reads a model of NeMo, transformers or DeepSpeed",
-          R"(
+  return {.name = "import",
+          .usage = "SOURCE [key=value ...] -o CHECKPOINT",
+          .summary = "Reads a model of NeMo, transformers or DeepSpeed",
+          .details = R"(
 SOURCE is a .nemo archive, NeMo's .ckpt or its folder, a checkpoint of DeepSpeed's BERT, or a
 transformers folder of T5, mT5, BART, Blenderbot or BERT. Overrides correct its settings, or name
 a tokenizer that it lacks. To train on, give SOURCE itself as model.restore_from_path.
 
   proa import t5-small -o t5-small.h5)",
-          {{"output,o", "CHECKPOINT", "the file to write"}},
-          on_one_rank<import_model>};
+          .options = {{"output,o", "CHECKPOINT", "the file to write"}},
+          .run = on_one_rank<import_model>};
 }
 
 Command export_command() {
-  return {"export",
-          "CHECKPOINT -o DIR",
-          "Writes a folder that transformers loads",
-          R"(
+  return {.name = "export",
+          .usage = "CHECKPOINT -o DIR",
+          .summary = "Writes a folder that transformers loads",
+          .details = R"(
 CHECKPOINT may also be a run directory, or anything that `proa import` takes. `proa plan` says
 before training whether a deck can be exported.
 
   proa export runs/nmt -o nmt-for-transformers)",
-          {{"output,o", "DIR", "the folder to make"}},
-          on_one_rank<export_model>};
+          .options = {{"output,o", "DIR", "the folder to make"}},
+          .run = on_one_rank<export_model>};
 }
 
 }  // namespace proa::cli

@@ -86,14 +86,14 @@ void inspect(const Arguments& arguments) {
 }  // namespace
 
 Command inspect_command() {
-  return {"inspect",
-          "CHECKPOINT [--verify] [--json]",
-          "Shows what a checkpoint holds",
-          "\n  proa inspect runs/demo/checkpoints/last.h5 --verify",
-          {{"verify", "", "read everything and check every checksum"},
-           {"tensors", "", "also list the tensors"},
-           {"json", "", "print JSON, with the deck and the tensors"}},
-          [](const Arguments& arguments, const parallel::Communicator& world) {
+  return {.name = "inspect",
+          .usage = "CHECKPOINT [--verify] [--json]",
+          .summary = "Shows what a checkpoint holds",
+          .details = "\n  proa inspect runs/demo/checkpoints/last.h5 --verify",
+          .options = {{"verify", "", "read everything and check every checksum"},
+                      {"tensors", "", "also list the tensors"},
+                      {"json", "", "print JSON, with the deck and the tensors"}},
+          .run = [](const Arguments& arguments, const parallel::Communicator& world) {
             world.on_first_rank([&] { inspect(arguments); });
             return exit_status::done;
           }};

@@ -6,12 +6,12 @@
 namespace proa::cli {
 
 Command keys_command() {
-  return {"keys",
-          "",
-          "Lists every deck key, with its default and meaning",
-          "\n  proa keys | grep dropout",
-          {},
-          [](const Arguments& /*arguments*/, const parallel::Communicator& /*world*/) {
+  return {.name = "keys",
+          .usage = "",
+          .summary = "Lists every deck key, with its default and meaning",
+          .details = "\n  proa keys | grep dropout",
+          .options = {},
+          .run = [](const Arguments& /*arguments*/, const parallel::Communicator& /*world*/) {
             console::write_result(deck::key_reference());
             return exit_status::done;
           }};

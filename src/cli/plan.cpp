@@ -40,13 +40,13 @@ Json as_json(const deck::Node& node) {
   return items;
 }
 
-int run(const Arguments& arguments, const parallel::Communicator& /*world*/) {
+int run_plan(const Arguments& arguments, const parallel::Communicator& /*world*/) {
   const DeckArguments source(arguments);
   if (arguments.has("json") && (arguments.has("samples") || arguments.has("blocks")))
     throw InputError("--samples and --blocks print text, and do not go with --json");
   if (arguments.has("composed")) {
-    const deck::Node file = deck::compose_file(source.path),
-                     deck = deck::compose_deck(file, source.overrides);
+    const deck::Node file = deck::compose_file(source.path);
+    const deck::Node deck = deck::compose_deck(file, source.overrides);
     const bool still_bare = !file.child("model") && deck.child("model") && deck.keys.size() == 1;
     const deck::Node& shown = still_bare ? deck.items.front() : deck;
     arguments.has("json") ? print_json(as_json(shown))
@@ -64,14 +64,15 @@ int run(const Arguments& arguments, const parallel::Communicator& /*world*/) {
         "machine` writes");
   const model::Model model(config.model, rows_to_plan(arguments, deck),
                            {0, static_cast<int>(config.layout.tensor)});
-  const PlanReport report{deck,
-                          model,
-                          ranks,
-                          arguments.has("machine")
-                              ? std::optional(plan::read_hardware(arguments.text("machine")))
-                              : std::nullopt,
-                          arguments.has("json"),
-                          arguments.text("trace", "")};
+  const PlanReport report{
+      .deck = deck,
+      .model = model,
+      .ranks = ranks,
+      .machine = arguments.has("machine")
+                     ? std::optional(plan::read_hardware(arguments.text("machine")))
+                     : std::nullopt,
+      .json = arguments.has("json"),
+      .trace_path = arguments.text("trace", "")};
 
   train::note_deck_remarks(deck);
   try {
@@ -91,15 +92,15 @@ int run(const Arguments& arguments, const parallel::Communicator& /*world*/) {
 
 Command plan_command() {
   return {
-      "plan",
-      "DECK [key=value ...] [--ranks N] [--vocab-size V] [--json]",
-      "Checks a deck and shows its parameters, work, stages and memory",
-      R"(
+      .name = "plan",
+      .usage = "DECK [key=value ...] [--ranks N] [--vocab-size V] [--json]",
+      .summary = "Checks a deck and shows its parameters, work, stages and memory",
+      .details = R"(
 It allocates no model. Work and memory are those of the deck's longest samples. Given a machine,
 it simulates a step, and --search ranks the layouts that fit.
 
   proa plan inputs/mt5-3b.yaml --ranks 160 --vocab-size 250112 --machine machines/h100.yaml --search)",
-      with_deck_options(
+      .options = with_deck_options(
           {{"ranks", "N", "ranks of the job; by default, those of one replica"},
            {"vocab-size", "V", "the embedding's rows, so that no tokenizer is needed"},
            {"machine", "FILE", "a description of the hardware, as `proa machine` writes it"},
@@ -109,7 +110,7 @@ it simulates a step, and --search ranks the layouts that fit.
            {"samples", "N", "also read the data: show each corpus's epochs, and N samples"},
            {"blocks", "", "also list the blocks, as model.pipeline_cuts numbers them"},
            {"composed", "", "only print the deck after defaults, overrides and interpolation"}}),
-      run};
+      .run = run_plan};
 }
 
 }  // namespace proa::cli

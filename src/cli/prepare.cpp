@@ -21,7 +21,7 @@ tokenizer::TokenizerFiles tokenizer_files(const std::string& path, const Argumen
   return convert::open_pretrained(request).tokenizers.source.files();
 }
 
-int run(const Arguments& arguments, const parallel::Communicator& world) {
+int run_prepare(const Arguments& arguments, const parallel::Communicator& world) {
   data::Preparation job{.files = document_files(arguments),
                         .prefix = arguments.text("output"),
                         .keeps_blanks = arguments.has("keep-blank"),
@@ -45,15 +45,15 @@ int run(const Arguments& arguments, const parallel::Communicator& world) {
 
 Command prepare_command() {
   return {
-      "prepare",
-      "--input FILE... --tokenizer MODEL -o PREFIX",
-      "Tokenizes text into a Megatron corpus, PREFIX.bin and PREFIX.idx",
-      R"(
+      .name = "prepare",
+      .usage = "--input FILE... --tokenizer MODEL -o PREFIX",
+      .summary = "Tokenizes text into a Megatron corpus, PREFIX.bin and PREFIX.idx",
+      .details = R"(
 It uses all its threads and ranks, and writes the same bytes however many there are. Blank documents
 are left out. A deck names the result by its PREFIX in model.data.data_prefix.
 
   proa prepare --input wiki.jsonl.zst --tokenizer en-de.model -o corpora/wiki)",
-      with_document_options(
+      .options = with_document_options(
           {{"tokenizer", "MODEL",
             "a model, tokenizer.json, vocab.txt or vocab.json; or a trained model, for its own"},
            {"merges", "FILE", "the merges.txt that goes with a vocab.json"},
@@ -63,7 +63,7 @@ are left out. A deck names the result by its PREFIX in model.data.data_prefix.
            {"keep-blank", "", "keep blank lines, as one side of a translation corpus must"},
            {"split-sentences", "", "record where sentences start"},
            {"language", "CODE", "whose abbreviations do not end a sentence (default en)"}}),
-      run};
+      .run = run_prepare};
 }
 
 }  // namespace proa::cli

@@ -18,19 +18,19 @@ void score(const Arguments& arguments) {
 }  // namespace
 
 Command score_command() {
-  return {"score",
-          "--hyp FILE --ref FILE... [--json]",
-          "Scores translations with BLEU, chrF and chrF++",
-          R"(
+  return {.name = "score",
+          .usage = "--hyp FILE --ref FILE... [--json]",
+          .summary = "Scores translations with BLEU, chrF and chrF++",
+          .details = R"(
 The scores are sacreBLEU's under the signatures that are printed: cased, and with no Unicode
 normalisation. Give plain text, not tokens.
 
   proa translate runs/demo -i test.en | proa score --hyp - --ref test.de)",
-          {{"hyp", "FILE", "the translations; - is standard input"},
-           {"ref", "FILE...", "one or more references, line by line"},
-           {"tokenize", "NAME", "for BLEU: 13a (the default), intl, zh or char"},
-           {"json", "", "print JSON"}},
-          [](const Arguments& arguments, const parallel::Communicator& world) {
+          .options = {{"hyp", "FILE", "the translations; - is standard input"},
+                      {"ref", "FILE...", "one or more references, line by line"},
+                      {"tokenize", "NAME", "for BLEU: 13a (the default), intl, zh or char"},
+                      {"json", "", "print JSON"}},
+          .run = [](const Arguments& arguments, const parallel::Communicator& world) {
             world.on_first_rank([&] { score(arguments); });
             return exit_status::done;
           }};

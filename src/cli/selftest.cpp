@@ -30,7 +30,7 @@ std::vector<TwinCheck> run_checks(const parallel::ComputeContext& context,
   return checks;
 }
 
-int run(const Arguments& arguments, const parallel::Communicator& world) {
+int run_selftest(const Arguments& arguments, const parallel::Communicator& world) {
   const parallel::ComputeContext context(world);
   const std::vector<TwinCheck> checks = run_checks(context, world);
   std::vector<std::string> failed,
@@ -57,16 +57,16 @@ int run(const Arguments& arguments, const parallel::Communicator& world) {
 }  // namespace
 
 Command selftest_command() {
-  return {"selftest",
-          "[--json]",
-          "Checks the fast kernels and the communicators on this hardware",
-          R"(
+  return {.name = "selftest",
+          .usage = "[--json]",
+          .summary = "Checks the fast kernels and the communicators on this hardware",
+          .details = R"(
 Every rank compares each tuned kernel with its portable twin, and the worst error is shown. On
 several ranks it also checks the transport between them. Run it on a new kind of node.
 
   mpirun -np 4 proa selftest)",
-          {{"json", "", "print JSON"}},
-          run};
+          .options = {{"json", "", "print JSON"}},
+          .run = run_selftest};
 }
 
 }  // namespace proa::cli

@@ -8,7 +8,7 @@
 namespace proa::cli {
 namespace {
 
-int run(const Arguments& arguments, const parallel::Communicator& world) {
+int run_tokenizer(const Arguments& arguments, const parallel::Communicator& world) {
   const tokenizer::TokenizerRecipe recipe{
       .vocabulary = arguments.count("vocab-size"),
       .algorithm = arguments.text("algorithm", "bpe"),
@@ -32,20 +32,20 @@ int run(const Arguments& arguments, const parallel::Communicator& world) {
 }  // namespace
 
 Command tokenizer_command() {
-  return {"tokenizer",
-          "--input FILE... --vocab-size V -o MODEL",
-          "Trains a SentencePiece model",
-          R"(
+  return {.name = "tokenizer",
+          .usage = "--input FILE... --vocab-size V -o MODEL",
+          .summary = "Trains a SentencePiece model",
+          .details = R"(
 Its ids are unk 0, bos 1, eos 2 and pad 3. Sentinels are added when a run starts.
 
   proa tokenizer --input en.txt de.txt --vocab-size 8000 -o en-de.model)",
-          with_document_options(
+          .options = with_document_options(
               {{"vocab-size", "V", "the number of pieces"},
                {"output,o", "MODEL", "the file to write"},
                {"algorithm", "NAME", "bpe (default) or unigram"},
                {"coverage", "SHARE", "characters that get a piece (default 1; try 0.9995 for CJK)"},
                {"sample-size", "N", "train on at most this many sentences (default 5000000)"}}),
-          run};
+          .run = run_tokenizer};
 }
 
 }  // namespace proa::cli

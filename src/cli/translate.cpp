@@ -127,7 +127,7 @@ Lines read_targets(LineFeed& feed, const Lines& sources, Index first_line) {
   return targets;
 }
 
-int run(const Arguments& arguments, const parallel::Communicator& world) {
+int run_translate(const Arguments& arguments, const parallel::Communicator& world) {
   refuse_idle_options(arguments);
   const std::vector<std::string> overrides = model_overrides(arguments);
   const std::string& checkpoint = arguments.subject("a checkpoint or a run directory");
@@ -173,15 +173,15 @@ int run(const Arguments& arguments, const parallel::Communicator& world) {
 
 Command translate_command() {
   return {
-      "translate",
-      "CHECKPOINT [key=value ...] [-i FILE] [-o FILE] [--beam N]",
-      "Turns text into text, one line out for each line in; also called generate",
-      R"(
+      .name = "translate",
+      .usage = "CHECKPOINT [key=value ...] [-i FILE] [-o FILE] [--beam N]",
+      .summary = "Turns text into text, one line out for each line in; also called generate",
+      .details = R"(
 CHECKPOINT is a file, or a run directory, whose best checkpoint is used. It works in any layout, and
 answers a pipe's lines as they come. A pre-trained model fills in <extra_id_0>, <extra_id_1> and so on.
 
   echo "Click OK." | proa translate runs/demo --beam 4)",
-      with_search_options(
+      .options = with_search_options(
           {{"input,i", "FILE", "text, plain or gzip (default standard input)"},
            {"output,o", "FILE",
             "the file to write, gzipped if named .gz (default standard output)"},
@@ -195,7 +195,7 @@ answers a pipe's lines as they come. A pre-trained model fills in <extra_id_0>, 
            {"top-p", "P", "sample, from the likeliest that hold this much probability"},
            {"temperature", "T", "sample, with the logits divided by T"},
            {"seed", "N", "of sampling (default 0)"}}),
-      run};
+      .run = run_translate};
 }
 
 }  // namespace proa::cli

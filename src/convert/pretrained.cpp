@@ -46,7 +46,7 @@ PretrainedModel open_file(const std::string& path, const PretrainedRequest& requ
 }
 
 /// Lists the parameters by layer, so that a weight and its bias appear once, as in "head/pooler".
-std::string layer_names(const std::vector<std::string>& parameters) {
+std::string list_layers(const std::vector<std::string>& parameters) {
   std::set<std::string> layers;
   for (const std::string& name : parameters)
     layers.insert(replaced(replaced(name, "/weight", ""), "/bias", ""));
@@ -110,8 +110,8 @@ void load_pretrained(const PretrainedModel& model, model::Stage& stage) {
     left.erase(parameter->spec.name);
   std::vector<std::string> unused;
   for (const auto& [name, weight] : left) unused.push_back(name);
-  note("Starting from {}{}{}", model.path, fresh.empty() ? "" : "\n  new: " + layer_names(fresh),
-       unused.empty() ? "" : "\n  left out: " + layer_names(unused));
+  note("Starting from {}{}{}", model.path, fresh.empty() ? "" : "\n  new: " + list_layers(fresh),
+       unused.empty() ? "" : "\n  left out: " + list_layers(unused));
 }
 
 void save_pretrained(const PretrainedModel& model, const std::string& path) {

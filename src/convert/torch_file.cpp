@@ -111,10 +111,10 @@ void TorchFile::read_stream() {
   Index place = std::ssize(file_.bytes) - std::ssize(keys.rest());
   for (const io::Pickled* key : keys.value().as(Kind::list).items) {
     Index count = -1;
-    const Index first = place + Index{sizeof count}, room = std::ssize(file_.bytes) - first;
-    if (room >= 0) std::memcpy(&count, &file_.bytes[place], sizeof count);
+    const Index first = place + Index{sizeof count}, bytes_left = std::ssize(file_.bytes) - first;
+    if (bytes_left >= 0) std::memcpy(&count, &file_.bytes[place], sizeof count);
     const Index width = element_bytes[key->text];
-    if (count < 0 || width == 0 || count > room / width) throw InputError("it is cut short");
+    if (count < 0 || width == 0 || count > bytes_left / width) throw InputError("it is cut short");
     storages_[std::string(key->text)] = {first, count * width};
     place = first + count * width;
   }
@@ -129,12 +129,12 @@ io::StoredTensor TorchFile::tensor_of(std::string name, const io::Pickled& call)
   const io::Pickled &arguments = plain.at(1), &id = arguments.at(0).as(Kind::reference).at(0);
   const auto storage = storages_.find(id.at(2).text);
   if (storage == storages_.end()) throw InputError("the data of {:?} is missing", name);
-  return {std::move(name),
-          storage_kind(id).type,
-          integers_of(arguments.at(2)),
-          integers_of(arguments.at(3)),
-          arguments.at(1).as(Kind::integer).integer,
-          file_.member("", storage->second)};
+  return {.name = std::move(name),
+          .type = storage_kind(id).type,
+          .shape = integers_of(arguments.at(2)),
+          .strides = integers_of(arguments.at(3)),
+          .offset = arguments.at(1).as(Kind::integer).integer,
+          .storage = file_.member("", storage->second)};
 }
 
 io::TensorFile TorchFile::tensors() const {

@@ -59,6 +59,10 @@ Index Config::target_length() const {
   return translates() ? translation.train.longest : pretraining.target_length;
 }
 
+Index Config::generation_limit(Index source_tokens) const {
+  return translates() ? source_tokens + decoding.margin : target_length();
+}
+
 Index Config::samples_per_step() const {
   if (!takes_batches()) return trainer.global_batch;
   return translation.batches_per_step *

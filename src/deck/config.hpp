@@ -35,7 +35,7 @@ enum class ScheduleName {
 };
 
 /// A phase of a learning-rate schedule, given in steps or as a fraction of the run.
-struct Stretch {
+struct SchedulePhase {
   std::optional<Index> steps;
   std::optional<double> ratio;
 
@@ -44,8 +44,8 @@ struct Stretch {
 
 struct ScheduleConfig {
   ScheduleName name = ScheduleName::constant;
-  double min_rate = 0;
-  Stretch warmup, constant, hold;
+  double min_learning_rate = 0;
+  SchedulePhase warmup, constant, hold;
   double power = 1;
   double decay_rate = 0.5;
   Index model_width = 0;
@@ -59,7 +59,7 @@ enum class OptimizerName { adamw, lamb, adafactor };
 struct OptimizerConfig {
   OptimizerName name = OptimizerName::adamw;
   /// The peak learning rate.
-  double rate = 1e-4;
+  double learning_rate = 1e-4;
   std::vector<double> betas{0.9, 0.999};
   double epsilon = 1e-8;
   double weight_decay = 0;
@@ -153,8 +153,9 @@ enum class PairStorage { text_memmap, bin_memmap, text, tarred };
 enum class PairSampling { temperature, given, round_robin };
 
 struct TranslationConfig {
-  data::AlignedFiles train{"model.train_ds"}, validation{"model.validation_ds"},
-      test{"model.test_ds"};
+  data::AlignedFiles train{"model.train_ds"};
+  data::AlignedFiles validation{"model.validation_ds"};
+  data::AlignedFiles test{"model.test_ds"};
   PairStorage storage = PairStorage::text_memmap;
   std::optional<bool> asks_for_tars;
   std::vector<std::string> tar_metadata;
@@ -174,8 +175,8 @@ struct TranslationConfig {
   /// Each list has one language for all corpora, or one for each corpus.
   std::vector<std::string> source_languages, target_languages;
   bool shared_tokenizer = true;
-  TokenizerConfig source_tokenizer{"model.encoder_tokenizer"},
-      target_tokenizer{"model.decoder_tokenizer"};
+  TokenizerConfig source_tokenizer{"model.encoder_tokenizer"};
+  TokenizerConfig target_tokenizer{"model.decoder_tokenizer"};
 
   /// Whether a step takes whole batches, rather than a number of sentences.
   bool batched() const { return storage == PairStorage::text || storage == PairStorage::tarred; }
@@ -215,8 +216,9 @@ struct ExampleFiles {
 enum class PromptStyle { automatic, nemo, t5 };
 
 struct FineTuningConfig {
-  ExampleFiles train{{"model.data.train_ds"}}, validation{{"model.data.validation_ds"}},
-      test{{"model.data.test_ds"}};
+  ExampleFiles train{{"model.data.train_ds"}};
+  ExampleFiles validation{{"model.data.validation_ds"}};
+  ExampleFiles test{{"model.data.test_ds"}};
   bool shuffle = true;
   PromptStyle prompts = PromptStyle::automatic;
   std::vector<std::string> languages;
@@ -248,10 +250,17 @@ struct BenchConfig {
 
 enum class TaskKind { pretraining, translation, fine_tuning };
 
+/// Whether the deck itself gives these settings, for which something else may otherwise decide.
+struct GivenSettings {
+  bool heads = false;
+  bool global_batch = false;
+};
+
 struct Config {
   TaskKind task = TaskKind::pretraining;
   /// Whether the deck lacks `model.encoder` or `model.decoder`, as before NeMo 1.11.
   bool flat = false;
+  GivenSettings given;
   model::ModelConfig model;
   parallel::LayoutConfig layout;
   parallel::ComputeConfig compute;
@@ -277,6 +286,8 @@ struct Config {
   const TokenizerConfig& tokenizer() const {
     return translates() ? translation.source_tokenizer : pretraining.tokenizer;
   }
+  /// Whether each source starts with the tag of its target's language.
+  bool tags_languages() const { return translates() && translation.tags_languages(); }
   bool takes_batches() const { return translates() && translation.batched(); }
   /// How many items a step draws from the corpora. They are whole batches if `takes_batches`, and
   /// otherwise samples.
@@ -288,6 +299,8 @@ struct Config {
   /// The longest source and target of a training sample.
   Index source_length() const;
   Index target_length() const;
+  /// The most tokens to generate for a source of this length, unless a command says otherwise.
+  Index generation_limit(Index source_tokens) const;
   double seconds_between_saves() const;
 };
 

@@ -6,6 +6,7 @@
 #include "base/words.hpp"
 #include "deck/checks.hpp"
 #include "deck/deepspeed.hpp"
+#include "deck/keys/deck_kind.hpp"
 #include "deck/keys/key_reader.hpp"
 #include "deck/keys/schema.hpp"
 #include "deck/pretrained_settings.hpp"
@@ -25,27 +26,6 @@ Node with_model_section(Node file) {
   Node deck = Node::map();
   deck.entry("model") = std::move(file);
   return deck;
-}
-
-bool is_section(const Node& deck, std::string_view path) {
-  const Node* node = deck.find(path);
-  return node && !node->is(Node::Kind::null);
-}
-
-TaskKind task_of(const Node& deck) {
-  constexpr std::array tasks{std::pair{"model.train_ds", "translation"},
-                             std::pair{"model.data.data_prefix", "pre-training"},
-                             std::pair{"model.data.train_ds", "fine-tuning"}};
-  for (const auto* one = tasks.begin(); one != tasks.end(); ++one)
-    for (const auto* other = one + 1; other != tasks.end(); ++other)
-      if (is_section(deck, one->first) && is_section(deck, other->first))
-        throw InputError("{}: {} asks for {}, and {} for {}; remove one",
-                         deck.find(one->first)->origin, one->first, one->second, other->first,
-                         other->second);
-  if (is_section(deck, "model.data.train_ds")) return TaskKind::fine_tuning;
-  return is_section(deck, "model.train_ds") || is_section(deck, "model.encoder_tokenizer")
-             ? TaskKind::translation
-             : TaskKind::pretraining;
 }
 
 /// Gives fixed values to the settings that do not apply to this kind of model, whatever the deck
@@ -69,12 +49,15 @@ void settle_encoder_only(Config& config) {
 
 Deck read_tree(const Node& tree, bool flat) {
   Deck deck;
-  deck.config.flat = flat;
-  deck.config.task = task_of(tree);
-  const Node* objective = tree.find("model.data.dataset_type");
-  deck.config.model.encoder_only = objective && objective->text == "bert";
-  read_keys(tree, declare_keys(deck.config), deck);
-  settle_encoder_only(deck.config);
+  Config& config = deck.config;
+  config.flat = flat;
+  config.task = task_of(tree);
+  config.model.encoder_only = pretrains_bert(tree);
+  const std::deque<Key> keys = declare_keys(config);
+  read_keys(tree, keys, deck);
+  config.given = {.heads = gives_value(tree, keys, &config.model.encoder.heads),
+                  .global_batch = gives_value(tree, keys, &config.trainer.global_batch)};
+  settle_encoder_only(config);
   return deck;
 }
 
@@ -88,14 +71,13 @@ std::vector<std::string> add_deepspeed_file(const std::string& path, Node& tree)
   }
 }
 
-void derive_global_batch(const Node& tree, Index ranks, Deck& deck) {
+void derive_global_batch(Index ranks, Deck& deck) {
   TrainerConfig& trainer = deck.config.trainer;
   const parallel::LayoutConfig& layout = deck.config.layout;
   if (trainer.accumulated_batches == 1) return;
   const Index replicas = std::max<Index>(ranks / (layout.tensor * layout.pipeline), 1);
   const Index derived = layout.micro_batch * trainer.accumulated_batches * replicas;
-  deck.global_batch_derived = !is_section(tree, "model.global_batch_size") &&
-                              !is_section(tree, "model.data.train_ds.global_batch_size");
+  deck.global_batch_derived = !deck.config.given.global_batch;
   if (!deck.global_batch_derived && trainer.global_batch != derived)
     throw InputError(
         "trainer.accumulate_grad_batches = {} makes a global batch of {} on {}, but "
@@ -156,7 +138,7 @@ Node compose_deck(Node file, const std::vector<std::string>& overrides) {
 Deck read_deck(Node file, const std::vector<std::string>& overrides, Index ranks,
                const PretrainedSettings& pretrained) {
   file = with_model_section(std::move(file));
-  const bool flat = !is_section(file, "model.encoder") || !is_section(file, "model.decoder");
+  const bool flat = is_flat(file);
   Node tree = compose_deck(std::move(file), overrides);
   const Config asking = read_tree(tree, flat).config;
   std::vector<std::string> idle, replaced;
@@ -169,7 +151,7 @@ Deck read_deck(Node file, const std::vector<std::string>& overrides, Index ranks
   if (!replaced.empty())
     deck.notes.push_back(fmt::format("The pretrained model changes\n  {}", join(replaced, "\n  ")));
   check_config(deck, ranks);
-  derive_global_batch(tree, ranks, deck);
+  derive_global_batch(ranks, deck);
   return deck;
 }
 
@@ -183,11 +165,10 @@ std::string resolved_deck(const Config& config, LayoutKeys layout) {
   for (const Key& key : declare_keys(bound)) {
     if (!key.write || !key.applies()) continue;
     if (key.role == Key::Role::layout && layout == LayoutKeys::left_out) continue;
+    // Omitting this duplicate lets one override of model.global_batch_size change both keys.
+    if (key.field == &bound.translation.train_global_batch) continue;
     deck.entry_at(key.path) = key.write();
   }
-  // Omitting this duplicate lets one override of model.global_batch_size change both keys.
-  if (Node* pairs = deck.find("model.train_ds"); pairs && pairs->child("global_batch_size"))
-    pairs->erase("global_batch_size");
   return to_yaml(deck);
 }
 

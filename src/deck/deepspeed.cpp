@@ -131,8 +131,8 @@ std::vector<std::string> merge_deepspeed(const Node& file, const std::deque<Key>
                                          Node& tree) {
   Merger merger(keys, tree);
   merger.merge(file, "");
-  const Node* narrow = file.find("fp16.enabled");
-  if (narrow && narrow->integer != 0 && !tree.find("model.native_amp_init_scale"))
+  const Node* fp16 = file.find("fp16.enabled");
+  if (fp16 && fp16->integer != 0 && !tree.find("model.native_amp_init_scale"))
     tree.entry_at("model.native_amp_init_scale") = Node::of(0x1p16);  // DeepSpeed's default
   return merger.idle;
 }

@@ -10,10 +10,12 @@ namespace proa::deck {
 const std::vector<GlueTask>& glue_tasks() {
   using Words = std::vector<std::string>;
   using Metrics = std::vector<scores::Metric>;
-  static const Words pair{"sentence1", "sentence2"}, binary{"0", "1"},
-      two_way{"entailment", "not_entailment"}, three_way{"contradiction", "entailment", "neutral"};
-  static const Metrics accuracy{scores::Metric::accuracy},
-      with_f1{scores::Metric::accuracy, scores::Metric::f1};
+  static const Words pair{"sentence1", "sentence2"};
+  static const Words binary{"0", "1"};
+  static const Words two_way{"entailment", "not_entailment"};
+  static const Words three_way{"contradiction", "entailment", "neutral"};
+  static const Metrics accuracy{scores::Metric::accuracy};
+  static const Metrics with_f1{scores::Metric::accuracy, scores::Metric::f1};
   static const std::vector<GlueTask> tasks{
       {"cola", "CoLA", {"sentence"}, "label", binary, {scores::Metric::matthews}},
       {"sst-2", "SST-2", {"sentence"}, "label", binary, accuracy},

@@ -27,7 +27,7 @@ std::vector<std::string> inherit_settings(Config pretrained, Node& tree) {
   std::vector<std::string> replaced;
   for (const Key& key : declare_keys(pretrained)) {
     const bool inherits = key.inheritance != Key::Inheritance::none ||
-                          (own_dropout && key.path == "model.embedding_dropout");
+                          (own_dropout && key.field == &model.embedding_dropout);
     if (!inherits || !key.applies()) continue;
     const Given given = look_up(tree, key);
     if (given.is_set() && key.inheritance != Key::Inheritance::always) continue;

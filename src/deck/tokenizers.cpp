@@ -49,6 +49,13 @@ std::vector<TokenizerConfig> sides_of(const Config& config) {
   return {data.source_tokenizer, data.target_tokenizer};
 }
 
+bool is_trained(const TokenizerConfig& settings, const Config& config) {
+  const bool trainable = settings.library == TokenizerLibrary::sentencepiece ||
+                         settings.library == TokenizerLibrary::yttm;
+  return config.translates() && !config.pretrained.named() && config.translation.reads_text() &&
+         trainable && settings.path().empty();
+}
+
 std::string file_key(const TokenizerConfig& settings) {
   return settings.section +
          (settings.library == TokenizerLibrary::megatron ? ".vocab_file" : ".model");
@@ -96,7 +103,7 @@ tokenizer::Tokenizers with_task_tokens(const std::vector<tokenizer::Tokenizer>& 
   both.source.add_translation_tokens();
   if (sides.back().files() != sides.front().files())
     both.second.emplace(sides.back()).add_translation_tokens();
-  if (config.translates() && config.translation.tags_languages())
+  if (config.tags_languages())
     for (const std::string& language : config.translation.target_languages)
       both.source.add_language_tag(language);
   return both;

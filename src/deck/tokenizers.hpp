@@ -13,6 +13,9 @@ using ArchiveReader = std::function<std::string(const std::string& member)>;
 
 /// Returns the source tokenizer's settings, followed by the target's unless the two are shared.
 std::vector<TokenizerConfig> sides_of(const Config& config);
+
+/// Whether the run trains this tokenizer on its own text, because the deck names no file for it.
+bool is_trained(const TokenizerConfig& settings, const Config& config);
 /// The key that names the main file.
 std::string file_key(const TokenizerConfig& settings);
 

@@ -74,9 +74,10 @@ class Searcher {
   std::vector<Candidate> next_candidates() {
     const model::HeadOutputs outputs = decoder_.step();
     std::vector<Candidate> candidates(live_.size() * per_row());
-    if (position_ == 0 && tokens_.forced_first >= 0) {
+    if (position_ < std::ssize(tokens_.forced_prefix)) {
+      const Token forced = tokens_.forced_prefix[position_];
       for (Index i = 0; i < std::ssize(candidates); ++i)
-        candidates[i] = {search_.sampling || i % per_row() == 0 ? tokens_.forced_first : -1, 0};
+        candidates[i] = {search_.sampling || i % per_row() == 0 ? forced : -1, 0};
       return candidates;
     }
     if (pipeline_.position().last())
@@ -142,7 +143,7 @@ class Searcher {
 
   const parallel::Communicator& pipeline_;
   const std::vector<Prompt>& prompts_;
-  DecodingTokens tokens_;
+  const DecodingTokens& tokens_;
   const Search& search_;
   StepDecoder decoder_;
   /// The decoder's rows, in order of prompt.

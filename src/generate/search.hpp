@@ -12,9 +12,8 @@ struct DecodingTokens {
   Token eos = 0;
   /// The tokenizer's size. Embedding rows from here on are padding, and are never generated.
   Index count = 0;
-  /// If not negative, every output starts with this token, which adds nothing to its log
-  /// probability.
-  Token forced_first = -1;
+  /// Every output starts with these tokens, which add nothing to its log probability.
+  Tokens forced_prefix;
 };
 
 /// Beam search as in NeMo: a finished hypothesis stays in the beam until better ones displace it,

@@ -44,17 +44,17 @@ Translator::Translator(const model::Stage& stage, const deck::Config& config,
   if (config.model.encoder_only)
     throw InputError(
         "this model has no decoder, so it writes no text; `proa evaluate --predictions` gives its "
-        "answers");
+        "predictions");
 }
 
 Tokens Translator::encode(const tokenizer::Tokenizer& tokenizer, const std::string& text,
-                          Index room, const char* what, Index line) const {
+                          Index max_tokens, const char* what, Index line) const {
   Tokens tokens = tokenizer.encode_with_special_tokens(text);
-  if (std::ssize(tokens) <= room) return tokens;
+  if (std::ssize(tokens) <= max_tokens) return tokens;
   if (options_.warns)
     note("Warning: {} {} has {} tokens, and is cut to the {} that the model was trained on", what,
-         line + 1, tokens.size(), room);
-  tokens.resize(room);
+         line + 1, tokens.size(), max_tokens);
+  tokens.resize(max_tokens);
   return tokens;
 }
 
@@ -69,9 +69,7 @@ Tokens Translator::framed(Tokens sentence) const {
 
 Prompt Translator::prompt(Tokens sentence, Index line) const {
   Prompt made{framed(std::move(sentence)), options_.max_length, derive(options_.seed, line)};
-  if (made.limit == 0)
-    made.limit = config_.translates() ? std::ssize(made.source) + config_.decoding.margin
-                                      : config_.target_length();
+  if (made.limit == 0) made.limit = config_.generation_limit(std::ssize(made.source));
   made.limit = std::min(made.limit, config_.model.longest_sequence(config_.model.decoder));
   return made;
 }
@@ -99,9 +97,11 @@ std::vector<std::vector<Translation>> Translator::translate(const std::vector<st
 
   const parallel::Communicator& replicas = stage_.grid().data;
   const tokenizer::Tokenizer& tokenizer = format_.tokenizers.target();
-  const tokenizer::SpecialTokens& special = tokenizer.special();
-  const DecodingTokens tokens{special.decoder_start(), special.eos, tokenizer.size(),
-                              special.framing == tokenizer::Framing::bart ? special.bos : -1};
+  const tokenizer::Framing framing = tokenizer.special().framing();
+  const DecodingTokens tokens{.bos = framing.decoder_start,
+                              .eos = tokenizer.special().eos,
+                              .count = tokenizer.size(),
+                              .forced_prefix = framing.target_prefix};
   const Index total = std::ssize(prompts), round = options_.batch * replicas.size();
   std::string messages;
   for (Index start = 0; start < total; start += round) {

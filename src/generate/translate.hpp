@@ -54,8 +54,9 @@ class Translator {
   const TranslateOptions& options() const { return options_; }
 
  private:
-  /// Tokenizes `text`, and truncates it to `room` tokens. `what` names the line in the warning.
-  Tokens encode(const tokenizer::Tokenizer& tokenizer, const std::string& text, Index room,
+  /// Tokenizes `text`, and truncates it to `max_tokens` tokens. `what` names the line in the
+  /// warning.
+  Tokens encode(const tokenizer::Tokenizer& tokenizer, const std::string& text, Index max_tokens,
                 const char* what, Index line) const;
   Tokens encode_source(const std::string& text, Index line) const;
   Tokens framed(Tokens sentence) const;

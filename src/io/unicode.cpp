@@ -26,11 +26,11 @@ icu::LocalUTextPointer view_of(std::string_view text) {
   return view;
 }
 
-Stretches cut_at(icu::BreakIterator& breaks, std::string_view text) {
+Substrings cut_at(icu::BreakIterator& breaks, std::string_view text) {
   UErrorCode status = U_ZERO_ERROR;
   breaks.setText(view_of(text).getAlias(), status);
   check(status);
-  Stretches found;
+  Substrings found;
   for (int first = breaks.first(), end = 0; (end = breaks.next()) != icu::BreakIterator::DONE;
        first = end)
     found.push_back(text.substr(first, end - first));
@@ -50,7 +50,7 @@ Finder match_finder(const std::string& pattern) {
     check(error);
     matcher->setStackLimit(0, error);
     matcher->reset(view_of(text).getAlias());
-    Stretches found;
+    Substrings found;
     while (matcher->find(error) != 0) {
       const auto first = matcher->start64(error), end = matcher->end64(error);
       if (end > first) found.push_back(text.substr(first, end - first));
@@ -71,7 +71,7 @@ Finder sentence_finder(const std::string& language) {
   return [prototype](std::string_view text) { return cut_at(*Breaks(prototype->clone()), text); };
 }
 
-Stretches graphemes_of(std::string_view text) {
+Substrings graphemes_of(std::string_view text) {
   UErrorCode status = U_ZERO_ERROR;
   thread_local const Breaks breaks(
       icu::BreakIterator::createCharacterInstance(icu::Locale::getRoot(), status));

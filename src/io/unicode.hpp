@@ -8,8 +8,8 @@
 
 namespace proa::io {
 
-using Stretches = std::vector<std::string_view>;
-using Finder = std::function<Stretches(std::string_view text)>;
+using Substrings = std::vector<std::string_view>;
+using Finder = std::function<Substrings(std::string_view text)>;
 
 /// Makes a finder for the non-empty matches of a regular expression.
 Finder match_finder(const std::string& pattern);
@@ -18,7 +18,7 @@ Finder match_finder(const std::string& pattern);
 Finder sentence_finder(const std::string& language);
 
 /// Splits text into grapheme clusters, the units that a reader sees as single characters.
-Stretches graphemes_of(std::string_view text);
+Substrings graphemes_of(std::string_view text);
 
 /// `form` is NFC, NFD, NFKC or NFKD.
 std::string in_normal_form(std::string_view form, const std::string& text);

@@ -20,7 +20,7 @@ Lookup lookup_of(const Device& device, const Integers& ids) {
 void pack_for_heads(const Device& device, const ModelConfig& model, std::span<const Sample> samples,
                     Batch& batch) {
   Integers segments, masked, firsts;
-  std::vector<float> answers;
+  std::vector<float> sequence_labels;
   for (const Sample& sample : samples) {
     const auto first = static_cast<std::int32_t>(segments.size());
     const Index length = std::ssize(sample.source);
@@ -29,7 +29,7 @@ void pack_for_heads(const Device& device, const ModelConfig& model, std::span<co
           model.segments > 1 && sample.second_segment > 0 && place >= sample.second_segment ? 1
                                                                                             : 0);
     for (const std::int32_t place : sample.masked_places) masked.push_back(first + place);
-    if (sample.answer) answers.push_back(*sample.answer);
+    if (sample.sequence_label) sequence_labels.push_back(*sample.sequence_label);
     firsts.push_back(first);
     batch.spans.push_back({first, length});
     batch.keys.push_back(sample.key);
@@ -39,10 +39,11 @@ void pack_for_heads(const Device& device, const ModelConfig& model, std::span<co
   batch.segments = lookup_of(device, segments);
   batch.first_rows = device.upload(firsts, 1);
   if (!masked.empty()) batch.masked_rows = device.upload(masked, 1);
-  if (answers.empty()) return;
-  batch.answers = model.heads.labels == 1
-                      ? device.upload(answers, 1)
-                      : device.upload(Integers(answers.begin(), answers.end()), 1);
+  if (sequence_labels.empty()) return;
+  batch.sequence_labels =
+      model.heads.labels == 1
+          ? device.upload(sequence_labels, 1)
+          : device.upload(Integers(sequence_labels.begin(), sequence_labels.end()), 1);
 }
 
 }  // namespace

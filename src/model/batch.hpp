@@ -56,7 +56,7 @@ struct Batch : BySide<Packed> {
   /// int32: the rows of the masked tokens, and the row of each sample's first token.
   Tensor masked_rows, first_rows;
   /// Each sample's int32 class or fp32 score. It is absent if the samples have no such labels.
-  Tensor answers;
+  Tensor sequence_labels;
   /// Each sample's rows and dropout key, on the host.
   std::vector<Range> spans;
   std::vector<std::uint64_t> keys;

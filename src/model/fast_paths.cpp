@@ -22,7 +22,7 @@ void note_slow_paths(const ModelConfig& model, const Device& device) {
   if (model.precision == DType::f32) {
     std::vector<std::string> slow;
     if (paths.attention) slow.emplace_back("attention runs on a far slower portable kernel");
-    if (!paths.tf32) slow.emplace_back("matrix products do not use the tensor cores");
+    if (!paths.tf32) slow.emplace_back("matmuls do not use the tensor cores");
     if (!slow.empty())
       reasons.push_back(
           fmt::format("In fp32, {}. Set trainer.precision=bf16.", join(slow, ", and ")));

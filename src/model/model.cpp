@@ -50,6 +50,7 @@ Model::Model(const ModelSpec& spec, EmbeddingRows vocabulary, parallel::Position
     add<Head>(parameters_, config_, vocabulary);
   }
   boundaries_.emplace_back();
+  for (const std::string& prefix : config_.frozen) parameters_.freeze(prefix);
 }
 
 void Model::add_layer(const LayerSpec& layer, bool is_last_reader) {

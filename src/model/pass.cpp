@@ -12,29 +12,30 @@ Dropout Pass::dropout(const DropoutSite& site, Index first_channel) const {
 
 Dropout Pass::stream_dropout(const DropoutSite& site) const {
   Dropout mask = dropout(site);
-  const Index rows = local_tokens(site.side);
   if (sequence_parallel && mask.token_keys)
-    mask.token_keys = mask.token_keys.row_range(tensor_ranks.rank() * rows, rows);
+    mask.token_keys = token_shard(site.side).view_of(mask.token_keys);
   return mask;
 }
 
-Index Pass::local_tokens(Side side) const {
-  return divide_up(batch[side].tokens, sequence_parallel ? tensor_ranks.size() : 1);
+TokenShard Pass::token_shard(Index tokens) const {
+  if (!sequence_parallel) return {.tokens = tokens};
+  return {.tokens = tokens, .shards = tensor_ranks.size(), .index = tensor_ranks.rank()};
 }
 
 Tensor Pass::gather_sequence(const Tensor& own, Side side) const {
-  if (!sequence_parallel) return own;
-  const Tensor all = device.empty(own.rows() * tensor_ranks.size(), own.columns(), own.type());
-  copy(device, own, all.row_range(tensor_ranks.rank() * own.rows(), own.rows()));
+  const TokenShard shard = token_shard(side);
+  if (shard.is_whole()) return own;
+  const Tensor all = device.empty(shard.padded_tokens(), own.columns(), own.type());
+  copy(device, own, shard.view_of(all));
   tensor_ranks.all_gather(all).wait();
-  return all.row_range(0, batch[side].tokens);
+  return all.row_range(0, shard.tokens);
 }
 
 Tensor Pass::scatter_sequence(const Tensor& all, Side side) const {
-  if (!sequence_parallel) return all;
-  Tensor own = device.zeros(local_tokens(side), all.columns(), all.type());
-  if (const Range real = overlap({tensor_ranks.rank() * own.rows(), own.rows()}, {0, all.rows()});
-      real.count > 0)
+  const TokenShard shard = token_shard(side);
+  if (shard.is_whole()) return all;
+  Tensor own = device.zeros(shard.rows(), all.columns(), all.type());
+  if (const Range real = shard.real_tokens(); real.count > 0)
     copy(device, all.row_range(real.first, real.count), own.row_range(0, real.count));
   return own;
 }

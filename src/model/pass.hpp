@@ -9,6 +9,7 @@
 #include "kernels/runtime/hash.hpp"
 #include "model/batch.hpp"
 #include "model/parameters/parameter_set.hpp"
+#include "model/token_shard.hpp"
 
 namespace proa::model {
 
@@ -39,14 +40,14 @@ struct Pass {
   /// Turns on dropout and label smoothing.
   bool training = false;
   /// Backward multiplies each token's loss by `loss_weight`, and each sample's classification or
-  /// regression loss by `answer_weight`. The trainer uses them to average over the global batch.
-  float loss_weight = 1, answer_weight = 1;
+  /// regression loss by `sample_loss_weight`. The trainer uses them to average over the global
+  /// batch.
+  float loss_weight = 1, sample_loss_weight = 1;
   /// Progressive layer dropping skips layer i of n with probability layer_drop * i / n.
   float layer_drop = 0;
   /// Multiplies each residual branch, to make up for the samples that skip its layer.
   float branch_gain = 1;
-  /// Sequence parallelism: between sublayers, each tensor rank holds an equal range of the tokens.
-  /// The last ranges are padded to that size with rows whose gradients are zero.
+  /// If set, each tensor rank holds only its `TokenShard` of the residual stream between sublayers.
   bool sequence_parallel = false;
   /// If set, the weight-gradient matmuls are queued here to run later, as zero-bubble schedules
   /// need.
@@ -58,8 +59,9 @@ struct Pass {
   /// Like `dropout`, but for this rank's sequence-parallel shard of the residual stream.
   Dropout stream_dropout(const DropoutSite& site) const;
 
-  /// The rows of the residual stream on this rank, including any padding.
-  Index local_tokens(Side side) const;
+  /// This rank's share of a residual stream of `tokens` rows.
+  TokenShard token_shard(Index tokens) const;
+  TokenShard token_shard(Side side) const { return token_shard(batch[side].tokens); }
   /// The first all-gathers the sequence-parallel shards, and the second takes this rank's shard
   /// without communication. Both return their input unless `sequence_parallel` is set.
   Tensor gather_sequence(const Tensor& own, Side side) const;

@@ -25,24 +25,26 @@ void regroup(const Pass& pass, Tensor (Pass::*change)(const Tensor&, Side) const
 
 }  // namespace
 
-Stage::Stage(const ModelConfig& config, EmbeddingRows vocabulary, parallel::Grid grid,
+Stage::Stage(const ModelSpec& spec, EmbeddingRows vocabulary, parallel::Grid grid,
              const Placement& placement)
     : grid_(std::move(grid)),
-      model_(config, vocabulary, grid_.tensor.position()),
+      model_(spec, vocabulary, grid_.tensor.position()),
       stages_(placement.stages),
       runs_(model_.runs(blocks())),
       most_deferred_(placement.most_deferred),
-      weights_(model_.parameters(), grid_, stages_, config.precision, placement.shards_optimizer) {}
+      weights_(model_.parameters(), grid_, stages_, spec.config.precision,
+               placement.shards_optimizer) {}
 
 Pass Stage::new_pass(std::span<const Sample> samples, bool training) const {
   const ModelConfig& config = model_.config();
-  const bool splits = training && config.sequence_parallel && grid_.tensor.size() > 1;
+  const bool sequence_parallel = training && config.sequence_parallel && grid_.tensor.size() > 1;
   return {.device = grid_.device,
           .tensor_ranks = grid_.tensor,
           .precision = config.precision,
-          .batch = pack_batch(grid_.device, config, samples, splits ? grid_.tensor.size() : 0),
+          .batch = pack_batch(grid_.device, config, samples,
+                              sequence_parallel ? grid_.tensor.size() : 0),
           .training = training,
-          .sequence_parallel = splits};
+          .sequence_parallel = sequence_parallel};
 }
 
 void Stage::forward_block(const Pass& pass, Index block, Activations& x, std::any& saved) const {
@@ -111,14 +113,17 @@ void Stage::step(const Pass& pass, Activations& x, Tape& caches) const {
 }
 
 Activations Stage::allocate(const Pass& pass, const Boundary& boundary) const {
-  const auto fresh = [&](const std::optional<StreamShape>& shape, bool shared) {
+  const auto for_all_tokens = [&](const std::optional<StreamShape>& shape) {
     if (!shape) return Tensor();
-    return grid_.device.empty(
-        shared ? pass.local_tokens(shape->side) : pass.batch[shape->side].tokens, shape->width,
-        pass.precision);
+    return grid_.device.empty(pass.batch[shape->side].tokens, shape->width, pass.precision);
   };
-  return {fresh(boundary.hidden, true), fresh(boundary.memory, false),
-          fresh(boundary.shortcut, true)};
+  const auto for_shard = [&](const std::optional<StreamShape>& shape) {
+    if (!shape) return Tensor();
+    return grid_.device.empty(pass.token_shard(shape->side).rows(), shape->width, pass.precision);
+  };
+  return {.hidden = for_shard(boundary.hidden),
+          .memory = for_all_tokens(boundary.memory),
+          .shortcut = for_shard(boundary.shortcut)};
 }
 
 void add_messages(const Activations& streams, int peer, std::vector<parallel::Message>& messages) {

@@ -27,7 +27,7 @@ class Stage {
   using Tape = std::vector<std::any>;
 
   /// Collective. The weights start as zeros.
-  Stage(const ModelConfig& config, EmbeddingRows vocabulary, parallel::Grid grid,
+  Stage(const ModelSpec& spec, EmbeddingRows vocabulary, parallel::Grid grid,
         const Placement& placement);
 
   const parallel::Grid& grid() const { return grid_; }

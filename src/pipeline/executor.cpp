@@ -53,7 +53,7 @@ class Executor {
     model::Pass pass =
         stage_.new_pass(samples_.subspan(share.first, share.count), options_.training);
     pass.loss_weight = options_.loss_weight;
-    pass.answer_weight = options_.answer_weight;
+    pass.sample_loss_weight = options_.sample_loss_weight;
     pass.layer_drop = options_.layer_drop;
     pass.observer = options_.observer;
     return in_flight_.emplace(number, InFlight{std::move(pass)}).first->second;
@@ -96,8 +96,8 @@ class Executor {
     if (losses && options_.observer) options_.observer("token_loss", losses);
     if (stage_.grid().tensor.rank() != 0) return;
     if (losses) losses_.of_tokens.push_back(losses);
-    if (outputs.answer_losses) losses_.of_answers.push_back(outputs.answer_losses);
-    if (outputs.answer_scores) losses_.answer_scores.push_back(outputs.answer_scores);
+    if (outputs.sample_losses) losses_.of_samples.push_back(outputs.sample_losses);
+    if (outputs.sample_logits) losses_.sample_logits.push_back(outputs.sample_logits);
   }
 
   void backward(InFlight& work, Index number) {
@@ -157,7 +157,7 @@ ByKind Losses::sum(const Device& device) const {
     }
     return total;
   };
-  return {total_of(of_tokens), total_of(of_answers)};
+  return {total_of(of_tokens), total_of(of_samples)};
 }
 
 Losses run_passes(const model::Stage& stage, std::span<const Sample> samples,
@@ -187,7 +187,7 @@ TokenCounts count_tokens(const parallel::Grid& grid, std::span<const Sample> sam
   std::array<std::uint64_t, 3> counts{};
   for (const Sample& sample : samples) {
     counts[0] += sample.labels.size() - std::ranges::count(sample.labels, Sample::uncounted);
-    counts[1] += sample.answer ? 1 : 0;
+    counts[1] += sample.sequence_label ? 1 : 0;
     counts[2] += sample.source.size() + sample.decoder_input.size();
   }
   grid.data.all_reduce(counts);

@@ -13,11 +13,11 @@ struct PassOptions {
   Index micro_batch = 1;
   /// Training turns on dropout and label smoothing, and runs backward, which adds to the gradients.
   bool training = false;
-  /// This, `answer_weight` and `layer_drop` are copied into each `Pass`, which describes them.
+  /// This, `sample_loss_weight` and `layer_drop` are copied into each `Pass`, which describes them.
   float loss_weight = 1;
   /// The same as `Pass::observer`, but it is also called with "token_loss".
   std::function<void(std::string_view, const Tensor&)> observer;
-  float answer_weight = 1;
+  float sample_loss_weight = 1;
   float layer_drop = 0;
   /// Called as each block finishes backward for the last micro-batch, so that the reduction of its
   /// gradients can start. Only the first stage calls it, since the other stages finish early
@@ -25,26 +25,26 @@ struct PassOptions {
   model::Stage::Progress finished_block;
 };
 
-/// Loss sums or counts, kept separately for labelled tokens and for answers. An answer is the class
-/// or score of a whole sample.
+/// Sums of losses, or counts, kept separately for labelled tokens and for samples that have a label
+/// as a whole.
 struct ByKind {
-  double tokens = 0, answers = 0;
+  double tokens = 0, samples = 0;
 
   void operator+=(const ByKind& other) {
     tokens += other.tokens;
-    answers += other.answers;
+    samples += other.samples;
   }
 };
 
-/// The mean loss of the tokens plus the mean loss of the answers.
+/// The mean loss of the tokens plus the mean loss of the labelled samples.
 inline double mean_loss(const ByKind& sums, const ByKind& counts) {
-  return sums.tokens / std::max(counts.tokens, 1.0) + sums.answers / std::max(counts.answers, 1.0);
+  return sums.tokens / std::max(counts.tokens, 1.0) + sums.samples / std::max(counts.samples, 1.0);
 }
 
 /// The losses stay on the device, so that the host can queue more work before it waits for them.
 struct Losses {
   /// Each holds one tensor for each micro-batch that produced any.
-  std::vector<Tensor> of_tokens, of_answers, answer_scores;
+  std::vector<Tensor> of_tokens, of_samples, sample_logits;
 
   /// Downloads and adds up this rank's losses, without communication.
   ByKind sum(const Device& device) const;
@@ -61,7 +61,7 @@ std::vector<double> log_probabilities(const model::Stage& stage, std::span<const
                                       Index micro_batch);
 
 struct TokenCounts {
-  /// The numbers of tokens and answers that count toward the loss.
+  /// The numbers of tokens and of labelled samples that count toward the loss.
   ByKind targets;
   /// The number of source and decoder tokens. Batches have no padding.
   double all = 0;

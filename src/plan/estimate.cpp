@@ -8,7 +8,6 @@
 namespace proa::plan {
 namespace {
 
-constexpr double float_bytes = 4;
 /// About how many kernels a block launches forward. Backward has twice as many.
 constexpr double kernels_a_block = 5;
 /// A block's scratch memory, as a multiple of what it saves for backward. The pool reuses a freed
@@ -91,10 +90,10 @@ StageMemory Estimate::state_of(const model::ParameterBuffer& buffer) const {
 Estimate::BlockFigures Estimate::figures_of(Index block) const {
   const DType precision = config_.model.precision;
   const Index tensor = layout().tensor;
-  const model::Cost mean = model_.block(block).cost(mean_),
-                    most = model_.block(block).cost(longest_);
+  const model::Cost mean = model_.block(block).cost(mean_);
+  const model::Cost most = model_.block(block).cost(longest_);
   const double flops = 2 * mean_samples_ / static_cast<double>(tensor);
-  const double product = flops * mean.products / hardware_.matrix.at(precision);
+  const double product = flops * mean.linear / hardware_.matrix.at(precision);
   const double attention = flops * mean.attention / hardware_.attention.at(precision);
   const double third = kernels_a_block * hardware_.kernel_overhead +
                        mean_samples_ *
@@ -102,9 +101,10 @@ Estimate::BlockFigures Estimate::figures_of(Index block) const {
                             4 * mean.logits * float_bytes / hardware_.memory_rate) /
                            3;
   const Link& link = tensor <= hardware_.ranks_per_node ? hardware_.node : hardware_.network;
-  const double sum = mean.summed > 0 ? 2 * link.reduce_scatter_seconds(
-                                               mean_samples_ * mean.summed * float_bytes, tensor)
-                                     : 0;
+  const double sum =
+      mean.all_reduced > 0
+          ? 2 * link.reduce_scatter_seconds(mean_samples_ * mean.all_reduced * float_bytes, tensor)
+          : 0;
   BlockFigures figures{
       .times = {product + attention + third + sum, product + 2 * (attention + third) + sum,
                 product},
@@ -113,8 +113,8 @@ Estimate::BlockFigures Estimate::figures_of(Index block) const {
       .deferred = most_samples_ * most.deferred * value_bytes_};
   figures.scratch = scratch_share * std::max(figures.kept, figures.deferred);
 
-  const double tokens = most_samples_ * static_cast<double>(longest_.target),
-               logits = most_samples_ * most.logits;
+  const double tokens = most_samples_ * static_cast<double>(longest_.target);
+  const double logits = most_samples_ * most.logits;
   const double chunks =
       std::ceil(tokens / static_cast<double>(model::loss_chunk(
                              model_.config(), model_.vocabulary().decoder(), tensor)));
@@ -164,8 +164,8 @@ StageMemory Estimate::memory(Range blocks, Index stage, Index deferred) const {
   kept += memory_stream;
   // Memory peaks at the end of a forward, or at the end of the next backward, which defers one more
   // micro-batch's weight gradients.
-  const Index in_flight = std::min(layout().pipeline - stage, micro_batches_),
-              waits = std::min(deferred, micro_batches_ - in_flight + 1);
+  const Index in_flight = std::min(layout().pipeline - stage, micro_batches_);
+  const Index waits = std::min(deferred, micro_batches_ - in_flight + 1);
   const auto held = [&](Index forwards, Index backwards) {
     return static_cast<double>(forwards) * kept + static_cast<double>(backwards) * waiting;
   };

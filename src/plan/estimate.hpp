@@ -6,6 +6,8 @@
 
 namespace proa::plan {
 
+constexpr double float_bytes = 4;
+
 /// The seconds that one micro-batch takes. `backward` excludes the weight gradients, which are in
 /// `weights`.
 struct PassTimes {

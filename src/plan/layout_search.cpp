@@ -49,8 +49,8 @@ std::vector<std::string> layout_settings(const deck::Config& config) {
       fmt::format("pipeline_schedule={}", layout.zero_bubble ? "zero_bubble" : "1f1b"),
       fmt::format("memory_limit_gib={:.6g}", layout.memory_limit)};
   for (const model::StackConfig* stack : {&config.model.encoder, &config.model.decoder}) {
-    constexpr std::array granularities{"null", "selective", "full"},
-        methods{"null", "uniform", "block"};
+    constexpr std::array granularities{"null", "selective", "full"};
+    constexpr std::array methods{"null", "uniform", "block"};
     const auto& [granularity, method, layers] = stack->recompute;
     const std::string key = stack->name + ".activations_checkpoint_";
     settings.insert(settings.end(),

@@ -23,9 +23,11 @@ class Bench {
   /// reading the weight.
   double matrix_rate(DType type, double memory_rate) const {
     const Index tokens = 512 * scale_, narrow = gpu_ ? 2048 : 512, wide = 4 * narrow;
-    const Tensor x = random(tokens, narrow, type), w = random(wide, narrow, type),
-                 y = random(tokens, wide, type), dx = device_.empty_like(x),
-                 dw = device_.zeros(wide, narrow);
+    const Tensor x = random(tokens, narrow, type);
+    const Tensor w = random(wide, narrow, type);
+    const Tensor y = random(tokens, wide, type);
+    const Tensor dx = device_.empty_like(x);
+    const Tensor dw = device_.zeros(wide, narrow);
     const double all = seconds([&] {
       matmul(device_, {as_stored(x), transposed(w), y});
       matmul(device_, {as_stored(y), as_stored(w), dx});
@@ -39,16 +41,15 @@ class Bench {
     constexpr Index length = 256, heads = 8, width = 64 * heads;
     const model::Packed packed = sequences(type == DType::f32 ? 2 : 2 * scale_, length);
     const auto fresh = [&] { return random(packed.tokens, width, type); };
-    const Attention attention{fresh(),
-                              fresh(),
-                              fresh(),
-                              packed.sequences,
-                              packed.sequences,
-                              heads,
-                              0.125F,
-                              false,
-                              {},
-                              {0.1F, 1, packed.dropout_keys}};
+    const Attention attention{
+        .q = fresh(),
+        .k = fresh(),
+        .v = fresh(),
+        .queries = packed.sequences,
+        .keys = packed.sequences,
+        .heads = heads,
+        .scale = 0.125F,
+        .dropout = {.rate = 0.1F, .site = 1, .token_keys = packed.dropout_keys}};
     const AttentionGradients gradients{fresh(), fresh(), fresh()};
     return 6 * model::attention_work(static_cast<double>(packed.tokens), length, width, false) /
            seconds([&] {
@@ -66,8 +67,8 @@ class Bench {
 
   double activation_rate() const {
     const model::Packed packed = sequences(4 * scale_, 256);
-    const Tensor x = random(packed.tokens, 1024, DType::f32),
-                 branch = random(packed.tokens, 1024, DType::f32);
+    const Tensor x = random(packed.tokens, 1024, DType::f32);
+    const Tensor branch = random(packed.tokens, 1024, DType::f32);
     return static_cast<double>(3 * x.bytes()) / seconds([&] {
              add_dropped(device_, x, branch, {0.1F, 1, packed.dropout_keys});
            });

@@ -3,11 +3,12 @@
 #include "plan/cut.hpp"
 
 namespace proa::plan {
+namespace {
 
-model::Placement place_stages(const deck::Config& config, model::EmbeddingRows vocabulary,
-                              const parallel::Grid& grid) {
+model::Placement place_stages(const model::ModelSpec& spec, const deck::Config& config,
+                              model::EmbeddingRows vocabulary, const parallel::Grid& grid) {
   // Shards may differ in size, so every rank estimates with those of the first tensor rank.
-  const model::Model first_rank(config.model, vocabulary, {0, grid.tensor.size()});
+  const model::Model first_rank(spec, vocabulary, {0, grid.tensor.size()});
   const Estimate estimate(first_rank, config, nominal_hardware(), grid.data.size());
   const std::vector<Range> stages = cut_into_stages(estimate);
   const int stage = grid.pipeline.rank();
@@ -16,9 +17,12 @@ model::Placement place_stages(const deck::Config& config, model::EmbeddingRows v
           .shards_optimizer = config.layout.shards_optimizer};
 }
 
+}  // namespace
+
 model::Stage make_stage(const deck::Config& config, model::EmbeddingRows vocabulary,
                         const parallel::Grid& grid) {
-  return {config.model, vocabulary, grid, place_stages(config, vocabulary, grid)};
+  const model::ModelSpec spec = model::resolve_model(config.model);
+  return {spec, vocabulary, grid, place_stages(spec, config, vocabulary, grid)};
 }
 
 }  // namespace proa::plan

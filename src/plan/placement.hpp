@@ -5,12 +5,8 @@
 
 namespace proa::plan {
 
-/// Cuts the deck's model into pipeline stages by their estimated time and memory. Every rank makes
-/// the same cut.
-model::Placement place_stages(const deck::Config& config, model::EmbeddingRows vocabulary,
-                              const parallel::Grid& grid);
-
-/// Collective. Builds this rank's stage as `place_stages` places it. The weights start as zeros.
+/// Collective. Cuts the deck's model into pipeline stages by their estimated time and memory, and
+/// builds this rank's stage. Every rank makes the same cut. The weights start as zeros.
 model::Stage make_stage(const deck::Config& config, model::EmbeddingRows vocabulary,
                         const parallel::Grid& grid);
 

@@ -11,8 +11,6 @@ namespace {
 
 using Kind = pipeline::Operation::Kind;
 
-constexpr double float_bytes = 4;
-
 /// One stage's way through its schedule, under the executor's rules for transfers.
 struct StageSimulator {
   pipeline::PipelineSchedule schedule;
@@ -67,14 +65,14 @@ class Pipeline {
     double end = own.clock;
     for (std::size_t place = own.group_first; place < own.group_end; ++place) {
       const auto [kind, number, starts_group] = own.schedule[place];
-      const bool forward = kind == Kind::send_output || kind == Kind::receive_input,
-                 sends = kind == Kind::send_output || kind == Kind::send_gradient;
+      const bool forward = kind == Kind::send_output || kind == Kind::receive_input;
+      const bool sends = kind == Kind::send_output || kind == Kind::send_gradient;
       const std::size_t peer = forward == sends ? stage + 1 : stage - 1;
-      const Kind answer = forward ? (sends ? Kind::receive_input : Kind::send_output)
-                                  : (sends ? Kind::receive_gradient : Kind::send_gradient);
-      const double answered = simulators_[peer].posts(answer)[number];
-      if (answered < 0) return false;
-      end = std::max(end, std::max(answered, own.posts(kind)[number]) +
+      const Kind counterpart = forward ? (sends ? Kind::receive_input : Kind::send_output)
+                                       : (sends ? Kind::receive_gradient : Kind::send_gradient);
+      const double peer_ready = simulators_[peer].posts(counterpart)[number];
+      if (peer_ready < 0) return false;
+      end = std::max(end, std::max(peer_ready, own.posts(kind)[number]) +
                               simulators_[std::max(stage, peer)].transfer_seconds);
     }
     own.spend("waiting for another stage", end - own.clock);
@@ -135,8 +133,8 @@ Ending ending_of(const Estimate& estimate, Range blocks, const Link& between_sta
     const Index first = *buffer.blocks.begin(), last = *buffer.blocks.rbegin();
     if (last < blocks.first || *buffer.blocks.lower_bound(blocks.first) >= blocks.end()) continue;
     const bool sharded = estimate.layout().shards_optimizer && buffer.is_large();
-    const double bytes = static_cast<double>(buffer.slice_size()) * float_bytes,
-                 own = sharded ? bytes / static_cast<double>(replicas) : bytes;
+    const double bytes = static_cast<double>(buffer.slice_size()) * float_bytes;
+    const double own = sharded ? bytes / static_cast<double>(replicas) : bytes;
     const double half = buffer.is_large() ? link.reduce_scatter_seconds(bytes, replicas) : 0;
     ending.sum += sharded ? half : 2 * half;
     if (first < blocks.first || last >= blocks.end())

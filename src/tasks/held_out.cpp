@@ -31,30 +31,30 @@ std::vector<HeldOut> hold_out(const deck::Config& config, Use use,
   return parts;
 }
 
-std::map<std::string, std::string> label_paths(const std::vector<std::string>& paths) {
-  std::map<std::string, std::string> labels;
-  for (const std::string& path : paths) labels[path] = "";
+std::map<std::string, std::string> short_names(const std::vector<std::string>& paths) {
+  std::map<std::string, std::string> names;
+  for (const std::string& path : paths) names[path] = "";
   const auto ending = [](const std::string& path, Index depth) {
     const std::vector<std::string> parts = split(path, '/');
-    std::string label = join({parts.end() - std::min(depth, std::ssize(parts)), parts.end()}, "_");
-    for (char& letter : label)
+    std::string name = join({parts.end() - std::min(depth, std::ssize(parts)), parts.end()}, "_");
+    for (char& letter : name)
       if (std::isalnum(static_cast<unsigned char>(letter)) == 0 && letter != '-') letter = '_';
-    return label;
+    return name;
   };
   for (Index depth = 1; depth <= 4; ++depth) {
     std::map<std::string, int> uses;
-    for (const auto& [path, label] : labels) ++uses[ending(path, depth)];
+    for (const auto& [path, name] : names) ++uses[ending(path, depth)];
     Index number = 0;
-    for (auto& [path, label] : labels) {
+    for (auto& [path, name] : names) {
       ++number;
-      if (!label.empty()) continue;
+      if (!name.empty()) continue;
       if (uses[ending(path, depth)] == 1)
-        label = ending(path, depth);
+        name = ending(path, depth);
       else if (depth == 4)
-        label = fmt::format("{}.{}", ending(path, 1), number);
+        name = fmt::format("{}.{}", ending(path, 1), number);
     }
   }
-  return labels;
+  return names;
 }
 
 }  // namespace proa::tasks

@@ -20,15 +20,19 @@ struct HeldOut {
   data::SampleStream stream;
   Index size = 0;
   /// Its name in metrics; empty for translation's only set.
-  std::string label;
+  std::string name;
   /// The input texts from which the decoder generates outputs.
   std::vector<std::string> sources;
   /// Set only in fine-tuning.
   std::shared_ptr<const ExampleSet> examples;
-  /// Set only in translation: the reference texts, their line numbers, and the target language.
+  /// Set only in translation: the file of the references, their texts, their line numbers in it,
+  /// and their language.
+  std::string reference_path;
   std::vector<std::string> references;
   std::vector<Index> lines;
   std::string language;
+  /// False for a set that can only be predicted, such as GLUE's test files.
+  bool has_labels = true;
 };
 
 enum class Use { validation, test };
@@ -40,11 +44,11 @@ std::vector<HeldOut> hold_out(const deck::Config& config, Use use,
                               data::SampleStream::Order order);
 
 /// Names each path for metrics by the shortest suffix that distinguishes it from the others.
-std::map<std::string, std::string> label_paths(const std::vector<std::string>& paths);
+std::map<std::string, std::string> short_names(const std::vector<std::string>& paths);
 
 /// A model's results on the held-out samples that share one name in metrics.
 struct SetResult {
-  std::string label;
+  std::string name;
   Index samples = 0;
   pipeline::ByKind summed_loss, targets;
   /// The texts that the decoder generated.

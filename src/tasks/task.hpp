@@ -14,7 +14,7 @@ struct TaskData {
   data::SampleStream training;
   /// The training corpora's names in metrics. It is empty in fine-tuning, and in translation with a
   /// single corpus.
-  std::vector<std::string> labels;
+  std::vector<std::string> corpus_names;
   std::vector<HeldOut> validation;
   /// The samples or batches in one pass over all training corpora. It is 0 in pre-training.
   Index epoch_size = 0;
@@ -53,6 +53,17 @@ class Task {
   /// Writes the model's outputs to the files that the deck names, if it names any.
   virtual void save_outputs(const HeldOut& /*set*/, const SetResult& /*result*/,
                             Use /*use*/) const {}
+
+  /// The settings that decide the size of a held-out set, for the message when it is empty.
+  virtual std::string held_out_keys(Use use) const;
+  /// Whether the set belongs to a benchmark for which `write_submission` can write a file.
+  virtual bool has_submission_format(const HeldOut& /*set*/) const { return false; }
+  /// Writes the predictions into `folder`, and returns the file's path.
+  virtual std::string write_submission(const HeldOut& set, const SetResult& result,
+                                       const std::string& folder) const;
+  /// Throws if evaluating the set would give neither a score nor a file, unless a submission is
+  /// asked for.
+  virtual void require_some_result(const HeldOut& /*set*/) const {}
 
  protected:
   const deck::Config& config() const { return config_; }

@@ -14,23 +14,23 @@ namespace proa::tasks {
 namespace {
 
 /// Collective. Returns the predicted class or regression score of every sample in the global batch.
-std::vector<double> gather_answers(const parallel::Grid& grid, const pipeline::Losses& losses,
-                                   Index batch) {
-  std::vector<double> answers(batch);
+std::vector<double> gather_predictions(const parallel::Grid& grid, const pipeline::Losses& losses,
+                                       Index batch) {
+  std::vector<double> predictions(batch);
   Index next = pipeline::replica_share(grid, batch).first;
-  for (const Tensor& scores : losses.answer_scores) {
+  for (const Tensor& scores : losses.sample_logits) {
     const std::vector<float> values = grid.device.download(scores);
     for (auto row = values.begin(); row != values.end(); row += scores.columns())
-      answers[next++] =
+      predictions[next++] =
           scores.columns() == 1
               ? *row
               : static_cast<double>(std::max_element(row, row + scores.columns()) - row);
   }
-  grid.world.all_reduce(answers);
-  if (!std::ranges::all_of(answers, [](double answer) { return std::isfinite(answer); }))
+  grid.world.all_reduce(predictions);
+  if (!std::ranges::all_of(predictions, [](double value) { return std::isfinite(value); }))
     throw Failure(
         "the model's outputs are not finite; if it runs in fp16, try trainer.precision=bf16");
-  return answers;
+  return predictions;
 }
 
 /// Adds the set's losses to `result`. Returns false if `should_stop` interrupted it.
@@ -49,10 +49,10 @@ bool add_losses(const model::Stage& stage, const deck::Config& config, const Hel
         pipeline::run_passes(stage, samples, {config.layout.micro_batch});
     loss += losses.sum(grid.device);
     if (part.examples && config.model.encoder_only)
-      std::ranges::copy(gather_answers(grid, losses, batch),
+      std::ranges::copy(gather_predictions(grid, losses, batch),
                         std::back_inserter(result.predictions));
   }
-  std::array sums{loss.tokens, loss.answers};
+  std::array sums{loss.tokens, loss.samples};
   grid.world.all_reduce(sums);
   result.summed_loss += {sums[0], sums[1]};
   result.samples += part.size;
@@ -68,9 +68,9 @@ std::optional<std::vector<SetResult>> evaluate(const model::Stage& stage,
                                                const std::function<bool()>& should_stop) {
   std::vector<SetResult> results;
   for (const HeldOut& part : sets) {
-    auto result = std::ranges::find(results, part.label,
-                                    &SetResult::label);  // a blend may list a corpus twice
-    if (result == results.end()) result = results.insert(result, {part.label});
+    auto result = std::ranges::find(results, part.name,
+                                    &SetResult::name);  // a blend may list a corpus twice
+    if (result == results.end()) result = results.insert(result, {part.name});
     if (!add_losses(stage, config, part, should_stop, *result)) return std::nullopt;
     if (!part.sources.empty()) {
       generate::TranslateOptions options{
@@ -99,8 +99,8 @@ checkpoint::MetricEntry validation_entry(const Task& task, const std::vector<Set
     for (const auto& [name, score] : scores) sums[name] += score;
     scores.emplace_back("loss", result.loss());
     for (const auto& [name, score] : scores)
-      if (!result.label.empty())
-        entry.values.emplace_back(checkpoint::corpus_series(result.label, "val_" + name), score);
+      if (!result.name.empty())
+        entry.values.emplace_back(checkpoint::corpus_series(result.name, "val_" + name), score);
   }
   if (results.empty()) return entry;
   entry.values.emplace_back("val_loss", task.overall_loss(results));
@@ -112,11 +112,11 @@ checkpoint::MetricEntry validation_entry(const Task& task, const std::vector<Set
 void add_corpus_progress(const TaskData& opened, const data::SampleStream& stream,
                          checkpoint::MetricEntry& entry) {
   std::map<std::string, double> values;  // a corpus may be listed twice
-  for (std::size_t i = 0; i < opened.labels.size(); ++i) {
+  for (std::size_t i = 0; i < opened.corpus_names.size(); ++i) {
     const data::Cursor& cursor = stream.state().cursors[i];
-    values[checkpoint::corpus_series(opened.labels[i], "samples")] +=
+    values[checkpoint::corpus_series(opened.corpus_names[i], "samples")] +=
         static_cast<double>(cursor.samples);
-    values[checkpoint::corpus_series(opened.labels[i], "epochs")] +=
+    values[checkpoint::corpus_series(opened.corpus_names[i], "epochs")] +=
         static_cast<double>(cursor.position) / static_cast<double>(stream.corpora()[i]->slots());
   }
   entry.values.insert(entry.values.end(), values.begin(), values.end());

@@ -11,7 +11,7 @@ namespace proa::tasks {
 
 /// Collective. Computes the loss and the task's metrics on `sets`. All ranks call `should_stop`
 /// between batches, and if it returns true there is no result. The results follow the order of
-/// `sets`, except that sets with the same `label` are merged, as when a blend lists a corpus twice.
+/// `sets`, except that sets with the same `name` are merged, as when a blend lists a corpus twice.
 std::optional<std::vector<SetResult>> evaluate(const model::Stage& stage,
                                                const deck::Config& config, const Task& task,
                                                const tokenizer::Tokenizers& tokenizers,

@@ -15,10 +15,11 @@ void set_texts(Sample& sample, const Tokens& first, const Tokens* second,
 }
 
 void set_target(Sample& sample, const Tokens& target, const SpecialTokens& special) {
-  sample.labels = target;
-  if (special.framing == Framing::bart) sample.labels.insert(sample.labels.begin(), special.bos);
+  const Framing framing = special.framing();
+  sample.labels = framing.target_prefix;
+  sample.labels.insert(sample.labels.end(), target.begin(), target.end());
   sample.decoder_input = sample.labels;
-  sample.decoder_input.insert(sample.decoder_input.begin(), special.decoder_start());
+  sample.decoder_input.insert(sample.decoder_input.begin(), framing.decoder_start);
   sample.labels.push_back(special.eos);
 }
 

@@ -51,8 +51,8 @@ bool is_ideograph(UChar32 code_point) {
 }
 
 Normalizer bert_normalizer(const nlohmann::json& description) {
-  const bool clean = description.value("clean_text", true),
-             lower = description.value("lowercase", true);
+  const bool clean = description.value("clean_text", true);
+  const bool lower = description.value("lowercase", true);
   const bool isolate = description.value("handle_chinese_chars", true);
   const auto accents = description.value("strip_accents", nlohmann::json());
   const bool strip = accents.is_null() ? lower : accents.get<bool>();

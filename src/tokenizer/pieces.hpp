@@ -13,9 +13,12 @@ namespace proa::tokenizer {
 
 /// The contents of a tokenizer's files, as a checkpoint stores them.
 struct TokenizerFiles {
-  static constexpr std::string_view sentencepiece = "sentencepiece", cased = "wordpiece-cased",
-                                    uncased = "wordpiece-uncased", byte_pairs = "gpt2-bpe",
-                                    described = "tokenizer-json", you_token_to_me = "yttm";
+  static constexpr std::string_view sentencepiece = "sentencepiece";
+  static constexpr std::string_view cased = "wordpiece-cased";
+  static constexpr std::string_view uncased = "wordpiece-uncased";
+  static constexpr std::string_view byte_pairs = "gpt2-bpe";
+  static constexpr std::string_view described = "tokenizer-json";
+  static constexpr std::string_view you_token_to_me = "yttm";
 
   /// One of the above.
   std::string kind;

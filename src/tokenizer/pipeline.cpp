@@ -20,7 +20,7 @@ class Pipeline : public Pieces {
   explicit Pipeline(const Json& description)
       : normalize_(make_normalizer(description.value("normalizer", Json()))),
         split_(make_word_splitter(description.value("pre_tokenizer", Json()))),
-        cut_(make_word_cutter(description.at("model"), vocabulary_)) {
+        encode_word_(make_word_encoder(description.at("model"), vocabulary_)) {
     const Json& model = description.at("model");
     if (model.at("vocab").is_object() && !model.contains("merges"))
       joiner_ = model.value("continuing_subword_prefix", "##");
@@ -62,9 +62,14 @@ class Pipeline : public Pieces {
         if (special_.contains(find(name))) return find(name);
       return -1;
     };
-    const Token bos = named({"<s>", "[CLS]", "<|endoftext|>"}),
-                eos = named({"</s>", "[SEP]", "<|endoftext|>"});
-    return {named({"<pad>", "[PAD]"}), bos, eos, bos, eos, named({"<mask>", "[MASK]"})};
+    const Token bos = named({"<s>", "[CLS]", "<|endoftext|>"});
+    const Token eos = named({"</s>", "[SEP]", "<|endoftext|>"});
+    return {.pad = named({"<pad>", "[PAD]"}),
+            .bos = bos,
+            .eos = eos,
+            .cls = bos,
+            .sep = eos,
+            .mask = named({"<mask>", "[MASK]"})};
   }
 
   Tokens encode(std::string_view text) const override {
@@ -108,7 +113,8 @@ class Pipeline : public Pieces {
   void encode_plain(std::string_view text, Tokens& tokens) const {
     std::string normal = normalize_(std::string(text));
     if (normal.empty()) return;
-    for (const std::string& word : split_({std::move(normal)}, tokens.empty())) cut_(word, tokens);
+    for (const std::string& word : split_({std::move(normal)}, tokens.empty()))
+      encode_word_(word, tokens);
   }
 
   std::string spelling(const std::string& piece) const {
@@ -123,7 +129,7 @@ class Pipeline : public Pieces {
   Vocabulary vocabulary_;
   Normalizer normalize_;
   WordSplitter split_;
-  WordCutter cut_;
+  WordEncoder encode_word_;
   /// The added tokens, longest first, and their first bytes. They are matched before the rest of
   /// the text is normalised.
   std::vector<Added> added_;

@@ -41,8 +41,8 @@ class Vocabulary {
 };
 
 /// Splits a word into pieces and appends their ids to `tokens`.
-using WordCutter = std::function<void(std::string_view word, Tokens& tokens)>;
+using WordEncoder = std::function<void(std::string_view word, Tokens& tokens)>;
 /// Also fills `vocabulary` with the model's pieces.
-WordCutter make_word_cutter(const nlohmann::json& model, Vocabulary& vocabulary);
+WordEncoder make_word_encoder(const nlohmann::json& model, Vocabulary& vocabulary);
 
 }  // namespace proa::tokenizer

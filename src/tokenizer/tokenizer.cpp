@@ -24,6 +24,12 @@ std::unique_ptr<Pieces> make_pieces(const TokenizerFiles& files, const std::stri
 
 }  // namespace
 
+Framing SpecialTokens::framing(bool marks_source) const {
+  if (own_framing) return *own_framing;
+  if (!marks_source) return {.decoder_start = bos};
+  return {.source_prefix = {bos}, .source_suffix = {eos}, .decoder_start = bos};
+}
+
 Tokenizer::Tokenizer(TokenizerFiles files, const std::string& origin, SpecialTokens special)
     : files_(std::make_shared<TokenizerFiles>(std::move(files))),
       pieces_(make_pieces(*files_, origin)),

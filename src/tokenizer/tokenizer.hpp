@@ -7,14 +7,17 @@
 
 namespace proa::tokenizer {
 
-/// Which special tokens a model expects around its texts. Each row gives the encoder's input, and
-/// then the decoder's input -> the labels.
-///
-///   nemo    bos source eos in translation, else the bare source;  bos target -> target eos
-///   t5      source eos;  bos target -> target eos, where bos is the pad
-///   marked  bos source eos;  bos target -> target eos
-///   bart    bos source eos;  eos bos target -> bos target eos
-enum class Framing { nemo, t5, marked, bart };
+/// The special tokens that a model expects around its texts. Its encoder reads
+/// `source_prefix source source_suffix`. Its decoder starts from `decoder_start`, and learns to
+/// write `target_prefix target eos`.
+struct Framing {
+  Tokens source_prefix;
+  Tokens source_suffix;
+  Token decoder_start = -1;
+  Tokens target_prefix;
+
+  bool operator==(const Framing& other) const = default;
+};
 
 /// The ids of the special tokens. They are chosen when a run starts and stored in its checkpoints.
 struct SpecialTokens {
@@ -26,9 +29,12 @@ struct SpecialTokens {
   std::vector<std::string> added;
   /// The tag that asks a multilingual model for each target language.
   std::map<std::string, Token> languages;
-  Framing framing = Framing::nemo;
+  /// A model from transformers brings its own framing. Any other is framed as in NeMo.
+  std::optional<Framing> own_framing;
 
-  Token decoder_start() const { return framing == Framing::bart ? eos : bos; }
+  /// Returns `own_framing` if there is one. NeMo starts the decoder from bos, and puts bos and eos
+  /// around a source only in some tasks, which pass `marks_source`.
+  Framing framing(bool marks_source = false) const;
   bool operator==(const SpecialTokens& other) const = default;
 };
 

@@ -138,8 +138,9 @@ Json merges_of(const Json& pieces, const Json& ids) {
 }
 
 Json describe_sentencepiece(const TokenizerFiles& files) {
-  const Message whole(files.model), trainer(whole.bytes(proto::trainer)),
-      rules(whole.bytes(proto::normalizer));
+  const Message whole(files.model);
+  const Message trainer(whole.bytes(proto::trainer));
+  const Message rules(whole.bytes(proto::normalizer));
   const auto kind = trainer.number(proto::model_type, proto::unigram);
   if (kind > proto::byte_pairs || trainer.number(proto::whitespace_as_suffix, 0) != 0)
     throw InputError(

@@ -74,7 +74,7 @@ WordSplitter metaspace(const nlohmann::json& description) {
   });
 }
 
-WordSplitter in_turn(std::vector<WordSplitter> steps) {
+WordSplitter split_in_turn(std::vector<WordSplitter> steps) {
   return [steps = std::move(steps)](Words words, bool at_start) {
     for (const WordSplitter& step : steps) words = step(std::move(words), at_start);
     return words;
@@ -103,7 +103,7 @@ std::string unspell_bytes(std::string_view spelling) {
 }
 
 WordSplitter make_word_splitter(const nlohmann::json& description) {
-  if (description.is_null()) return in_turn({});
+  if (description.is_null()) return split_in_turn({});
   const std::string type = description.at("type");
   if (type == "BertPreTokenizer" || type == "WhitespaceSplit")
     return at_spaces(type == "BertPreTokenizer");
@@ -113,7 +113,7 @@ WordSplitter make_word_splitter(const nlohmann::json& description) {
   std::vector<WordSplitter> steps;
   for (const nlohmann::json& step : description.at("pretokenizers"))
     steps.push_back(make_word_splitter(step));
-  return in_turn(std::move(steps));
+  return split_in_turn(std::move(steps));
 }
 
 }  // namespace proa::tokenizer

@@ -24,7 +24,7 @@ std::vector<double> owned_square_sums(const Device& device,
 }
 
 /// Reorders the samples so that the micro-batches have similar numbers of tokens.
-std::vector<Sample> evened(std::span<const Sample> samples, Index micro_batch) {
+std::vector<Sample> balance_micro_batches(std::span<const Sample> samples, Index micro_batch) {
   std::vector<Index> sizes;
   for (const Sample& sample : samples)
     sizes.push_back(std::ssize(sample.source) + std::ssize(sample.labels));
@@ -56,43 +56,42 @@ std::vector<parallel::ShardedTensor> Learner::tensors() {
 }
 
 StepResult Learner::compute_gradients(std::span<const Sample> samples, Index number) {
-  model::ParameterSet& parameters = stage_.parameters();
+  const std::vector<model::Parameter*> parameters = stage_.parameters().trainable();
   const pipeline::TokenCounts tokens = pipeline::count_tokens(grid(), samples);
   const auto weight = [&](double count) {
     return static_cast<float>(loss_scale_.value() / std::max(count, 1.0));
   };
   gradients_.clear();
   const pipeline::Losses losses = pipeline::run_passes(
-      stage_, evened(samples, micro_batch_),
+      stage_, balance_micro_batches(samples, micro_batch_),
       {.micro_batch = micro_batch_,
        .training = true,
        .loss_weight = weight(tokens.targets.tokens),
-       .answer_weight = weight(tokens.targets.answers),
+       .sample_loss_weight = weight(tokens.targets.samples),
        .layer_drop = static_cast<float>(stage_.model().config().layer_drop.strength(number - 1)),
        .finished_block = [&](Index block) { gradients_.start_reducing(block); }});
   const Phase phase("summing gradients");
   gradients_.finish_reducing();
 
   // The host waits for the device here, to read the gradient norms and the loss.
-  std::vector<double> sums = owned_square_sums(grid().device, parameters.all());
+  std::vector<double> sums = owned_square_sums(grid().device, parameters);
   sums.push_back(pipeline::mean_loss(losses.sum(grid().device), tokens.targets));
   grid().world.all_reduce(sums);
 
   StepResult result{.loss = sums.back(), .tokens = tokens.all};
   if (!std::isfinite(result.loss)) result.overflow = "the loss";
   double squares = 0;
-  for (std::size_t i = 0; i < parameters.all().size(); ++i) {
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
     squares += sums[i];
     // Backward spreads a NaN or infinity to earlier layers, so the last such tensor is nearest the
     // cause.
-    if (!std::isfinite(sums[i]))
-      result.overflow = "the gradient of " + parameters.all()[i]->spec.name;
+    if (!std::isfinite(sums[i])) result.overflow = "the gradient of " + parameters[i]->spec.name;
   }
   result.gradient_norm = std::sqrt(squares) / loss_scale_.value();
   return result;
 }
 
-StepResult Learner::step(std::span<const Sample> samples, Index number, double rate) {
+StepResult Learner::step(std::span<const Sample> samples, Index number, double learning_rate) {
   StepResult result = compute_gradients(samples, number);
   if (!result.overflow.empty()) {
     loss_scale_.count_overflow();
@@ -101,7 +100,7 @@ StepResult Learner::step(std::span<const Sample> samples, Index number, double r
   const double clip =
       gradient_limit_ > 0 ? std::min(1.0, gradient_limit_ / (result.gradient_norm + 1e-6)) : 1;
   const Phase phase("the update");
-  optimizer_->update({number, rate, static_cast<float>(clip / loss_scale_.value())});
+  optimizer_->update({number, learning_rate, static_cast<float>(clip / loss_scale_.value())});
   stage_.weights().all_gather_updates();
   if (!optimizer_->refreshes_cast_weights()) stage_.weights().refresh_casts();
   loss_scale_.count_clean_step();

@@ -36,9 +36,8 @@ class Learner {
   /// Runs forward and backward, and leaves the global batch's gradients, times the loss scale, in
   /// the parameters. `samples` is this data-parallel replica's share, and may be empty.
   StepResult compute_gradients(std::span<const Sample> samples, Index number = 1);
-  /// Computes the gradients, clips them, and applies update `number` (counted from 1) with the
-  /// learning rate `rate`.
-  StepResult step(std::span<const Sample> samples, Index number, double rate);
+  /// Computes the gradients, clips them, and applies update `number` (counted from 1).
+  StepResult step(std::span<const Sample> samples, Index number, double learning_rate);
 
  private:
   Index micro_batch_;

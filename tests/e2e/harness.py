@@ -55,6 +55,13 @@ def refusal(*arguments, status=2, **options):
     return errors.split("proa: error:")[1].split("\n---")[0]
 
 
+def preloaded_library(name, folder):
+    """Compiles a file of tests/support/preloaded, for LD_PRELOAD."""
+    source, library = ROOT / "tests/support/preloaded" / f"{name}.cpp", folder / f"{name}.so"
+    subprocess.run(["c++", "-shared", "-fPIC", source, "-o", library], check=True)
+    return str(library)
+
+
 def layout(tensor=1, pipeline=1):
     return [
         f"model.tensor_model_parallel_size={tensor}",

@@ -95,9 +95,10 @@ class Job:
     def rank(self, number):
         """Its process id."""
         for process_id in descendants(self.process.pid):
-            variables = Path(f"/proc/{process_id}/environ").read_bytes().split(b"\0")
-            if f"OMPI_COMM_WORLD_RANK={number}".encode() in variables:
-                return process_id
+            with suppress(OSError):  # it may have ended since it was listed
+                variables = Path(f"/proc/{process_id}/environ").read_bytes().split(b"\0")
+                if f"OMPI_COMM_WORLD_RANK={number}".encode() in variables:
+                    return process_id
         raise LookupError(number)
 
     def finish(self, status):

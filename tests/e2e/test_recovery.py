@@ -2,12 +2,11 @@
 
 import json
 import shutil
-import subprocess
 
 import h5py
 import pytest
 
-from harness import DATA, checkpoint, logged, proa, refusal, tensors, train
+from harness import checkpoint, logged, preloaded_library, proa, refusal, tensors, train
 from jobs import assert_same_run
 
 WEIGHT = "model/encoder/layers/1/mlp/down/weight"
@@ -83,11 +82,9 @@ def test_a_run_whose_checkpoints_were_purged_is_not_started_afresh(translation, 
 @pytest.mark.native
 @pytest.mark.parametrize("reads", [0, 1, 30])
 def test_a_fault_of_the_disk_is_not_damage(translation, run, reads, tmp_path_factory):
-    library = tmp_path_factory.mktemp("fault") / "failing_reads.so"
-    source = DATA.parent / "e2e" / "failing_reads.cpp"
-    subprocess.run(["c++", "-shared", "-fPIC", source, "-o", library], check=True)
+    library = preloaded_library("failing_reads", tmp_path_factory.mktemp("fault"))
     before = contents(run)
-    fault = {"LD_PRELOAD": str(library), "GOOD_READS": str(reads)}
+    fault = {"LD_PRELOAD": library, "GOOD_READS": str(reads)}
     assert "timed out" in train(translation, run, "trainer.max_steps=12", status=1, **fault).stderr
     assert contents(run) == before
 

@@ -6,10 +6,27 @@ import time
 
 import pytest
 
-from harness import checkpoint, logged, proa, refusal, train
+from harness import checkpoint, logged, preloaded_library, proa, refusal, train
 from jobs import ENDLESS, Job, assert_same_run, steps_logged
 
 NO_VALIDATION = "trainer.val_check_interval=1000000"
+KEEP_ALL = "exp_manager.checkpoint_callback_params.save_top_k=-1"
+
+
+@pytest.fixture(scope="module")
+def signal_on_access(tmp_path_factory):
+    """Gives the variables with which a job signals itself when it uses `file` after `step`."""
+    library = preloaded_library("signal_on_access", tmp_path_factory.mktemp("signal"))
+
+    def variables(run, step, file):
+        return {
+            "LD_PRELOAD": library,
+            "SIGNAL_LOG": str(run / "metrics.jsonl"),
+            "SIGNAL_STEP": str(step),
+            "SIGNAL_FILE": file,
+        }
+
+    return variables
 
 
 def assert_saved_its_last_step(run):
@@ -72,32 +89,29 @@ def test_a_signal_ends_a_start_up_that_is_stuck(translation, tmp_path):
 
 
 @pytest.mark.parametrize("step", [5, 10], ids=["in mid-run", "at the end"])
-def test_a_validation_that_is_cut_short_is_done_again(files, translation, tmp_path, step):
-    options = []
-    for side, language in (("src", "en"), ("tgt", "de")):
-        (tmp_path / language).write_text((files / f"valid.{language}").read_text() * 100)
-        options += [f"model.validation_ds.{side}_file_name={tmp_path / language}"]
+def test_a_validation_that_is_cut_short_is_done_again(
+    files, translation, signal_on_access, tmp_path, step
+):
     whole, broken, grid = tmp_path / "whole", tmp_path / "broken", (1, 1, 2)
-    train(translation, whole, *options, grid=grid)
-    with Job.training(translation, broken, *options, grid=grid) as job:
-        job.wait_until(lambda: steps_logged(broken) == step, pause=0.001)
-        os.kill(job.rank(1), signal.SIGUSR1)
-        assert f"after step {step} of 10" in job.finish(75)
+    train(translation, whole, grid=grid)
+    variables = signal_on_access(broken, step, str(files / "valid.en"))
+    result = train(translation, broken, grid=grid, status=75, **variables)
+    assert f"after step {step} of 10" in result.stderr
     assert len(logged(broken, "val_loss")) == step // 5 - 1
-    train(translation, broken, *options, f"trainer.stop_at_step={step}", grid=grid)
+    train(translation, broken, f"trainer.stop_at_step={step}", grid=grid)
     assert steps_logged(broken) == step
-    train(translation, broken, *options, grid=grid)
+    train(translation, broken, grid=grid)
     assert_same_run(broken, whole)
     assert logged(broken, "val_bleu") == logged(whole, "val_bleu")
 
 
-def test_a_signal_during_a_save_lets_it_finish(pretraining, tmp_path):
-    options = [ENDLESS, "exp_manager.checkpoint_callback_params.every_n_train_steps=1"]
-    with Job.training(pretraining, tmp_path, *options, grid=(1, 2, 1)) as job:
-        job.wait_until(lambda: steps_logged(tmp_path))
-        rank = job.rank(0)
-        job.wait_until(lambda: list(tmp_path.glob("checkpoints/step*.partial")), pause=0)
-        os.kill(rank, signal.SIGTERM)
-        job.finish(75)
+def test_a_signal_during_a_save_lets_it_finish(pretraining, signal_on_access, tmp_path):
+    every_step = "exp_manager.checkpoint_callback_params.every_n_train_steps=1"
+    variables = signal_on_access(tmp_path, 2, "step-00000002.h5.partial")
+    result = train(
+        pretraining, tmp_path, every_step, KEEP_ALL, grid=(1, 2, 1), status=75, **variables
+    )
+    assert "Stopped by a signal" in result.stderr
+    proa("inspect", checkpoint(tmp_path, 2), "--verify")
     assert_saved_its_last_step(tmp_path)
     assert not list(tmp_path.rglob("*.partial"))

@@ -77,7 +77,7 @@ deck::Config tiny_config(const Overrides& overrides) {
   return deck::read_deck(deck::parse_deck(tiny_deck, "tiny"), overrides, 0).config;
 }
 
-Overrides random_model(Random& random, Index heads) {
+Overrides random_model(Random& random, Index head_multiple) {
   Overrides overrides;
   const auto pick = [&](const std::string& key, const std::vector<std::string>& values) {
     const std::string& value = values[random.below(std::ssize(values))];
@@ -93,7 +93,8 @@ Overrides random_model(Random& random, Index heads) {
   for (const std::string stack : {"encoder.", "decoder."}) {
     widths.push_back(pick(stack + "hidden_size", {"12", "12", "18"}));
     pick(stack + "num_layers", {"1", "2"});
-    pick(stack + "num_attention_heads", {std::to_string(heads), std::to_string(3 * heads)});
+    pick(stack + "num_attention_heads",
+         {std::to_string(head_multiple), std::to_string(3 * head_multiple)});
     pick(stack + "kv_channels", {"2", "6"});
     pick(stack + "ffn_hidden_size", {"13", "24"});
     pick(stack + "transformer_block_type", {"pre_ln", "post_ln", "normformer"});
@@ -173,7 +174,7 @@ std::vector<Sample> random_bert_samples(Index count, std::uint64_t key) {
     sample.decoder_input.clear();
     sample.masked_places = {1, 4};
     sample.second_segment = 3;
-    sample.answer = static_cast<float>(i % 2);
+    sample.sequence_label = static_cast<float>(i % 2);
     samples.push_back(std::move(sample));
   }
   return samples;

@@ -25,8 +25,8 @@ inline const Overrides every_saving{"model.pipeline_schedule=zero_bubble",
 
 /// A 2 + 2 layer model of width 16 with every dropout on.
 deck::Config tiny_config(const Overrides& overrides = {});
-/// Draws every option and size of the model. Its heads are a multiple of `heads`.
-Overrides random_model(Random& random, Index heads = 1);
+/// Draws every option and size of the model. Its heads are a multiple of `head_multiple`.
+Overrides random_model(Random& random, Index head_multiple = 1);
 
 /// Makes every parameter random and large, biases and gains included, so that mistakes show.
 void randomize(model::Stage& stage);

@@ -21,7 +21,7 @@ Json token_settings(const PretrainedModel& model) {
   if (!model.config.model.encoder_only)
     ids.update({{"bos_token_id", special.bos},
                 {"eos_token_id", special.eos},
-                {"decoder_start_token_id", special.decoder_start()}});
+                {"decoder_start_token_id", special.framing().decoder_start}});
   return ids;
 }
 
@@ -29,8 +29,8 @@ Json generation_settings(const PretrainedModel& model) {
   const tokenizer::Tokenizer& tokenizer = model.tokenizers.source;
   Json settings = token_settings(model);
   settings["max_length"] = model.config.target_length();
-  if (tokenizer.special().framing == tokenizer::Framing::bart)
-    settings["forced_bos_token_id"] = tokenizer.special().bos;
+  if (const Tokens forced = tokenizer.special().framing().target_prefix; !forced.empty())
+    settings["forced_bos_token_id"] = forced.front();
   for (Index row = tokenizer.size(); row < model.rows.encoder; ++row)
     settings["suppress_tokens"].push_back(row);
   return settings;
@@ -72,8 +72,8 @@ void export_to_hf(const PretrainedModel& model, const std::string& folder) {
     throw InputError("{} cannot be exported: transformers' {} has one tokenizer, not two",
                      model.path, type);
   std::error_code fault;
-  const fs::path whole = (fs::absolute(folder) / "").lexically_normal().parent_path(),
-                 partial = partial_name(whole);
+  const fs::path whole = (fs::absolute(folder) / "").lexically_normal().parent_path();
+  const fs::path partial = partial_name(whole);
   if (fs::exists(whole, fault) && !(fs::is_directory(whole, fault) && fs::is_empty(whole, fault)))
     throw InputError("-o {} exists and is no empty folder; remove it, or choose another name",
                      folder);

@@ -5,6 +5,7 @@
 
 #include "convert/hf/config_reader.hpp"
 #include "convert/hf/export_check.hpp"
+#include "convert/hf/token_settings.hpp"
 #include "convert/pretrained.hpp"
 #include "io/safetensors.hpp"
 
@@ -21,6 +22,10 @@ class HfFamily {
   /// The values of `model_type` in config.json that this family reads.
   virtual std::vector<std::string> model_types() const = 0;
   virtual void read_config(ConfigReader& reader) const = 0;
+  /// Sets the special tokens and the framing. `special` starts with the ids that the tokenizer
+  /// itself names. The default suits T5, and any encoder-decoder that proa exported.
+  virtual void read_special_tokens(const TokenSettings& settings,
+                                   tokenizer::SpecialTokens& special) const;
 
   /// transformers' usual name for one of our parameters, followed by its aliases. The names lack
   /// the prefix of the base model, such as "bert.".

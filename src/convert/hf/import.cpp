@@ -46,11 +46,11 @@ io::TensorFile with_usual_names(const io::TensorFile& file) {
   const bool norms_first = std::ranges::any_of(file.tensors, [](const auto& entry) {
     return entry.first.find("FinalLayerNorm") != std::string::npos;
   });
-  const std::string attention_norm = ".attention.output.LayerNorm.",
-                    mlp_norm = ".output.LayerNorm.";
+  const std::string attention_norm = ".attention.output.LayerNorm.";
+  const std::string mlp_norm = ".output.LayerNorm.";
   // DeepSpeed's fused layer names its two norms for their order in a post-LN layer.
-  const std::string &first = norms_first ? mlp_norm : attention_norm,
-                    &second = norms_first ? attention_norm : mlp_norm;
+  const std::string& first = norms_first ? mlp_norm : attention_norm;
+  const std::string& second = norms_first ? attention_norm : mlp_norm;
   const std::vector<std::pair<std::string, std::string>> changes{
       {".gamma", ".weight"},
       {".beta", ".bias"},
@@ -134,8 +134,11 @@ PretrainedModel open_hf_folder(const PretrainedRequest& request) {
     Weights weights = hf_weights(tensors, family, model::Model(config.model, rows));
     const deck::TokenizerConfig& offered =
         config.tokenizer().path().empty() ? request.tokenizer : config.tokenizer();
-    return {
-        folder, config, {read_hf_tokenizer(folder, settings, offered)}, rows, std::move(weights)};
+    return {.path = folder,
+            .config = config,
+            .tokenizers = {read_hf_tokenizer(folder, settings, family, offered)},
+            .rows = rows,
+            .weights = std::move(weights)};
   } catch (const Json::exception& error) {
     throw InputError("{}: a setting is missing or of the wrong type: {}", origin, error.what());
   }
@@ -175,8 +178,11 @@ PretrainedModel open_deepspeed_bert(const PretrainedRequest& request, const io::
           ? ""
           : fmt::format(" and a {} (model.tokenizer.type)", config.tokenizer().type));
   const Index rows = tensors.size_of(words, 0);
-  return {file.path, config, deck::named_tokenizers(config), rows,
-          hf_weights(tensors, family, model::Model(config.model, rows))};
+  return {.path = file.path,
+          .config = config,
+          .tokenizers = deck::named_tokenizers(config),
+          .rows = rows,
+          .weights = hf_weights(tensors, family, model::Model(config.model, rows))};
 }
 
 }  // namespace proa::convert

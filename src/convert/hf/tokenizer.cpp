@@ -8,6 +8,7 @@
 #include "base/errors.hpp"
 #include "base/files.hpp"
 #include "base/words.hpp"
+#include "convert/hf/family.hpp"
 #include "data/pairs/pair_format.hpp"
 #include "deck/tokenizers.hpp"
 #include "io/line_reader.hpp"
@@ -51,17 +52,8 @@ void drop_added_tokens_from(Index rows, Json& description) {
   }
 }
 
-tokenizer::Framing framing_of(const Json& description, const Json& settings) {
-  if (settings["model_type"] == "bert") return tokenizer::Framing::nemo;
-  if (settings["model_type"] == "bart" &&
-      settings.value("decoder_start_token_id", 2) == settings.value("eos_token_id", 2))
-    return tokenizer::Framing::bart;
-  const Json marks = description.value("/post_processor/single"_json_pointer, Json::array());
-  if (marks.size() == 1) return tokenizer::Framing::nemo;
-  return marks.size() > 2 ? tokenizer::Framing::marked : tokenizer::Framing::t5;
-}
-
-void add_own_marks(const tokenizer::Pieces& pieces, tokenizer::SpecialTokens& special) {
+/// Finds the sentinels and UL2's mode tokens, if the vocabulary has them.
+void find_sentinels(const tokenizer::Pieces& pieces, tokenizer::SpecialTokens& special) {
   const auto find = [&](const std::string& name) {
     return std::max(pieces.find(name), pieces.find("▁" + name));
   };
@@ -121,6 +113,7 @@ Json read_json(const std::string& path) {
 }
 
 tokenizer::Tokenizer read_hf_tokenizer(const std::string& folder, const Json& settings,
+                                       const HfFamily& family,
                                        const deck::TokenizerConfig& offered) {
   const Index rows = settings.at("vocab_size");
   const std::string origin = "the tokenizer of " + folder;
@@ -133,25 +126,19 @@ tokenizer::Tokenizer read_hf_tokenizer(const std::string& folder, const Json& se
     plain = {{std::string(tokenizer::TokenizerFiles::described), description.dump()}, origin};
   }
   const tokenizer::Roles roles = plain.pieces().roles();
-  tokenizer::SpecialTokens special{roles.pad, roles.bos, roles.eos,
-                                   roles.cls, roles.sep, roles.mask};
-  special.framing = framing_of(description, settings);
-  add_own_marks(plain.pieces(), special);
-  if (settings["model_type"] != "bert") {
-    special.cls = special.sep = -1;
-    const auto id = [&](const char* key, Token fallback) {
-      const Index value = settings.contains(key) && !settings[key].is_null()
-                              ? settings[key].get<Index>()
-                              : fallback;
-      if (value < 0 || value >= plain.size())
-        throw InputError("{}/config.json: {} must be an id of the tokenizer", folder, key);
-      return static_cast<Token>(value);
-    };
-    special.eos = id("eos_token_id", roles.eos);
-    special.bos = special.framing == tokenizer::Framing::bart
-                      ? id("bos_token_id", 0)
-                      : id("decoder_start_token_id", roles.pad);
-  }
+  tokenizer::SpecialTokens special{.pad = roles.pad,
+                                   .bos = roles.bos,
+                                   .eos = roles.eos,
+                                   .cls = roles.cls,
+                                   .sep = roles.sep,
+                                   .mask = roles.mask};
+  find_sentinels(plain.pieces(), special);
+  const Json single_text = description.value("/post_processor/single"_json_pointer, Json::array());
+  family.read_special_tokens({.folder = folder,
+                              .config = settings,
+                              .template_length = static_cast<Index>(single_text.size()),
+                              .vocabulary_size = plain.size()},
+                             special);
   // transformers adds T5's sentinels to a bare SentencePiece model, last one first.
   constexpr Index sentinels = 100;
   if (plain.files().kind == tokenizer::TokenizerFiles::sentencepiece && special.sentinels.empty() &&
@@ -176,7 +163,8 @@ void write_hf_tokenizer(const std::string& folder, const tokenizer::Tokenizer& t
          names[marks.front()], special.languages.begin()->first);
     marks.erase(marks.begin());
   }
-  if (special.framing != tokenizer::Framing::bart || description["post_processor"].is_null())
+  // BART's own post-processor also frames the labels and pairs as it should, so it is kept.
+  if (special.framing().target_prefix.empty() || description["post_processor"].is_null())
     description["post_processor"] = template_of(marks, names);
   write_file(fs::path(folder) / "tokenizer.json", description.dump());
 

@@ -75,8 +75,8 @@ void adapt_to_weights(const NemoShards& shards, model::ModelConfig& model) {
       stack->inner_norm_groups = std::ssize(shards);
   // Some versions of NeMo let two stages' copies of the position embedding drift apart.
   const io::TensorFile& first = shards.front();
-  const std::string encoder = "enc_dec_model.encoder_embedding.position_embeddings.weight",
-                    decoder = replaced(encoder, ".encoder", ".decoder");
+  const std::string encoder = "enc_dec_model.encoder_embedding.position_embeddings.weight";
+  const std::string decoder = replaced(encoder, ".encoder", ".decoder");
   if (first.has(encoder) && first.has(decoder) &&
       first.at(encoder).floats() != first.at(decoder).floats())
     model.share_positions = false;
@@ -114,7 +114,11 @@ PretrainedModel assemble(const PretrainedRequest& request, const Members& member
   const model::EmbeddingRows rows = nemo_embedding_rows(shards, config.model);
   Weights weights = nemo_weights(shards, model::Model(config.model, rows));
   tokenizer::Tokenizers tokenizers = tokenizers_of(config, members, request.tokenizer);
-  return {members.path, config, std::move(tokenizers), rows, std::move(weights)};
+  return {.path = members.path,
+          .config = config,
+          .tokenizers = std::move(tokenizers),
+          .rows = rows,
+          .weights = std::move(weights)};
 }
 
 PretrainedModel open_members(const PretrainedRequest& request, const Members& members) {

@@ -43,8 +43,8 @@ struct NemoPlacement {
 
   void insert(const std::vector<float>& stored, Index rank, std::vector<float>& whole) const {
     const std::vector<float> part = source.extract(stored);
-    const Index height = share(rows, model::Split::rows),
-                width = share(columns, model::Split::columns);
+    const Index height = share(rows, model::Split::rows);
+    const Index width = share(columns, model::Split::columns);
     const Range own =
         split == model::Split::columns ? even_share(columns, ranks, rank) : Range{0, columns};
     for (Index row = 0; row < height; ++row)
@@ -63,8 +63,13 @@ NemoPlacement placement_of(const model::Parameter& parameter, NemoSource source,
                      source.name, ranks);
   source.groups = std::max<Index>(source.groups / ranks, 1);
   const bool is_bias_table = source.name.find("_relative_position_embedding") != std::string::npos;
-  return {source, weight.whole_rows, weight.whole_columns, split, weight.vector, is_bias_table,
-          ranks};
+  return {.source = source,
+          .rows = weight.whole_rows,
+          .columns = weight.whole_columns,
+          .split = split,
+          .vector = weight.vector,
+          .whole_on_each = is_bias_table,
+          .ranks = ranks};
 }
 
 }  // namespace
@@ -98,8 +103,8 @@ model::EmbeddingRows nemo_embedding_rows(const NemoShards& shards,
         fmt::format("enc_dec_model.{}_embedding.word_embeddings.weight", stack);
     return std::min<Index>(shards.front().size_of(name, 0), 1 << 30) * std::ssize(shards);
   };
-  const Index encoder = rows("encoder"),
-              decoder = model.share_embeddings ? encoder : rows("decoder");
+  const Index encoder = rows("encoder");
+  const Index decoder = model.share_embeddings ? encoder : rows("decoder");
   return {encoder, decoder == encoder ? 0 : decoder};
 }
 

@@ -23,7 +23,7 @@ IndexedWriter::IndexedWriter(const std::string& prefix, Index vocabulary)
       data_(prefix + ".bin"),
       sizes_(new_spill()),
       bounds_(new_spill()),
-      narrow_(vocabulary < 65500) {}
+      has_16_bit_ids_(vocabulary < 65500) {}
 
 // The file is created beside the output, since /tmp may be small or in memory. It is unlinked at
 // once, so that a crash leaves nothing behind.
@@ -58,14 +58,14 @@ void IndexedWriter::add_document(std::span<const std::int32_t> sizes,
   const auto write = [&](const auto& ids) {
     data_.write({reinterpret_cast<const char*>(ids.data()), ids.size() * sizeof(ids[0])});
   };
-  if (narrow_)
+  if (has_16_bit_ids_)
     write(std::vector<std::uint16_t>(tokens.begin(), tokens.end()));
   else
     write(tokens);
 }
 
 void IndexedWriter::commit(const tokenizer::TokenizerFiles* tokenizer) {
-  const index_format::TypeCode code = narrow_ ? index_format::u16 : index_format::i32;
+  const index_format::TypeCode code = has_16_bit_ids_ ? index_format::u16 : index_format::i32;
   index_.write(index_format::magic);
   index_.write_value(std::uint64_t{1});
   index_.write_value(static_cast<std::uint8_t>(code));

@@ -37,7 +37,7 @@ class IndexedWriter {
   /// Temporary files that hold the index's arrays until their lengths are known.
   Spill sizes_, bounds_;
   /// Whether token ids are stored in 16 bits.
-  bool narrow_;
+  bool has_16_bit_ids_;
   Index sentences_ = 0, documents_ = 0, tokens_ = 0;
 };
 

@@ -24,8 +24,8 @@ using Record = std::vector<std::int32_t>;
 constexpr std::int32_t skipped = -1, blank = -2;
 
 /// The space between two sentences goes to the second, as byte-level tokenizers expect.
-io::Stretches sentences_of(std::string_view document, const io::Finder& find) {
-  io::Stretches sentences;
+io::Substrings sentences_of(std::string_view document, const io::Finder& find) {
+  io::Substrings sentences;
   const char* start = document.data();
   for (const std::string_view found : find(document)) {
     const std::string_view text = trimmed(found);
@@ -41,7 +41,7 @@ Record tokenize(const std::string& document, const Preparation& job,
   Record record{0};
   Tokens all;
   for (const std::string_view sentence :
-       job.find_sentences ? sentences_of(document, job.find_sentences) : io::Stretches{document}) {
+       job.find_sentences ? sentences_of(document, job.find_sentences) : io::Substrings{document}) {
     const Tokens tokens = tokenizer.encode(sentence);
     if (!tokens.empty()) record.push_back(static_cast<std::int32_t>(tokens.size()));
     all.insert(all.end(), tokens.begin(), tokens.end());

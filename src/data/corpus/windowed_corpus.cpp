@@ -98,8 +98,8 @@ Tokens WindowedCorpus::text_apart_from(Range window, Index length, Random& rando
   for (int tries = 0; tries < most_tries; ++tries) {
     const Index document = pool.first + random.below(pool.count);
     const Range text{source_->start_of(document), length_of(document)};
-    const Index first = source_->first_sentence(document),
-                sentences = source_->first_sentence(document + 1) - first;
+    const Index first = source_->first_sentence(document);
+    const Index sentences = source_->first_sentence(document + 1) - first;
     if (text.count == 0 || sentences <= 0 ||
         (text.first <= window.first && window.first < text.end()))
       continue;

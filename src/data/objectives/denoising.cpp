@@ -76,8 +76,8 @@ class Denoising : public Objective {
   /// Each span becomes one mask token, so a span of length 0 inserts a mask. Spans are placed at
   /// random among the kept tokens, so none overlap and the masked fraction is exact.
   Tokens infilled(const Tokens& text, Random& random) const {
-    const Index budget = share_of(noise_.infilling, std::ssize(text)),
-                kept = std::ssize(text) - budget;
+    const Index budget = share_of(noise_.infilling, std::ssize(text));
+    const Index kept = std::ssize(text) - budget;
     std::vector<Index> lengths;
     for (Index left = budget; left > 0; left -= lengths.back()) {
       const bool last_room = kept + std::ssize(lengths) + 1 == source_length_;

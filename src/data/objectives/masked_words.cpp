@@ -21,12 +21,12 @@ class MaskedWords : public Objective {
   bool needs_sentences() const override { return pairs_; }
 
   Sample corrupt(Passage passage, Random& random) const override {
-    const Index room =
+    const Index max_tokens =
         random.uniform() < config_.short_share ? 2 + random.below(window() - 1) : window();
-    passage.tokens.resize(std::min(std::ssize(passage.tokens), room));
+    passage.tokens.resize(std::min(std::ssize(passage.tokens), max_tokens));
     Sample sample;
     if (pairs_)
-      sample = make_pair(passage, room, random);
+      sample = make_pair(passage, max_tokens, random);
     else
       tokenizer::set_texts(sample, passage.tokens, nullptr, special_);
     mask(sample, random);
@@ -35,7 +35,7 @@ class MaskedWords : public Objective {
 
  private:
   // An unrelated second text is as long as the true one, so that length does not reveal the label.
-  Sample make_pair(Passage& passage, Index room, Random& random) const {
+  Sample make_pair(Passage& passage, Index max_tokens, Random& random) const {
     const Tokens& text = passage.tokens;
     std::vector<Index>& cuts = passage.sentence_starts;
     std::erase_if(cuts, [&](Index start) { return start == 0 || start >= std::ssize(text); });
@@ -43,12 +43,12 @@ class MaskedWords : public Objective {
     Tokens first(text.begin(), text.begin() + cut), second(text.begin() + cut, text.end());
     const bool unrelated = cuts.empty() || random.uniform() < 0.5;
     if (unrelated)
-      second = passage.unrelated_text(cuts.empty() ? room : std::ssize(second), random);
-    while (std::ssize(first) + std::ssize(second) > room) {
+      second = passage.unrelated_text(cuts.empty() ? max_tokens : std::ssize(second), random);
+    while (std::ssize(first) + std::ssize(second) > max_tokens) {
       Tokens& longer = first.size() > second.size() ? first : second;
       longer.erase(random.uniform() < 0.5 ? longer.begin() : longer.end() - 1);
     }
-    Sample sample{.answer = unrelated ? 1 : 0};
+    Sample sample{.sequence_label = unrelated ? 1 : 0};
     tokenizer::set_texts(sample, first, &second, special_);
     return sample;
   }

@@ -73,12 +73,12 @@ class SpanObjective : public Objective {
     const auto spans =
         static_cast<Index>(std::ceil(static_cast<double>(masked) / chooser.lengths.mean()));
     chooser.most_spans = std::ssize(special().sentinels);
-    chooser.room = config_.target_length - 1;
+    chooser.target_budget = config_.target_length - 1;
     if (chooser.most_spans < spans)
       throw InputError(
           "model.tokenizer.num_sentinel_tokens = {}, but a sample has about {} spans; set it to {}",
           chooser.most_spans, spans, masked);
-    if (chooser.room < masked + spans)
+    if (chooser.target_budget < masked + spans)
       throw InputError(
           "model.data.seq_length_dec = {}, but a target has about {} tokens; set it to {}, "
           "which holds any",

@@ -28,11 +28,12 @@ std::vector<Range> choose_among(const std::vector<Range>& units, Index allowance
   std::iota(starts.begin(), starts.end(), 0);
   std::vector<char> masked(count);
   std::vector<Range> spans;
-  Index room = rule.room;
+  Index target_budget = rule.target_budget;
   for (Index tried = 0;
-       tried < count && allowance > 0 && room > 1 && std::ssize(spans) < rule.most_spans; ++tried) {
+       tried < count && allowance > 0 && target_budget > 1 && std::ssize(spans) < rule.most_spans;
+       ++tried) {
     std::swap(starts[tried], starts[tried + random.below(count - tried)]);
-    const Index first = starts[tried], fits = std::min(allowance, room - 1);
+    const Index first = starts[tried], fits = std::min(allowance, target_budget - 1);
     const Index reach = std::min(first + rule.lengths.draw(random), count);
     const auto length_to = [&](Index end) { return units[end - 1].end() - units[first].first; };
     Index end = first + 1;
@@ -44,7 +45,7 @@ std::vector<Range> choose_among(const std::vector<Range>& units, Index allowance
     std::ranges::fill(marks, 1);
     spans.push_back({units[first].first, length_to(end)});
     allowance -= length_to(end);
-    room -= length_to(end) + 1;
+    target_budget -= length_to(end) + 1;
   }
   std::ranges::sort(spans, {}, &Range::first);
   return spans;

@@ -35,7 +35,7 @@ struct SpanChooser {
   /// If sentinels or target length run out, a sample gets fewer spans. NeMo would stop the run.
   Index most_spans = std::numeric_limits<Index>::max();
   /// The target length available, which must hold the masked tokens and one sentinel per span.
-  Index room = std::numeric_limits<Index>::max();
+  Index target_budget = std::numeric_limits<Index>::max();
 
   /// How many tokens to mask in a text of `tokens` tokens that was truncated to `limit`.
   Index budget(Index tokens, Index limit) const;

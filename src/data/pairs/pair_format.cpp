@@ -10,29 +10,30 @@
 namespace proa::data {
 namespace {
 
-Tokens cut(Tokens sentence, Index room) {
-  sentence.resize(std::min(std::ssize(sentence), room));
+Tokens truncated(Tokens sentence, Index limit) {
+  sentence.resize(std::min(std::ssize(sentence), limit));
   return sentence;
+}
+
+void append(Tokens& tokens, const Tokens& more) {
+  tokens.insert(tokens.end(), more.begin(), more.end());
 }
 
 }  // namespace
 
 Tokens PairFormat::source(Tokens sentence) const {
-  const tokenizer::SpecialTokens& special = tokenizers.source.special();
-  const bool as_in_nemo = special.framing == tokenizer::Framing::nemo;
-  const bool opens = as_in_nemo ? marks_source : special.framing != tokenizer::Framing::t5;
-  const bool closes = !as_in_nemo || marks_source;
+  const tokenizer::Framing framing = tokenizers.source.special().framing(marks_source);
   Tokens framed = tag;
-  if (opens) framed.push_back(special.bos);
-  std::ranges::copy(cut(std::move(sentence), longest - std::ssize(framed) - (closes ? 1 : 0)),
-                    std::back_inserter(framed));
-  if (closes) framed.push_back(special.eos);
+  append(framed, framing.source_prefix);
+  const Index limit = longest - std::ssize(framed) - std::ssize(framing.source_suffix);
+  append(framed, truncated(std::move(sentence), limit));
+  append(framed, framing.source_suffix);
   return framed;
 }
 
 Sample PairFormat::sample(SentencePair pair) const {
   Sample made{source(std::move(pair.source))};
-  tokenizer::set_target(made, cut(std::move(pair.target), longest - 2),
+  tokenizer::set_target(made, truncated(std::move(pair.target), longest - 2),
                         tokenizers.target().special());
   return made;
 }

@@ -148,6 +148,13 @@ Given look_up(const Node& tree, const Key& key) {
   return found;
 }
 
+bool gives_value(const Node& tree, const std::deque<Key>& keys, const void* field) {
+  const Key& key = *std::ranges::find(keys, field, &Key::field);
+  return std::ranges::any_of(names_of(key), [&](const std::string& name) {
+    return Given{name, tree.find(name)}.is_set();
+  });
+}
+
 void read_keys(const Node& tree, const std::deque<Key>& keys, Deck& deck) {
   std::vector<std::string> given_names;
   KnownNames(keys).collect(tree, "", given_names);

@@ -21,6 +21,9 @@ struct Given {
 
 Given look_up(const Node& tree, const Key& key);
 
+/// Whether the deck gives a value, under any name, to the key that is bound to `field`.
+bool gives_value(const Node& tree, const std::deque<Key>& keys, const void* field);
+
 /// Reads a composed tree into the fields that `keys` are bound to. Every key of the tree is either
 /// applied, listed in `deck.without_effect`, or refused by name.
 void read_keys(const Node& tree, const std::deque<Key>& keys, Deck& deck);

@@ -211,7 +211,7 @@ void declare_embeddings(const Section& keys, Config& config) {
   two_stacks.key("transformers_model_type", model.transformers_type,
                  "mt5 makes `proa export` call a T5 that");
   keys.key("embedding_init_method_std", model.embedding_deviation,
-           "Deviation of the initial word, position and relative tables")
+           "Deviation of the initial word, position and relative-position embeddings")
       .above(0)
       .or_else("the encoder's init_method_std", [&] { return model.encoder.init_deviation; });
   keys.key("embedding_dropout", model.embedding_dropout, "On both stacks' inputs")

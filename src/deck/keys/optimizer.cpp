@@ -6,7 +6,7 @@
 namespace proa::deck {
 namespace {
 
-void declare_stretch(const Section& keys, const std::string& name, Stretch& stretch,
+void declare_stretch(const Section& keys, const std::string& name, SchedulePhase& stretch,
                      const std::string& meaning) {
   keys.key(name + "_steps", stretch.steps, meaning).at_least(0).at_most(1e12);
   keys.key(name + "_ratio", stretch.ratio, "The same, as a share of the run")
@@ -37,7 +37,7 @@ void declare_schedule(const Section& keys, Config& config) {
                {"WarmupExponentialDecay", Name::exponential},
                {"BertWarmupLinear", Name::bert_linear}},
               "NeMo's schedules, and BERT's two; the default is constant after any warm-up");
-  keys.key("min_lr", schedule.min_rate, "The rate that the decay ends at")
+  keys.key("min_lr", schedule.min_learning_rate, "The learning rate that the decay ends at")
       .at_least(0)
       .or_else("0; 1e-5 for SquareAnnealing",
                [&] { return schedule.name == Name::square ? 1e-5 : 0.0; });
@@ -46,7 +46,7 @@ void declare_schedule(const Section& keys, Config& config) {
   declare_stretch(only_for({Name::cosine, Name::t5_inverse_root}), "constant", schedule.constant,
                   "Cosine: last steps at min_lr. T5: first steps at one learning rate");
   declare_stretch(only_for({Name::polynomial_hold, Name::noam_hold}), "hold", schedule.hold,
-                  "Steps at the full rate after the warm-up");
+                  "Steps at the peak learning rate after the warm-up");
   only_for({Name::polynomial, Name::polynomial_hold})
       .key("power", schedule.power, "Of a polynomial decay")
       .at_least(0);
@@ -81,7 +81,7 @@ void declare_algorithm(const Section& keys, OptimizerConfig& optimizer) {
                {"adafactor", Name::adafactor}},
               "The first three are AdamW")
       .fixed();
-  keys.key("lr", optimizer.rate, "The peak learning rate").at_least(0).applies_if([&] {
+  keys.key("lr", optimizer.learning_rate, "The peak learning rate").at_least(0).applies_if([&] {
     return optimizer.schedule.name != ScheduleName::t5_inverse_root;
   });
   keys.key("weight_decay", optimizer.weight_decay, "Decoupled; biases and norms are exempt")

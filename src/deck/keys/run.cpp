@@ -60,7 +60,7 @@ void declare_trainer(const Section& keys, Config& config) {
                {"32-true", DType::f32},
                {"bf16-mixed", DType::bf16},
                {"16-mixed", DType::f16}},
-              "Storage of activations and of the weights in matrix products")
+              "Storage of activations and of the weights in matmuls")
       .also("model.precision");
   keys.without_effect({"devices", "num_nodes"}, "The MPI ranks decide");
   keys.without_effect({"accelerator"}, "The build decides");
@@ -205,7 +205,7 @@ void declare_layout(const Section& keys, Config& config) {
 
 void declare_compute(const Section& keys, parallel::ComputeConfig& compute) {
   keys.key("fast_matmul", compute.fast_paths.matmul,
-           "Tuned matrix products; false uses the far slower portable kernel");
+           "Tuned matmuls; false uses the far slower portable kernel");
   keys.key("fused_attention", compute.fast_paths.attention,
            "Tuned attention; false uses the far slower portable kernel");
   keys.key("check_kernels", compute.check_kernels,
@@ -214,7 +214,7 @@ void declare_compute(const Section& keys, parallel::ComputeConfig& compute) {
   const Section gpu = keys.only_if(Runtime::uses_gpu);
   gpu.key("fused_kernels", compute.fast_paths.fused_kernels,
           "GPUs: tuned norms, activations, loss and optimisers; false uses the portable kernels");
-  gpu.key("tf32", compute.fast_paths.tf32, "GPUs: round the factors of fp32 products to TF32");
+  gpu.key("tf32", compute.fast_paths.tf32, "GPUs: round the inputs of fp32 matmuls to TF32");
   gpu.choice("transport", compute.through_host, {{"auto", false}, {"mpi", true}},
              "GPUs: auto is NCCL unless ranks share a GPU; mpi goes through the host");
 }

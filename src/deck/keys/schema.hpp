@@ -40,6 +40,8 @@ struct Key {
   std::vector<std::string> neutral;
   std::vector<std::string> choices;
 
+  /// The field of `Config` that holds the value. Other code finds a key by this, and not by name.
+  const void* field = nullptr;
   std::function<void(const Node&)> read;
   std::function<Node()> write;
   std::function<Node()> fallback;
@@ -99,6 +101,7 @@ class Section {
   template <class Value>
   Key& key(const std::string& name, Value& field, std::string help) const {
     Key& added = add(name, std::move(help));
+    added.field = &field;
     added.read = [&field](const Node& node) { read_value(node, field); };
     added.write = [&field] { return to_node(field); };
     return added;
@@ -109,6 +112,7 @@ class Section {
   Key& choice(const std::string& name, Value& field,
               const std::vector<std::pair<const char*, Value>>& options, std::string help) const {
     Key& added = add(name, std::move(help));
+    added.field = &field;
     for (const auto& option : options) added.choices.emplace_back(option.first);
     added.read = [&field, options](const Node& node) {
       for (const auto& [word, value] : options)

@@ -16,8 +16,8 @@ struct HeadOutputs {
   Shards logit_shards;
   /// From a classification or regression head: each sample's logits, and its loss if it has a
   /// label.
-  Tensor answer_scores;
-  Tensor answer_losses;
+  Tensor sample_logits;
+  Tensor sample_losses;
 };
 
 /// What travels from block to block: values going forward, and their gradients coming back.
@@ -61,14 +61,16 @@ struct Cost {
   // Multiply-adds in forward, on all tensor ranks together.
   /// Of all the matmuls, with no discount for attention's causal mask.
   double multiply_adds = 0;
-  /// `products` counts the matmuls with a weight, and `attention` the rest, by `attention_work`.
-  double products = 0, attention = 0;
+  /// Of the matmuls with a weight.
+  double linear = 0;
+  /// Of attention's own matmuls, as `attention_work` counts them.
+  double attention = 0;
 
   // Numbers of elements, on this tensor rank.
   /// Elements that the other kernels read or write, in forward and backward together.
   double moved = 0;
   /// Elements all-reduced over the tensor ranks: the mean of forward and backward.
-  double summed = 0;
+  double all_reduced = 0;
   /// Elements saved for backward: in the model's precision, and in fp32.
   double kept_values = 0, kept_floats = 0;
   /// Elements kept after backward, while the weight gradients are deferred.
@@ -77,15 +79,15 @@ struct Cost {
   double logits = 0;
 
   Cost operator+(const Cost& other) const {
-    return {multiply_adds + other.multiply_adds,
-            products + other.products,
-            attention + other.attention,
-            moved + other.moved,
-            summed + other.summed,
-            kept_values + other.kept_values,
-            kept_floats + other.kept_floats,
-            deferred + other.deferred,
-            logits + other.logits};
+    return {.multiply_adds = multiply_adds + other.multiply_adds,
+            .linear = linear + other.linear,
+            .attention = attention + other.attention,
+            .moved = moved + other.moved,
+            .all_reduced = all_reduced + other.all_reduced,
+            .kept_values = kept_values + other.kept_values,
+            .kept_floats = kept_floats + other.kept_floats,
+            .deferred = deferred + other.deferred,
+            .logits = logits + other.logits};
   }
 };
 

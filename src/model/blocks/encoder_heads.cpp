@@ -22,8 +22,8 @@ MaskedWordHead::MaskedWordHead(ParameterSet& parameters, const ModelConfig& mode
       words_(parameters, model, rows) {}
 
 Cost MaskedWordHead::cost(const Lengths& lengths) const {
-  const double products = static_cast<double>(lengths.target) * transform_.multiply_adds();
-  return words_.cost(lengths) + Cost{products, products};
+  const double linear_work = static_cast<double>(lengths.target) * transform_.multiply_adds();
+  return words_.cost(lengths) + Cost{.multiply_adds = linear_work, .linear = linear_work};
 }
 
 Tensor MaskedWordHead::forward(const Pass& pass, const Tensor& x, Saved& saved) const {
@@ -69,17 +69,17 @@ void PooledHead::forward(const Pass& pass, const Tensor& x, Saved& saved) const 
   saved.pooled = device.empty_like(saved.before_tanh);
   activate(device, hyperbolic, saved.before_tanh, dropout(pass), saved.pooled);
   saved.loss_input = {.logits = output_->forward(pass, saved.pooled, DType::f32),
-                      .targets = pass.batch.answers,
+                      .targets = pass.batch.sequence_labels,
                       .training = pass.training};
   if (pass.observer) pass.observer("pooled_logits", saved.loss_input.logits);
-  if (pass.batch.answers) saved.loss_output = loss_->forward(device, saved.loss_input);
+  if (pass.batch.sequence_labels) saved.loss_output = loss_->forward(device, saved.loss_input);
 }
 
 Tensor PooledHead::backward(const Pass& pass, const Saved& saved) const {
   const Device& device = pass.device;
   const Tensor& scores = saved.loss_input.logits;
   const Tensor d_scores = device.empty(scores.rows(), scores.columns(), pass.precision);
-  loss_->backward(device, saved.loss_input, saved.loss_output, pass.answer_weight, d_scores);
+  loss_->backward(device, saved.loss_input, saved.loss_output, pass.sample_loss_weight, d_scores);
   const Tensor d_pooled = output_.value().backward(pass, d_scores, saved.pooled);
   activate_backward(device, hyperbolic, saved.before_tanh, dropout(pass), d_pooled, d_pooled);
   return pooler_.backward(pass, d_pooled, saved.x);
@@ -105,8 +105,8 @@ void EncoderHeadsBlock::forward(const Pass& pass, Activations& x, std::any& stor
         words_->forward(pass, gather_rows(pass.device, x.hidden, batch.masked_rows), saved.words);
   if (pooled_)
     pooled_->forward(pass, gather_rows(pass.device, x.hidden, batch.first_rows), saved.pooled);
-  x.outputs.answer_scores = saved.pooled.loss_input.logits;
-  x.outputs.answer_losses = saved.pooled.loss_output.losses;
+  x.outputs.sample_logits = saved.pooled.loss_input.logits;
+  x.outputs.sample_losses = saved.pooled.loss_output.losses;
 }
 
 // The first token is never masked in training, so no row has two gradients.

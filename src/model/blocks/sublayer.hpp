@@ -51,7 +51,7 @@ class Sublayer : public Block {
     return branch_.cost(lengths) +
            Cost{.moved = (5 + 8 * norms + (recomputes_input_ ? 2 : 0)) * own,
                 // The second all-gather of the input adds a quarter.
-                .summed = parts_ > 1 ? 1.25 * all : all,
+                .all_reduced = parts_ > 1 ? 1.25 * all : all,
                 .kept_values = norms * own + input,
                 .deferred = 2 * all};
   }

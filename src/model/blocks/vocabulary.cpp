@@ -57,8 +57,9 @@ Embedding::Embedding(ParameterSet& parameters, const ModelConfig& model, const S
 
 Cost Embedding::cost(const Lengths& lengths) const {
   const auto values = static_cast<double>(lengths[dropout_.side] * words_.slice().whole_columns);
-  return {
-      .moved = (norm_ ? 24 : 16) * values, .summed = values / 2, .kept_floats = norm_ ? values : 0};
+  return {.moved = (norm_ ? 24 : 16) * values,
+          .all_reduced = values / 2,
+          .kept_floats = norm_ ? values : 0};
 }
 
 void Embedding::forward(const Pass& pass, Activations& x, std::any& saved) const {
@@ -120,11 +121,11 @@ Head::Head(ParameterSet& parameters, const ModelConfig& model, EmbeddingRows row
 
 Cost Head::cost(const Lengths& lengths) const {
   const auto tokens = static_cast<double>(lengths.target);
-  const double products = tokens * linear_.multiply_adds(),
-               inputs = tokens * static_cast<double>(width_);
-  return {.multiply_adds = products,
-          .products = products,
-          .summed = inputs / 2,
+  const double linear_work = tokens * linear_.multiply_adds();
+  const double inputs = tokens * static_cast<double>(width_);
+  return {.multiply_adds = linear_work,
+          .linear = linear_work,
+          .all_reduced = inputs / 2,
           .kept_values = inputs,
           .deferred = inputs,
           .logits = tokens * static_cast<double>(linear_.outputs().count)};

@@ -55,12 +55,12 @@ Cost AttentionLayer::cost(const Lengths& lengths) const {
   const auto own_width = static_cast<double>(heads_.count * head_size_);
   const auto width = static_cast<double>(all_heads_ * head_size_);
   const double of_memory = from_memory_ ? keys * from_memory_->multiply_adds() : 0;
-  const double products =
+  const double linear_work =
       queries * (from_input_.multiply_adds() + output_.multiply_adds()) + of_memory;
-  return {.multiply_adds = products + 2 * queries * keys * width,
-          .products = products,
+  return {.multiply_adds = linear_work + 2 * queries * keys * width,
+          .linear = linear_work,
           .attention = attention_work(queries, keys, width, attends_ == Attends::earlier),
-          .summed = of_memory / (4 * width),
+          .all_reduced = of_memory / (4 * width),
           .kept_values = ((head_scale_ ? 3 : 2) * queries + 2 * keys) * own_width,
           .kept_floats = queries * static_cast<double>(heads_.count),
           .deferred = 2 * (queries + keys) * own_width};

@@ -6,7 +6,7 @@
 namespace proa::model {
 namespace {
 
-const ParameterBuffer* for_products(ParameterBuffer& weight) {
+const ParameterBuffer* mark_as_matmul_weight(ParameterBuffer& weight) {
   weight.is_matmul_weight = true;
   return &weight;
 }
@@ -17,7 +17,7 @@ const ParameterBuffer* declare_weights(ParameterSet& parameters,
   std::vector<ParameterSpec> parts;
   for (const std::string& name : names)
     parts.push_back({name + "/weight", {spec.outputs, spec.inputs}, split, {spec.deviation}});
-  return for_products(parameters.declare(parts));
+  return mark_as_matmul_weight(parameters.declare(parts));
 }
 
 const ParameterBuffer* declare_biases(ParameterSet& parameters,
@@ -34,8 +34,8 @@ const ParameterBuffer* declare_biases(ParameterSet& parameters,
 }
 
 /// y = x w + bias. `bias` may be null.
-void multiply(const Device& device, const Tensor& x, const Factor& w, const ParameterBuffer* bias,
-              const Tensor& y) {
+void multiply(const Device& device, const Tensor& x, const MatmulOperand& w,
+              const ParameterBuffer* bias, const Tensor& y) {
   matmul(device, {.a = as_stored(x),
                   .b = w,
                   .c = y,
@@ -45,23 +45,23 @@ void multiply(const Device& device, const Tensor& x, const Factor& w, const Para
 
 /// Computes x w + bias, and all-reduces it over the tensor ranks in fp32. With sequence
 /// parallelism, a result on the residual stream is reduce-scattered instead.
-Tensor reduced_matmul(const Pass& pass, const Tensor& x, const Factor& w, DType type,
+Tensor reduced_matmul(const Pass& pass, const Tensor& x, const MatmulOperand& w, DType type,
                       bool on_residual_stream, const ParameterBuffer* bias = nullptr) {
   const Device& device = pass.device;
   const parallel::Communicator& ranks = pass.tensor_ranks;
-  const Index parts = on_residual_stream && pass.sequence_parallel ? ranks.size() : 1,
-              rows = divide_up(x.rows(), parts);
-  const Tensor y = device.empty(rows * parts, w.columns(), ranks.size() == 1 ? type : DType::f32);
+  const TokenShard shard = on_residual_stream ? pass.token_shard(x.rows()) : TokenShard{x.rows()};
+  const Tensor y =
+      device.empty(shard.padded_tokens(), w.columns(), ranks.size() == 1 ? type : DType::f32);
   multiply(device, x, w, ranks.rank() == 0 ? bias : nullptr, y.row_range(0, x.rows()));
-  if (parts == 1) {
+  if (shard.is_whole()) {
     if (ranks.size() > 1) ranks.all_reduce(y).wait();
     return converted(device, y, type);
   }
   if (y.rows() > x.rows()) fill(device, 0, y.row_range(x.rows(), y.rows() - x.rows()));
   ranks.reduce_scatter(y).wait();
   // A copy, since a view would keep all the rows alive.
-  Tensor own = device.empty(rows, y.columns(), type);
-  copy(device, y.row_range(ranks.rank() * rows, rows), own);
+  Tensor own = device.empty(shard.rows(), y.columns(), type);
+  copy(device, shard.view_of(y), own);
   return own;
 }
 
@@ -80,7 +80,7 @@ ColumnLinear::ColumnLinear(ParameterSet& parameters, const std::vector<std::stri
       on_residual_stream_(spec.on_residual_stream) {}
 
 ColumnLinear::ColumnLinear(ParameterBuffer& weight, const ParameterBuffer* bias)
-    : weight_(for_products(weight)), bias_(bias) {}
+    : weight_(mark_as_matmul_weight(weight)), bias_(bias) {}
 
 Tensor ColumnLinear::forward(const Pass& pass, const Tensor& x, DType result_type) const {
   Tensor y = pass.device.empty(x.rows(), weight_->cast_value.rows(), result_type);

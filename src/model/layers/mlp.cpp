@@ -24,13 +24,13 @@ Mlp::Mlp(ParameterSet& parameters, const std::string& name, Side side, const Mlp
 
 Cost Mlp::cost(const Lengths& lengths) const {
   const auto tokens = static_cast<double>(lengths[dropout_.side]);
-  const double inner = tokens * static_cast<double>(up_.outputs().count),
-               inputs = activation_.gated ? 2 : 1;
+  const double inner = tokens * static_cast<double>(up_.outputs().count);
+  const double inputs = activation_.gated ? 2 : 1;
   const double results =
       (activation_.needs_only_result() || recomputes_activation_ ? 0 : 1) + (norm_ ? 1 : 0);
-  const double products = tokens * (up_.multiply_adds() + down_.multiply_adds());
-  return {.multiply_adds = products,
-          .products = products,
+  const double linear_work = tokens * (up_.multiply_adds() + down_.multiply_adds());
+  return {.multiply_adds = linear_work,
+          .linear = linear_work,
           .moved = inner *
                    (3 * inputs + 2 + (recomputes_activation_ ? inputs + 1 : 0) + (norm_ ? 8 : 0)),
           .kept_values = inner * (inputs + results),

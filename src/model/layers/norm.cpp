@@ -9,10 +9,14 @@ NormLayer::NormLayer(ParameterSet& parameters, const std::string& name, const No
     : epsilon_(static_cast<float>(spec.epsilon)),
       gain_offset_(spec.kind == Normalization::layernorm1p ? 1 : 0),
       groups_(split != Split::none && spec.groups > 1 ? parameters.share(spec.groups).count : 0),
-      gain_(&parameters.declare(
-          {name + "/weight", {spec.width}, split, {.constant = 1 - gain_offset_}, false})) {
+      gain_(&parameters.declare({.name = name + "/weight",
+                                 .shape = {spec.width},
+                                 .split = split,
+                                 .initial = {.constant = 1 - gain_offset_},
+                                 .decays = false})) {
   if (spec.kind != Normalization::rmsnorm)
-    shift_ = &parameters.declare({name + "/bias", {spec.width}, split, {}, false});
+    shift_ = &parameters.declare(
+        {.name = name + "/bias", .shape = {spec.width}, .split = split, .decays = false});
 }
 
 void NormLayer::mark_sequence_parallel() {

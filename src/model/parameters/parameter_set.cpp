@@ -5,10 +5,30 @@
 #include "kernels/ops/elementwise.hpp"
 
 namespace proa::model {
+namespace {
+
+std::vector<Parameter*> without_frozen(std::vector<Parameter*> parameters) {
+  std::erase_if(parameters, [](const Parameter* parameter) { return parameter->frozen; });
+  return parameters;
+}
+
+}  // namespace
 
 const Tensor& ParameterBuffer::gradient_to_add_to(const Device& device) const {
   if (next_write() == Write::replace) fill(device, 0, gradient);
   return gradient;
+}
+
+Index ParameterBuffer::slice_size() const {
+  Index total = 0;
+  for (const Parameter& part : parts) total += part.weight.slice_size();
+  return total;
+}
+
+Index ParameterBuffer::whole_size() const {
+  Index total = 0;
+  for (const Parameter& part : parts) total += part.weight.whole_size();
+  return total;
 }
 
 ParameterBuffer& ParameterSet::declare(const std::vector<ParameterSpec>& parts) {
@@ -39,6 +59,15 @@ std::vector<Parameter*> ParameterSet::held() const {
                        [](const Parameter* parameter) { return bool(parameter->weight.local); });
   return found;
 }
+
+void ParameterSet::freeze(std::string_view prefix) {
+  for (Parameter* parameter : all_)
+    if (parameter->spec.name.starts_with(prefix)) parameter->frozen = true;
+}
+
+std::vector<Parameter*> ParameterSet::trainable() const { return without_frozen(all_); }
+
+std::vector<Parameter*> ParameterSet::held_trainable() const { return without_frozen(held()); }
 
 std::vector<parallel::ShardedTensor> ParameterSet::weights() const {
   std::vector<parallel::ShardedTensor> found;

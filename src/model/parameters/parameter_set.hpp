@@ -49,6 +49,9 @@ struct Parameter {
   parallel::ShardedTensor weight;
   Tensor gradient;
   Own own;
+  /// A frozen parameter keeps its value, like one with PyTorch's requires_grad=False. Its gradient
+  /// is still computed, but nothing uses it.
+  bool frozen = false;
   /// Whether each data-parallel rank updates only some of its rows, as in ZeRO-1.
   bool sharded = false;
   /// The pipeline stages that hold the parameter. There are several only if it is tied.
@@ -86,9 +89,11 @@ struct ParameterBuffer {
   /// True for matmul weights and word embeddings. Their gradients are reduced one by one, and their
   /// optimiser state may be sharded.
   bool is_large() const { return is_matmul_weight || parts.front().spec.split == Split::rows; }
+  /// The shard of the first part, which for most buffers is the only one.
   const parallel::ShardedTensor& slice() const { return parts.front().weight; }
-  Index slice_size() const { return slice().slice_size() * std::ssize(parts); }
-  Index whole_size() const { return slice().whole_size() * std::ssize(parts); }
+  /// The number of elements in all the parts: on this rank, and on all ranks.
+  Index slice_size() const;
+  Index whole_size() const;
 };
 
 /// The registry of a model's parameters. It holds no memory, so every rank declares all of them.
@@ -101,10 +106,12 @@ class ParameterSet {
 
   /// What is declared from now on belongs to this block.
   void enter_block(Index block) { block_ = block; }
-  /// All the parts must have the same shape. Declaring a name again ties the two uses to one
-  /// buffer.
+  /// The parts are vectors of any lengths, or matrices with the same number of columns. Declaring a
+  /// name again ties the two uses to one buffer.
   ParameterBuffer& declare(const std::vector<ParameterSpec>& parts);
   ParameterBuffer& declare(const ParameterSpec& spec) { return declare(std::vector{spec}); }
+  /// Freezes the parameters whose names start with `prefix`, before an optimiser is made for them.
+  void freeze(std::string_view prefix);
   Index tensor_ranks() const { return tensor_.size; }
   /// This tensor rank's share of `count` things.
   Range share(Index count) const { return even_share(count, tensor_.size, tensor_.rank); }
@@ -115,6 +122,9 @@ class ParameterSet {
   const std::vector<Parameter*>& all() const { return all_; }
   /// The parameters that this rank's stage holds.
   std::vector<Parameter*> held() const;
+  /// Like `all` and `held`, but without the frozen parameters. Optimisers use these.
+  std::vector<Parameter*> trainable() const;
+  std::vector<Parameter*> held_trainable() const;
   std::vector<parallel::ShardedTensor> weights() const;
   Index whole_size() const;
 

@@ -12,11 +12,14 @@ namespace {
 
 /// A buffer of matrices stacks them, and a buffer of vectors lays them end to end in one row.
 Index rows_in(const ParameterBuffer& buffer) {
-  return buffer.slice().vector ? 1 : std::ssize(buffer.parts) * buffer.slice().rows.count;
+  if (buffer.slice().vector) return 1;
+  Index rows = 0;
+  for (const Parameter& part : buffer.parts) rows += part.weight.rows.count;
+  return rows;
 }
 
 Index columns_in(const ParameterBuffer& buffer) {
-  return (buffer.slice().vector ? std::ssize(buffer.parts) : 1) * buffer.slice().columns.count;
+  return buffer.slice().vector ? buffer.slice_size() : buffer.slice().columns.count;
 }
 
 std::vector<int> stages_of(const ParameterBuffer& buffer, const std::vector<Range>& stages) {
@@ -32,8 +35,11 @@ std::vector<int> stages_of(const ParameterBuffer& buffer, const std::vector<Rang
 }  // namespace
 
 Tensor part_of(const ParameterBuffer& buffer, const Tensor& whole, Index part) {
-  const parallel::ShardedTensor& slice = buffer.slice();
-  return whole.carve(part * slice.slice_size(), slice.rows.count, slice.columns.count);
+  Index offset = 0;
+  for (Index earlier = 0; earlier < part; ++earlier)
+    offset += buffer.parts[earlier].weight.slice_size();
+  const parallel::ShardedTensor& slice = buffer.parts[part].weight;
+  return whole.carve(offset, slice.rows.count, slice.columns.count);
 }
 
 Tensor WeightStore::Slot::view(const Tensor& flat) const {

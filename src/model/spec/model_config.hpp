@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "kernels/ops/activation.hpp"
 #include "kernels/runtime/tensor.hpp"
@@ -127,6 +128,8 @@ struct ModelConfig {
   bool scale_output = false;
   EncoderHeads heads;
   LayerDropConfig layer_drop;
+  /// The starts of the names of the parameters that training leaves as they are. No key sets it.
+  std::vector<std::string> frozen;
   std::string transformers_type;
   bool tie_head = true;
   bool head_bias = true;

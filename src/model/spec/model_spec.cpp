@@ -113,8 +113,11 @@ std::vector<LayerSpec> transformer_layers(const ModelConfig& model, const StackC
                                           Side side) {
   std::vector<LayerSpec> layers;
   for (Index layer = 0; layer < stack.layers; ++layer) {
-    const LayerSite site{model, stack, fmt::format("{}/layers/{}", stack.name, layer), layer + 1,
-                         side};
+    const LayerSite site{.model = model,
+                         .stack = stack,
+                         .name = fmt::format("{}/layers/{}", stack.name, layer),
+                         .number = layer + 1,
+                         .side = side};
     layers.push_back(side == Side::target ? cross_attention_layer(site)
                                           : self_attention_layer(site));
   }
@@ -126,8 +129,11 @@ std::vector<LayerSpec> perceiver_layers(const ModelConfig& model, const StackCon
   for (Index block = 0; block < stack.layers; ++block) {
     const auto site = [&](const std::string& name) {
       // NeMo builds each of these as a stack of one layer, so all are number 1.
-      return LayerSite{model, stack, fmt::format("{}/blocks/{}/{}", stack.name, block, name), 1,
-                       Side::latent};
+      return LayerSite{.model = model,
+                       .stack = stack,
+                       .name = fmt::format("{}/blocks/{}/{}", stack.name, block, name),
+                       .number = 1,
+                       .side = Side::latent};
     };
     layers.push_back(cross_attention_layer(site("cross_layer")));
     for (Index layer = 0; layer < stack.self_layers_per_block; ++layer)

@@ -7,8 +7,7 @@ namespace {
 
 deck::PromptStyle style_of(const deck::Config& config, const tokenizer::Tokenizers& tokenizers) {
   if (config.fine_tuning.prompts != deck::PromptStyle::automatic) return config.fine_tuning.prompts;
-  return tokenizers.source.special().framing == tokenizer::Framing::nemo ? deck::PromptStyle::nemo
-                                                                         : deck::PromptStyle::t5;
+  return tokenizers.source.special().own_framing ? deck::PromptStyle::t5 : deck::PromptStyle::nemo;
 }
 
 }  // namespace
@@ -50,11 +49,11 @@ Index ExampleSet::drop_overlong() {
 Sample ExampleSet::as_pair_of_texts(const Example& example) const {
   const tokenizer::Tokenizer& tokenizer = format_.tokenizers.source;
   const bool two = example.texts.size() > 1;
-  Tokens first = tokenizer.encode(example.texts.front()),
-         second = two ? tokenizer.encode(example.texts.back()) : Tokens();
+  Tokens first = tokenizer.encode(example.texts.front());
+  Tokens second = two ? tokenizer.encode(example.texts.back()) : Tokens();
   while (std::ssize(first) + std::ssize(second) > format_.longest - (two ? 3 : 2))
     (first.size() > second.size() ? first : second).pop_back();
-  Sample made{.answer = example.answer};
+  Sample made{.sequence_label = example.label};
   tokenizer::set_texts(made, first, two ? &second : nullptr, tokenizer.special());
   return made;
 }

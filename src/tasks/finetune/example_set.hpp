@@ -26,7 +26,7 @@ class ExampleSet : public data::Corpus {
   const Example& example(Index number) const { return examples_[number]; }
   const deck::ExampleFiles& files() const { return files_; }
   const PromptFormat& prompt_format() const { return prompt_format_; }
-  bool labelled() const { return files_.task.empty() || examples_.front().answer.has_value(); }
+  bool labelled() const { return files_.task.empty() || examples_.front().label.has_value(); }
 
  private:
   Sample as_pair_of_texts(const Example& example) const;

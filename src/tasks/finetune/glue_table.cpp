@@ -53,8 +53,8 @@ class Columns {
     if (const auto column = find("language"); column && *column < fields.size())
       made.language = fields[*column];
     if (label_)
-      made.answer =
-          answer_of(std::string(trimmed(label_is_last_ ? fields.back() : fields[*label_])));
+      made.label =
+          parse_label(std::string(trimmed(label_is_last_ ? fields.back() : fields[*label_])));
     if (const auto column = find("index"); column && *column < fields.size())
       if (const auto given = to_number(fields[*column]); given && *given >= 0 && *given < 1e15)
         made.index = static_cast<std::int64_t>(*given);
@@ -68,7 +68,7 @@ class Columns {
                                   : std::optional<std::size_t>(found - header_.begin());
   }
 
-  double answer_of(const std::string& label) const {
+  double parse_label(const std::string& label) const {
     if (task_.labels.empty()) {
       const auto score = to_number(label);
       if (!score || *score < 0 || *score > 5)

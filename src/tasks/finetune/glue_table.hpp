@@ -13,7 +13,7 @@ struct Example {
   /// One text, or two for a sentence-pair task.
   std::vector<std::string> texts;
   /// The label: a class index or a regression score. Test files and parallel text have none.
-  std::optional<double> answer;
+  std::optional<double> label;
   /// The target text, for an example from parallel text.
   std::string output;
   /// The example's index in a GLUE submission, and its language in XNLI.

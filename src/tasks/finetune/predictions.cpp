@@ -33,18 +33,18 @@ bool reads_values(const deck::ExampleFiles& files) {
   return !files.task.empty() || files.metric.name != scores::Metric::exact_match;
 }
 
-std::string as_in_files(const deck::GlueTask& task, double answer) {
-  return task.labels.empty() ? fmt::format("{:.3f}", std::clamp(answer, 0.0, 5.0))
-                             : task.labels.at(static_cast<std::size_t>(answer));
+std::string as_in_files(const deck::GlueTask& task, double prediction) {
+  return task.labels.empty() ? fmt::format("{:.3f}", std::clamp(prediction, 0.0, 5.0))
+                             : task.labels.at(static_cast<std::size_t>(prediction));
 }
 
 std::string submission_name(const HeldOut& set, const deck::GlueTask& task) {
   const std::string stem = lower_case(fs::path(set.examples->name()).stem().string());
-  if (task.title != "MNLI") return task.title + (set.label.empty() ? "" : "-" + set.label);
+  if (task.title != "MNLI") return task.title + (set.name.empty() ? "" : "-" + set.name);
   if (stem == "ax" || stem.starts_with("diagnostic")) return "AX";
   if (stem.ends_with("mismatched")) return "MNLI-mm";
   if (stem.ends_with("matched")) return "MNLI-m";
-  return set.label.empty() ? (task.name == "mnli" ? "MNLI-m" : "MNLI-mm") : "MNLI-" + set.label;
+  return set.name.empty() ? (task.name == "mnli" ? "MNLI-m" : "MNLI-mm") : "MNLI-" + set.name;
 }
 
 void create_folder(const fs::path& folder) {
@@ -62,7 +62,7 @@ std::vector<std::string> metric_names(const deck::ExampleFiles& files, bool writ
   return names;
 }
 
-void score_answers(const HeldOut& set, SetResult& result) {
+void score_predictions(const HeldOut& set, SetResult& result) {
   const ExampleSet& examples = *set.examples;
   const PromptFormat& prompt_format = examples.prompt_format();
   const deck::ExampleFiles& files = examples.files();
@@ -79,8 +79,8 @@ void score_answers(const HeldOut& set, SetResult& result) {
   std::vector<double> truth;
   for (Index number = 0; number < set.size; ++number) {
     const Example& example = examples.example(number);
-    truth.push_back(example.answer ? *example.answer
-                                   : prompt_format.value_of(example.output).value_or(0));
+    truth.push_back(example.label ? *example.label
+                                  : prompt_format.value_of(example.output).value_or(0));
   }
   const std::size_t main = main_metrics(files).size();
   const auto average = files.task.empty() ? files.metric.average : scores::F1Average::binary;
@@ -102,7 +102,7 @@ void write_predictions(const HeldOut& set, const SetResult& result, std::string_
   if (!examples.files().writes_predictions) return;
   const fs::path path =
       fmt::format("{}_{}_{}_inputs_preds_labels.jsonl", examples.files().prediction_prefix, use,
-                  set.label.empty() ? "dataloader0" : set.label);
+                  set.name.empty() ? "dataloader0" : set.name);
   create_folder(path.parent_path());
   NewFile file(path);
   for (Index number = 0; number < set.size; ++number) {
@@ -112,7 +112,7 @@ void write_predictions(const HeldOut& set, const SetResult& result, std::string_
       line = {{"input", example.texts}, {"pred", result.predictions[number]}};
     else
       line = {{"input", set.sources[number]}, {"pred", result.outputs[number]}};
-    if (examples.labelled() && result.outputs.empty()) line["label"] = example.answer.value();
+    if (examples.labelled() && result.outputs.empty()) line["label"] = example.label.value();
     if (examples.labelled() && !result.outputs.empty())
       line["label"] = examples.prompt_format().target(example);
     file.write(line.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
@@ -120,13 +120,13 @@ void write_predictions(const HeldOut& set, const SetResult& result, std::string_
   file.commit();
 }
 
-std::string write_submission(const HeldOut& set, const SetResult& result,
-                             const std::string& folder) {
+std::string write_glue_submission(const HeldOut& set, const SetResult& result,
+                                  const std::string& folder) {
   const deck::GlueTask& task = *deck::find_glue_task(set.examples->files().task);
   create_folder(folder);
   std::string path = fs::path(folder) / (submission_name(set, task) +
-                                         (set.examples->labelled() ? "-dev.tsv" : ".tsv")),
-              text = "index\tprediction\n";
+                                         (set.examples->labelled() ? "-dev.tsv" : ".tsv"));
+  std::string text = "index\tprediction\n";
   // In labelled files the index column is not always the row number, so we number the rows
   // ourselves.
   for (Index number = 0; number < set.size; ++number)

@@ -10,13 +10,13 @@ namespace proa::tasks {
 std::vector<std::string> metric_names(const deck::ExampleFiles& files, bool writes_text);
 
 /// Parses the decoder's outputs, if any, into `result.predictions`, and then fills `result.scores`.
-void score_answers(const HeldOut& set, SetResult& result);
+void score_predictions(const HeldOut& set, SetResult& result);
 
 /// Writes the predictions as JSON Lines if the deck asks for that. `use` is "validation" or "test".
 void write_predictions(const HeldOut& set, const SetResult& result, std::string_view use);
 
 /// Writes the predictions to `folder` in GLUE's submission format. Returns the file's path.
-std::string write_submission(const HeldOut& set, const SetResult& result,
-                             const std::string& folder);
+std::string write_glue_submission(const HeldOut& set, const SetResult& result,
+                                  const std::string& folder);
 
 }  // namespace proa::tasks

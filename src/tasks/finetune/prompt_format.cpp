@@ -44,10 +44,10 @@ std::string PromptFormat::prompt(const Example& example) const {
 }
 
 std::string PromptFormat::target(const Example& example) const {
-  if (!example.answer) return example.output;
-  const double answer = *example.answer;
-  if (!class_words_.empty()) return class_words_[static_cast<std::size_t>(answer)];
-  return fmt::format("{:.1f}", as_in_nemo_ ? answer : std::nearbyint(answer * 5) / 5);
+  if (!example.label) return example.output;
+  const double label = *example.label;
+  if (!class_words_.empty()) return class_words_[static_cast<std::size_t>(label)];
+  return fmt::format("{:.1f}", as_in_nemo_ ? label : std::nearbyint(label * 5) / 5);
 }
 
 std::optional<double> PromptFormat::value_of(const std::string& text) const {

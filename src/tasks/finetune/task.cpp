@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 using Order = data::SampleStream::Order;
 
 struct NamedExamples {
-  std::string path, label;
+  std::string path, name;
   std::vector<Example> examples;
 };
 
@@ -62,19 +62,19 @@ std::vector<NamedExamples> read_examples(const deck::ExampleFiles& files, const 
   return sets;
 }
 
-void label_sets(const deck::ExampleFiles& files, std::vector<NamedExamples>& sets) {
+void name_sets(const deck::ExampleFiles& files, std::vector<NamedExamples>& sets) {
   if (!files.names.empty() && files.names.size() != sets.size())
     throw InputError("{}.names lists {}, for {}", files.text.section, files.names.size(),
                      counted(std::ssize(sets), "file"));
   std::vector<std::string> names = files.names;
   for (std::size_t i = names.size(); i < sets.size(); ++i)
     names.push_back(fs::path(sets[i].path).replace_extension());
-  const auto labels = label_paths(names);
+  const auto labels = short_names(names);
   if (labels.size() < sets.size())
     throw InputError("{} has two files of one name; tell them apart with {}.names",
                      files.text.section, files.text.section);
   for (std::size_t i = 0; sets.size() > 1 && i < sets.size(); ++i)
-    sets[i].label = labels.at(names[i]);
+    sets[i].name = labels.at(names[i]);
 }
 
 std::vector<NamedExamples> by_language(const std::vector<NamedExamples>& sets,
@@ -91,13 +91,13 @@ std::vector<NamedExamples> by_language(const std::vector<NamedExamples>& sets,
       if (languages.empty() || std::ranges::count(languages, language) > 0)
         parts.push_back(
             {set.path,
-             (set.label.empty() ? "" : set.label + "_") + label_paths({language}).at(language),
+             (set.name.empty() ? "" : set.name + "_") + short_names({language}).at(language),
              std::move(examples)});
   }
   return parts;
 }
 
-void require_answers_readable(const ExampleSet& set) {
+void require_labels_readable(const ExampleSet& set) {
   const deck::ExampleFiles& files = set.files();
   for (Index number = 0; files.task.empty() && files.metric.name != scores::Metric::exact_match &&
                          number < set.slots();
@@ -115,8 +115,8 @@ std::vector<HeldOut> hold_out_examples(const deck::Config& config,
   const deck::FineTuningConfig& data = config.fine_tuning;
   const deck::ExampleFiles& files = use == Use::test ? data.test : data.validation;
   const std::string& section = files.text.section;
-  const deck::GlueTask *own = deck::find_glue_task(files.task),
-                       *trained = deck::find_glue_task(data.train.task);
+  const deck::GlueTask* own = deck::find_glue_task(files.task);
+  const deck::GlueTask* trained = deck::find_glue_task(data.train.task);
   if (config.model.encoder_only && (!own || own->labels != trained->labels))
     throw InputError("{}.task_name = {} has other labels than {}, for which the head is made",
                      section, files.task, data.train.task);
@@ -127,16 +127,17 @@ std::vector<HeldOut> hold_out_examples(const deck::Config& config,
                             section + ".max_tgt_seq_length");
 
   std::vector<NamedExamples> read = read_examples(files, use == Use::test ? "test" : "dev");
-  label_sets(files, read);
+  name_sets(files, read);
   if (files.task == "xnli") read = by_language(read, data.languages);
   std::vector<HeldOut> parts;
   for (NamedExamples& one : read) {
     const auto set =
         std::make_shared<ExampleSet>(one.path, std::move(one.examples), files, config, tokenizers);
-    require_answers_readable(*set);
+    require_labels_readable(*set);
     for (HeldOut& part : hold_out(config, use, {{set}}, Order::as_stored)) {
-      part.label = one.label;
+      part.name = one.name;
       part.examples = set;
+      part.has_labels = set->labelled();
       for (Index number = 0; !config.model.encoder_only && number < part.size; ++number)
         part.sources.push_back(set->prompt_format().prompt(set->example(number)));
       parts.push_back(std::move(part));
@@ -207,10 +208,26 @@ class FineTuningTask : public Task {
     return metric_names(config().fine_tuning.validation, !config().model.encoder_only);
   }
 
-  void score(const HeldOut& set, SetResult& result) const override { score_answers(set, result); }
+  void score(const HeldOut& set, SetResult& result) const override {
+    score_predictions(set, result);
+  }
 
   void save_outputs(const HeldOut& set, const SetResult& result, Use use) const override {
     write_predictions(set, result, use == Use::test ? "test" : "validation");
+  }
+
+  bool has_submission_format(const HeldOut& set) const override {
+    return !set.examples->files().task.empty();
+  }
+
+  std::string write_submission(const HeldOut& set, const SetResult& result,
+                               const std::string& folder) const override {
+    return write_glue_submission(set, result, folder);
+  }
+
+  void require_some_result(const HeldOut& set) const override {
+    if (!set.has_labels && !set.examples->files().writes_predictions)
+      throw InputError("{} has no labels to score; pass --predictions DIR", set.examples->name());
   }
 };
 

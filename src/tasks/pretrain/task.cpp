@@ -18,7 +18,7 @@ std::map<std::string, std::string> label_corpora(
   std::vector<std::string> prefixes;
   for (const auto* blend : {&blends.train, &held_out})
     for (const deck::WeightedPrefix& part : *blend) prefixes.push_back(part.prefix);
-  return label_paths(prefixes);
+  return short_names(prefixes);
 }
 
 data::ObjectiveTokens objective_tokens(const deck::PretrainingConfig& data,
@@ -63,14 +63,14 @@ std::unique_ptr<data::Objective> objective_of(const deck::Config& config,
     return data::make_masked_words(data, config.model.heads.next_sentence, tokenizer.special(),
                                    tokenizer.size());
   auto objective = data::make_objective(data, objective_tokens(data, tokenizer));
-  if (tokenizer.special().framing == tokenizer::Framing::nemo) return objective;
+  if (!tokenizer.special().own_framing) return objective;
   return std::make_unique<Reframed>(std::move(objective), config, tokenizer);
 }
 
 /// Opens corpora, and turns ranges of their documents into samples.
-class Library {
+class CorpusOpener {
  public:
-  Library(const deck::Config& config, const tokenizer::Tokenizer& tokenizer)
+  CorpusOpener(const deck::Config& config, const tokenizer::Tokenizer& tokenizer)
       : data_(config.pretraining),
         tokenizer_(tokenizer),
         fingerprint_(tokenizer.files().fingerprint()),
@@ -112,17 +112,17 @@ TaskData open_blend(const deck::Config& config, const tokenizer::Tokenizer& toke
   if (data.blends.train.empty())
     throw InputError("the deck names no data; set model.data.data_prefix=[PREFIX]");
   const auto& apart = use == Use::test ? data.blends.test : data.blends.validation;
-  const Library library(config, tokenizer);
+  const CorpusOpener opener(config, tokenizer);
   std::vector<data::WeightedCorpus> training, validation;
   std::vector<std::string> sizes;
   for (const auto& [weight, prefix] : data.blends.train) {
     if (weight == 0) continue;
-    const auto source = library.open(prefix);
+    const auto source = opener.open(prefix);
     const data::Splits splits = data.blends.separate
                                     ? data::Splits{{0, source->documents()}}
                                     : data::split_documents(data.splits, source->documents());
-    const auto train = library.cut(source, splits.train),
-               held_out = library.cut(source, use == Use::test ? splits.test : splits.validation);
+    const auto train = opener.cut(source, splits.train);
+    const auto held_out = opener.cut(source, use == Use::test ? splits.test : splits.validation);
     if (train->tokens() <= 0)
       throw InputError(
           "model.data.splits_string = {} leaves nothing to train on in {}, which has {}",
@@ -134,15 +134,15 @@ TaskData open_blend(const deck::Config& config, const tokenizer::Tokenizer& toke
   }
   for (const auto& [weight, prefix] : apart) {
     if (weight == 0) continue;
-    const auto source = library.open(prefix);
-    validation.push_back({library.cut(source, {0, source->documents()}), weight});
+    const auto source = opener.open(prefix);
+    validation.push_back({opener.cut(source, {0, source->documents()}), weight});
   }
 
   TaskData opened{data::SampleStream(training, derive(config.model.seed, "training"), shuffled)};
-  const auto labels = label_corpora(data.blends, apart);
+  const auto names = label_corpora(data.blends, apart);
   for (std::size_t i = 0; i < training.size(); ++i) {
     const data::Cursor& cursor = opened.training.state().cursors[i];
-    opened.labels.push_back(labels.at(cursor.name));
+    opened.corpus_names.push_back(names.at(cursor.name));
     if (i < most_corpora_described)
       opened.description.push_back(
           fmt::format("{:5.1f}%  {}  ({})", 100 * cursor.share, cursor.name, sizes[i]));
@@ -151,8 +151,7 @@ TaskData open_blend(const deck::Config& config, const tokenizer::Tokenizer& toke
     opened.description.push_back(
         fmt::format("and {} more", training.size() - most_corpora_described));
   opened.validation = hold_out(config, use, validation, shuffled);
-  for (HeldOut& part : opened.validation)
-    part.label = labels.at(part.stream.state().cursors[0].name);
+  for (HeldOut& part : opened.validation) part.name = names.at(part.stream.state().cursors[0].name);
   return opened;
 }
 
@@ -172,6 +171,10 @@ class PretrainingTask : public Task {
   }
 
   bool has_epochs() const override { return false; }
+
+  std::string held_out_keys(Use use) const override {
+    return Task::held_out_keys(use) + " and model.data.splits_string";
+  }
 
   TaskData open(const tokenizer::Tokenizers& tokenizers) const override {
     return open_blend(config(), tokenizers.source, Use::validation);

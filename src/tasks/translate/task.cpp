@@ -37,18 +37,18 @@ data::PairFormat format_of(const deck::TranslationConfig& data,
 
 /// Names each corpus for metrics: by its language pair if multilingual, else by the end of its
 /// path.
-std::vector<std::string> labels_of(const deck::TranslationConfig& data,
-                                   const std::vector<std::string>& paths) {
-  const auto by_path = label_paths(paths);
+std::vector<std::string> corpus_names(const deck::TranslationConfig& data,
+                                      const std::vector<std::string>& paths) {
+  const auto by_path = short_names(paths);
   std::map<std::string, int> uses;
-  std::vector<std::string> labels;
+  std::vector<std::string> names;
   for (std::size_t i = 0; i < paths.size(); ++i) {
-    const std::string label = data.multilingual
-                                  ? data.source_language(i) + "-" + data.target_language(i)
-                                  : by_path.at(paths[i]);
-    labels.push_back(++uses[label] == 1 ? label : fmt::format("{}.{}", label, uses[label]));
+    const std::string name = data.multilingual
+                                 ? data.source_language(i) + "-" + data.target_language(i)
+                                 : by_path.at(paths[i]);
+    names.push_back(++uses[name] == 1 ? name : fmt::format("{}.{}", name, uses[name]));
   }
-  return labels;
+  return names;
 }
 
 std::vector<data::TarredSet> tarred_sets(const deck::TranslationConfig& data) {
@@ -137,11 +137,12 @@ std::vector<HeldOut> hold_out_pairs(const deck::Config& config, Use use,
     blend.push_back({sets.emplace_back(std::make_shared<data::ParallelText>(
         text, format_of(data, tokenizers, files, sets.size()), files.cleaning))});
   std::vector<HeldOut> parts = hold_out(config, use, blend, Order::as_stored);
-  const std::vector<std::string> labels = labels_of(data, files.sources);
+  const std::vector<std::string> names = corpus_names(data, files.sources);
   for (std::size_t i = 0; i < parts.size(); ++i) {
     HeldOut& part = parts[i];
-    if (parts.size() > 1) part.label = labels[i];
+    if (parts.size() > 1) part.name = names[i];
     part.language = data.target_language(i);
+    part.reference_path = files.targets[i];
     for (Index number = 0; number < part.size; ++number) {
       const Index line = part.lines.emplace_back(sets[i]->line_of(number));
       part.sources.push_back(texts[i].source->line(line));
@@ -164,16 +165,16 @@ TaskData open_pairs(const deck::Config& config, const std::vector<data::AlignedT
   }
   TaskData opened{data::SampleStream(blend, derive(config.model.seed, "training"),
                                      data.shuffle ? Order::shuffled : Order::as_stored)};
-  const std::vector<std::string> labels = labels_of(data, paths);
+  const std::vector<std::string> names = corpus_names(data, paths);
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   for (std::size_t i = 0; i < corpora.size(); ++i) {
     if (weights[i] == 0) continue;
     opened.epoch_size += corpora[i]->slots();
     opened.description.push_back(fmt::format("{} from {}", sizes[i], paths[i]));
     if (corpora.size() == 1) continue;
-    opened.labels.push_back(labels[i]);
+    opened.corpus_names.push_back(names[i]);
     opened.description.back().insert(
-        0, fmt::format("{:5.1f}%  {}: ", 100 * weights[i] / total, labels[i]));
+        0, fmt::format("{:5.1f}%  {}: ", 100 * weights[i] / total, names[i]));
   }
   return opened;
 }

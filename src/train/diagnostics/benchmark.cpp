@@ -28,7 +28,7 @@ void aim_at_heads(const deck::Config& config, Sample& sample) {
                                           : 0);
   for (Token place = 1; place <= std::ssize(sample.labels); ++place)
     sample.masked_places.push_back(place);
-  if (heads.next_sentence || heads.labels > 0) sample.answer = 0;
+  if (heads.next_sentence || heads.labels > 0) sample.sequence_label = 0;
 }
 
 /// Token k has a chance of about 1 / (k + 1), as words have in real text. Common tokens make long
@@ -127,7 +127,7 @@ Benchmark run_benchmark(const deck::Config& config, const parallel::ComputeConte
     if (timed && !asked.trace_path.empty() && !trace) trace.emplace(asked.trace_path, grid);
     const Index allocations = grid.device.memory().allocations;
     const Stopwatch clock;
-    const StepResult outcome = learner.step(samples, step, config.optimizer.rate);
+    const StepResult outcome = learner.step(samples, step, config.optimizer.learning_rate);
     grid.device.synchronize();
     const double seconds = grid.world.max(clock.seconds());
     if (!outcome.overflow.empty()) {  // the update was skipped, so this step is not timed

@@ -193,7 +193,7 @@ class Comparison {
     const convert::Weights gradients = convert::nemo_weights({stored}, stage_.model());
     Discrepancy worst{"worst gradient", 0, limits_.each};
     for (const model::Parameter* parameter : stage_.parameters().held()) {
-      const auto& [own, gradient, narrow] = parameter->own;
+      const auto& [own, gradient, cast_weight] = parameter->own;
       if (!gradient) continue;
       const convert::Weight& whole = gradients.at(parameter->spec.name);
       const std::vector<float> wanted = own.slice_of(whole.read());

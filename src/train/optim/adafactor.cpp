@@ -20,8 +20,8 @@ class Adafactor : public Optimizer {
  public:
   Adafactor(deck::OptimizerConfig config, const parallel::Grid& grid,
             const model::ParameterSet& parameters)
-      : config_(std::move(config)), grid_(grid), held_(parameters.held()) {
-    for (const model::Parameter* parameter : parameters.all()) {
+      : config_(std::move(config)), grid_(grid), held_(parameters.held_trainable()) {
+    for (const model::Parameter* parameter : parameters.trainable()) {
       if (parameter->weight.vector) {
         const Tensor moment = keep(zero_state(grid.device, "second_moment", parameter->weight));
         if (parameter->gradient) vectors_.push_back({parameter->gradient, moment});
@@ -53,7 +53,7 @@ class Adafactor : public Optimizer {
     std::vector<Descent> descents;
     for (std::size_t i = 0; i < held_.size(); ++i) {
       const auto size = static_cast<double>(held_[i]->weight.whole_size());
-      double rate = rule.rate;
+      double rate = rule.learning_rate;
       if (config_.scale_by_parameter)
         rate *= std::max(least_parameter_scale, std::sqrt(of_weights[i] / size));
       const double excess =
@@ -63,7 +63,7 @@ class Adafactor : public Optimizer {
         descents.push_back({.weight = weights[i],
                             .direction = directions[i],
                             .keep = static_cast<float>(1 - rate * decay),
-                            .rate = static_cast<float>(rate / excess)});
+                            .learning_rate = static_cast<float>(rate / excess)});
     }
     descend(grid_.device, descents);
   }

@@ -13,8 +13,8 @@ class AdamW : public Optimizer {
  public:
   AdamW(deck::OptimizerConfig config, const parallel::Grid& grid,
         const model::ParameterSet& parameters)
-      : config_(std::move(config)), grid_(grid), held_(parameters.held()) {
-    for (const model::Parameter* parameter : parameters.all()) {
+      : config_(std::move(config)), grid_(grid), held_(parameters.held_trainable()) {
+    for (const model::Parameter* parameter : parameters.trainable()) {
       const parallel::ShardedTensor first =
           zero_state(grid.device, "first_moment", parameter->own.weight);
       const parallel::ShardedTensor second =
@@ -32,7 +32,7 @@ class AdamW : public Optimizer {
   }
 
   void update(const UpdateRule& rule) override {
-    adam_update(grid_.device, step(rule), static_cast<float>(rule.rate), tensors_);
+    adam_update(grid_.device, step(rule), static_cast<float>(rule.learning_rate), tensors_);
   }
 
   bool refreshes_cast_weights() const override { return true; }
@@ -76,7 +76,8 @@ class Lamb : public AdamW {
                                : std::clamp(std::sqrt(of_weights[i] / of_directions[i]),
                                             config_.least_trust, config_.most_trust);
       if (weights[i])
-        descents.push_back({weights[i], directions[i], 1, static_cast<float>(rule.rate * trust)});
+        descents.push_back(
+            {weights[i], directions[i], 1, static_cast<float>(rule.learning_rate * trust)});
     }
     descend(grid_.device, descents);
   }

@@ -11,7 +11,7 @@ namespace {
 
 using Name = deck::ScheduleName;
 
-double steps_of(const deck::Stretch& stretch, double total) {
+double steps_of(const deck::SchedulePhase& stretch, double total) {
   return stretch.steps ? static_cast<double>(*stretch.steps)
                        : std::floor(stretch.ratio.value_or(0) * total);
 }
@@ -23,7 +23,7 @@ double progress(double done, double length) { return done >= length ? 1 : done /
 
 LearningRate::LearningRate(const deck::OptimizerConfig& optimizer, Index total_steps)
     : schedule_(optimizer.schedule),
-      peak_(optimizer.rate),
+      peak_(optimizer.learning_rate),
       total_(static_cast<double>(total_steps)),
       warmup_(steps_of(schedule_.warmup, total_)),
       constant_(steps_of(schedule_.constant, total_)),
@@ -44,21 +44,21 @@ double LearningRate::after(Index finished) const {
   if (schedule_.name == Name::bert_linear) {
     const double warmup = schedule_.warmup.ratio ? *schedule_.warmup.ratio * total_ : warmup_;
     return step < warmup ? peak_ * step / warmup
-                         : std::max(schedule_.min_rate, peak_ * (1 - step / total_));
+                         : std::max(schedule_.min_learning_rate, peak_ * (1 - step / total_));
   }
   if (schedule_.name == Name::t5_inverse_root)
-    return step > total_ ? schedule_.min_rate : 1 / std::sqrt(std::max(step, constant_));
+    return step > total_ ? schedule_.min_learning_rate : 1 / std::sqrt(std::max(step, constant_));
   if (warmup_ > 0 && step <= warmup_) {
     const bool from_zero = schedule_.name == Name::cosine && constant_ > 0;
     return from_zero ? peak_ * step / warmup_ : peak_ * (step + 1) / (warmup_ + 1);
   }
-  return step > total_ ? schedule_.min_rate : decayed(step);
+  return step > total_ ? schedule_.min_learning_rate : decayed(step);
 }
 
 double LearningRate::exponential(double step) const {
   if (step < warmup_) return peak_ * std::pow(step / warmup_, schedule_.warmup_power);
   const double factors = (step - warmup_) / static_cast<double>(schedule_.decay_steps);
-  return std::max(schedule_.min_rate, peak_ * std::pow(schedule_.decay_rate, factors));
+  return std::max(schedule_.min_learning_rate, peak_ * std::pow(schedule_.decay_rate, factors));
 }
 
 double LearningRate::noam(double step) const {
@@ -66,11 +66,11 @@ double LearningRate::noam(double step) const {
   double shape = 1 / std::sqrt(number);
   if (warmup_ > 0) shape = std::min(shape, number * std::pow(warmup_, -1.5));
   const double rate = peak_ * shape / std::sqrt(static_cast<double>(schedule_.model_width));
-  return number > warmup_ ? std::max(rate, schedule_.min_rate) : rate;
+  return number > warmup_ ? std::max(rate, schedule_.min_learning_rate) : rate;
 }
 
 double LearningRate::decayed(double step) const {
-  const double least = schedule_.min_rate;
+  const double least = schedule_.min_learning_rate;
   const double left = 1 - progress(step - warmup_, total_ - warmup_);
   const auto between = [&](double share) { return least + (peak_ - least) * share; };
   const bool holding = step < warmup_ + hold_;

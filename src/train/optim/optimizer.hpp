@@ -12,8 +12,7 @@ namespace proa::train {
 struct UpdateRule {
   /// Counts updates from 1.
   Index number = 1;
-  /// The learning rate.
-  double rate = 0;
+  double learning_rate = 0;
   /// Multiplies every gradient: the clipping factor over the loss scale.
   float gradient_scale = 1;
 };

@@ -52,7 +52,7 @@ void print_samples(const deck::Config& config, const tokenizer::Tokenizers& toke
     print_result("\nSample {}\n  input ({}):  {}\n  target ({}): {}", number, sample.source.size(),
                  tokenizers.source.decode(sample.source), sample.labels.size(),
                  tokenizers.target().decode(sample.labels));
-    if (sample.answer) print_result("  answer: {}", *sample.answer);
+    if (sample.sequence_label) print_result("  answer: {}", *sample.sequence_label);
   }
 }
 

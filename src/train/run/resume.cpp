@@ -41,7 +41,7 @@ void require_no_run(const deck::Config& config, const checkpoint::RunDirectory& 
           link, fs::read_symlink(link).string());
   }
   // metrics.h5 has entries only after a checkpoint has been saved.
-  if (config.run.write_checkpoints && directory.last_launch().ranks > 0 &&
+  if (config.run.write_checkpoints && directory.has_been_launched() &&
       checkpoint::count_stored_points(directory.file("metrics.h5")) > 0)
     throw InputError(
         "{} holds the logs of a run whose checkpoints are gone; restore one, or choose another "
@@ -98,10 +98,10 @@ void note_changes(const checkpoint::Checkpoint& checkpoint, const deck::Config& 
   deck::Config before = deck::stored_deck(checkpoint, {}, 0).config;
   // A checkpoint does not store the parallel layout, so we take it from the last launch's deck.yaml
   // if that is still valid.
-  const auto [text, ranks_before] = directory.last_launch();
   deck::Config launched = config;
   try {
-    if (ranks_before > 0)
+    const std::string text = read_if_present(directory.file("deck.yaml"));
+    if (directory.has_been_launched())
       launched = deck::read_deck(deck::parse_deck(text, "deck.yaml"), {}, 0).config;
   } catch (const InputError&) {
     note("Note: {} no longer reads, so changes of layout are not listed.",
@@ -109,7 +109,7 @@ void note_changes(const checkpoint::Checkpoint& checkpoint, const deck::Config& 
   }
   before.layout = launched.layout;
   before.compute = launched.compute;
-  if (ranks_before > 0 && ranks_before != ranks)
+  if (const Index ranks_before = directory.last_ranks().value_or(ranks); ranks_before != ranks)
     note("Changed: ranks, from {} to {}", ranks_before, ranks);
   for (const std::string& change : deck::changed_settings(before, config))
     note("Changed: {}", change);

@@ -21,16 +21,10 @@ std::optional<deck::Config> settings_of_begun_run(const checkpoint::RunConfig& r
   return std::nullopt;
 }
 
-std::optional<Index> stated_heads(const deck::Node& deck, const deck::Config& config) {
-  const bool stated =
-      deck.find("model.num_attention_heads") || deck.find("model.encoder.num_attention_heads");
-  return stated ? std::optional(config.model.encoder.heads) : std::nullopt;
-}
-
 /// Drops a classifier that was trained for another task, even if its shape would fit.
 void drop_foreign_classifier(const deck::Config& run, convert::PretrainedModel& model) {
-  const deck::GlueTask *before = deck::find_glue_task(model.config.fine_tuning.train.task),
-                       *now = deck::find_glue_task(run.fine_tuning.train.task);
+  const deck::GlueTask* before = deck::find_glue_task(model.config.fine_tuning.train.task);
+  const deck::GlueTask* now = deck::find_glue_task(run.fine_tuning.train.task);
   if (before && now && before->title != now->title)
     std::erase_if(model.weights,
                   [](const auto& entry) { return entry.first.starts_with("head/classifier/"); });
@@ -46,9 +40,9 @@ RunDeck read_run_deck(const std::string& path, const std::vector<std::string>& o
     if (reading == Reading::to_continue)
       if (const auto begun = settings_of_begun_run(asking.run)) return *begun;
     try {
-      pretrained = std::make_shared<convert::PretrainedModel>(
-          convert::open_pretrained({asking.pretrained, asking.tokenizer(),
-                                    stated_heads(deck::compose_deck(file, overrides), asking)}));
+      convert::PretrainedRequest request{asking.pretrained, asking.tokenizer()};
+      if (asking.given.heads) request.heads = asking.model.encoder.heads;
+      pretrained = std::make_shared<convert::PretrainedModel>(convert::open_pretrained(request));
     } catch (const InputError& error) {
       throw InputError("the pretrained model: {}", error.what());
     }

@@ -44,20 +44,13 @@ tokenizer::Tokenizer train_side(const deck::TokenizerConfig& settings,
   return {{std::string(tokenizer::TokenizerFiles::sentencepiece), model}, "the trained tokenizer"};
 }
 
-bool is_trained(const deck::TokenizerConfig& settings, const deck::Config& config) {
-  const bool trainable = settings.library == deck::TokenizerLibrary::sentencepiece ||
-                         settings.library == deck::TokenizerLibrary::yttm;
-  return config.translates() && !config.pretrained.named() && config.translation.reads_text() &&
-         trainable && settings.path().empty();
-}
-
 }  // namespace
 
 std::map<std::size_t, std::string> trained_tokenizer_files(const deck::Config& config) {
   const std::vector<deck::TokenizerConfig> sides = deck::sides_of(config);
   std::map<std::size_t, std::string> files;
   for (std::size_t side = 0; side < sides.size(); ++side)
-    if (is_trained(sides[side], config))
+    if (deck::is_trained(sides[side], config))
       files[side] = side == 0 ? "tokenizer.model" : "decoder_tokenizer.model";
   return files;
 }
@@ -93,7 +86,7 @@ tokenizer::Tokenizers new_tokenizers(const RunDeck& deck, const parallel::Commun
   std::vector<tokenizer::Tokenizer> sides;
   for (const deck::TokenizerConfig& side : settings) {
     const bool sources = sides.empty(), targets = sides.size() + 1 == settings.size();
-    if (is_trained(side, config))
+    if (deck::is_trained(side, config))
       sides.push_back(train_side(side, training_text(config.translation, sources, targets), world));
     else
       world.agree([&] { sides.push_back(deck::read_named(side)); });
@@ -116,8 +109,7 @@ void require_same_tokenizers(const checkpoint::Checkpoint& checkpoint, const dec
           "{} = {} is not the tokenizer that {} was trained with; set it back, or start "
           "a new run with another exp_manager.explicit_log_dir",
           deck::file_key(settings), settings.path(), checkpoint.path());
-  if (config.translates() && config.translation.tags_languages() &&
-      stored.front().ids.languages.empty())
+  if (config.tags_languages() && stored.front().ids.languages.empty())
     throw InputError("model.tgt_language lists several, but {} has no tags for them; set it back",
                      checkpoint.path());
 }
@@ -134,7 +126,8 @@ model::EmbeddingRows planned_embedding_rows(const RunDeck& deck) {
     return embedding_rows(deck, untrained_tokenizers(deck));
   std::vector<Index> sizes;
   for (const deck::TokenizerConfig& side : deck::sides_of(config))
-    sizes.push_back(is_trained(side, config) ? side.vocabulary : deck::read_named(side).size());
+    sizes.push_back(deck::is_trained(side, config) ? side.vocabulary
+                                                   : deck::read_named(side).size());
   const auto& languages = config.translation.target_languages;
   if (config.translation.tags_languages())
     sizes.front() += std::ssize(std::set(languages.begin(), languages.end()));

@@ -38,8 +38,8 @@ std::string describe_batch(const deck::Config& config, Index replicas) {
         "{} x {}, whatever the ranks; a pass takes up to {}", data.batches_per_step,
         data.reads_tars() ? "a tarred batch" : counted(data.tokens_in_batch(), "token"),
         counted(micro_batch, "sample"));
-  const Index share = divide_up(config.trainer.global_batch, replicas),
-              passes = divide_up(share, micro_batch);
+  const Index share = divide_up(config.trainer.global_batch, replicas);
+  const Index passes = divide_up(share, micro_batch);
   return fmt::format("{}; a replica takes {} x {}", counted(config.trainer.global_batch, "sample"),
                      passes, divide_up(share, passes));
 }

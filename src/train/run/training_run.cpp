@@ -28,7 +28,7 @@ TrainingRun::TrainingRun(RunInputs inputs, const parallel::ComputeContext& conte
       config_(in_.deck.config),
       world_(world),
       watchdog_(config_.trainer.stall_timeout, in_.directory.file(".stalled"), world),
-      rate_(config_.optimizer, in_.total_steps),
+      schedule_(config_.optimizer, in_.total_steps),
       learner_(config_, in_.embedding_rows, context.grid(config_.layout)) {
   const Phase phase("start-up");
   in_.checkpoint ? resume() : start();
@@ -163,9 +163,9 @@ std::vector<Sample> TrainingRun::next_samples() {
 
 std::optional<double> TrainingRun::take_step() {
   const Stopwatch clock;
-  const double rate = rate_.after(record_.step), scale = learner_.loss_scale().value();
+  const double learning_rate = schedule_.after(record_.step), scale = learner_.loss_scale().value();
   const Index first_sample = batches_->stream().state().place;
-  const StepResult result = learner_.step(next_samples(), record_.step + 1, rate);
+  const StepResult result = learner_.step(next_samples(), record_.step + 1, learning_rate);
   record_.state.tokens += static_cast<Index>(result.tokens);
   record_.state.seconds += clock.seconds();
   unlogged_tokens_ += result.tokens;
@@ -177,7 +177,8 @@ std::optional<double> TrainingRun::take_step() {
   }
   skips_ = 0;
   const bool last = ++record_.step == in_.total_steps;
-  if (last || falls_on(record_.step, config_.trainer.log_interval)) log_step(result, rate, scale);
+  if (last || falls_on(record_.step, config_.trainer.log_interval))
+    log_step(result, learning_rate, scale);
   record_.state.validation_due = last || falls_on(record_.step, in_.validation_interval);
   unsaved_ = true;
   watchdog_.set_step(record_.step);
@@ -202,11 +203,11 @@ void TrainingRun::log(const checkpoint::MetricEntry& entry) {
   files_->log(entry);
 }
 
-void TrainingRun::log_step(const StepResult& result, double rate, double scale) {
+void TrainingRun::log_step(const StepResult& result, double learning_rate, double scale) {
   checkpoint::MetricEntry entry{
       record_.step,
       {{"loss", result.loss},
-       {"lr", rate},
+       {"lr", learning_rate},
        {"grad_norm", result.gradient_norm},
        {"tokens_per_s", speed_},
        {"consumed_samples", static_cast<double>(batches_->stream().state().place)},

@@ -32,7 +32,7 @@ class TrainingRun {
   std::optional<double> take_step();
   void skip(const StepResult& result, double scale, Index first_sample);
   void log(const checkpoint::MetricEntry& entry);
-  void log_step(const StepResult& result, double rate, double scale);
+  void log_step(const StepResult& result, double learning_rate, double scale);
   /// Validates and logs the result. If it is interrupted, it returns the reason, and the next
   /// launch repeats the validation.
   StopReason log_validation(const StopRequests& requests);
@@ -46,7 +46,7 @@ class TrainingRun {
   const deck::Config& config_;
   const parallel::Communicator& world_;
   Watchdog watchdog_;
-  LearningRate rate_;
+  LearningRate schedule_;
   Learner learner_;
   std::optional<data::BatchQueue> batches_;
   checkpoint::RunRecord record_;

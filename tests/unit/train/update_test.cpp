@@ -51,7 +51,7 @@ TEST(Optimizers, MatchOutsideImplementationsForTwentySteps) {
         for (float& value : doubled) value *= 2;
         device().copy_from_host(doubled.data(), parameters.all()[i]->gradient);
       }
-      optimizer->update({step + 1, config.rate, 0.5});
+      optimizer->update({step + 1, config.learning_rate, 0.5});
     }
     for (std::size_t i = 0; i < parameters.all().size(); ++i)
       EXPECT_LT(
@@ -84,6 +84,29 @@ TEST(Clipping, ScalesTheGradientToTheLimit) {
         squares += model::square_sums(device(), {tensor.local})[0];
     EXPECT_GT(norm, 0.25);
     EXPECT_NEAR(std::sqrt(squares) / 0.1, std::min(limit, norm), 1e-5);
+  }
+}
+
+TEST(Freezing, LeavesThoseWeightsAloneAndTheirGradientsOutOfTheNorm) {
+  for (const std::string optimizer : {"fused_adam", "lamb", "adafactor"}) {
+    deck::Config config = tiny_config({"model.optim.name=" + optimizer});
+    SoloLearner unfrozen(config);
+    config.model.frozen = {"encoder/layers/"};
+    SoloLearner learner(config);
+    const auto& parameters = learner.stage().parameters().all();
+    std::vector<std::vector<float>> before;
+    for (const model::Parameter* parameter : parameters)
+      before.push_back(device().download(parameter->weight.local));
+
+    const std::vector<Sample> samples = random_samples(3, 1);
+    EXPECT_LT(learner.step(samples, 1, 0.01).gradient_norm,
+              unfrozen.step(samples, 1, 0.01).gradient_norm);
+    for (std::size_t i = 0; i < parameters.size(); ++i) {
+      const std::string& name = parameters[i]->spec.name;
+      if (name.ends_with("key/bias")) continue;  // its gradient is always zero
+      const bool unchanged = device().download(parameters[i]->weight.local) == before[i];
+      EXPECT_EQ(unchanged, name.starts_with("encoder/layers/")) << optimizer << ": " << name;
+    }
   }
 }
 

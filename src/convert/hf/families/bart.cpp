@@ -62,6 +62,22 @@ class BartFamily : public HfFamily {
     reader.set("data.dataset_type", "bart");
   }
 
+  void read_special_tokens(const TokenSettings& settings,
+                           tokenizer::SpecialTokens& special) const override {
+    // The published BARTs start their decoder from eos, and then write bos.
+    const Json& config = settings.config;
+    if (config["model_type"] != "bart" ||
+        config.value("decoder_start_token_id", 2) != config.value("eos_token_id", 2))
+      return HfFamily::read_special_tokens(settings, special);
+    special.cls = special.sep = -1;
+    special.eos = settings.id("eos_token_id", special.eos);
+    special.bos = settings.id("bos_token_id", 0);
+    special.own_framing = {.source_prefix = {special.bos},
+                           .source_suffix = {special.eos},
+                           .decoder_start = special.eos,
+                           .target_prefix = {special.bos}};
+  }
+
   std::vector<std::string> tensor_names(const std::string& parameter,
                                         const model::ModelConfig& model) const override {
     if (parameter == "head/bias") return {"final_logits_bias"};

@@ -67,6 +67,10 @@ class BertFamily : public HfFamily {
     if (reader.tensors().has("pooler.dense.weight")) reader.set("pooler", true);
   }
 
+  /// BERT needs only [CLS] and [SEP], which its tokenizer names.
+  void read_special_tokens(const TokenSettings& /*settings*/,
+                           tokenizer::SpecialTokens& /*special*/) const override {}
+
   std::vector<std::string> tensor_names(const std::string& parameter,
                                         const model::ModelConfig& /*model*/) const override {
     std::vector<std::string> names{translate_name(parameter, layer_names, "encoder.layer.#.")};

@@ -49,7 +49,7 @@ struct Fallback {
   }
 };
 
-WordCutter word_pieces(const nlohmann::json& model, const Vocabulary& vocabulary) {
+WordEncoder word_pieces(const nlohmann::json& model, const Vocabulary& vocabulary) {
   const std::string joiner = model.value("continuing_subword_prefix", "##");
   const std::size_t longest = model.value("max_input_chars_per_word", 100);
   const Token unknown = required(vocabulary, model.value("unk_token", "[UNK]"));
@@ -180,7 +180,7 @@ Token Vocabulary::find(std::string_view piece) const {
 }
 
 // Older files do not name the model's type, so we infer it from the fields.
-WordCutter make_word_cutter(const nlohmann::json& model, Vocabulary& vocabulary) {
+WordEncoder make_word_encoder(const nlohmann::json& model, Vocabulary& vocabulary) {
   if (model.at("vocab").is_array()) return Unigram(model, vocabulary);
   for (const auto& [piece, id] : model.at("vocab").items()) vocabulary.add(piece, id);
   if (model.contains("merges")) return BytePairs(model, vocabulary);
