@@ -8,11 +8,12 @@ target_link_libraries(proa_base PUBLIC fmt::fmt Threads::Threads PRIVATE ZLIB::Z
 
 proa_library(io USES base)
 target_link_libraries(proa_io PRIVATE ICU::uc ICU::i18n nlohmann_json::nlohmann_json
-                                      PkgConfig::libarchive PkgConfig::zstd ZLIB::ZLIB libcsv)
+                                      PkgConfig::libarchive PkgConfig::zstd ZLIB::ZLIB libcsv
+                                      Boost::headers)
 
 proa_library(tokenizer USES io)
 target_link_libraries(proa_tokenizer PRIVATE ICU::uc ICU::i18n nlohmann_json::nlohmann_json
-                                             PkgConfig::sentencepiece Boost::headers)
+                                             PkgConfig::sentencepiece)
 
 proa_library(scores USES io)
 target_link_libraries(proa_scores PRIVATE ICU::uc)

@@ -32,7 +32,7 @@ void summarise(const Device& device, const Tensor& logits, Index usable, Index f
   const Tensor chunk_peaks = device.empty(logits.rows(), chunks + 1);
   const Floats values(logits), peaks(chunk_peaks), own(summaries);
   for_each_row(
-      "likeliest_tokens", logits.rows(), KOKKOS_LAMBDA(const Row& row) {
+      "top_k", logits.rows(), KOKKOS_LAMBDA(const Row& row) {
         const Index r = row.index;
         const auto width_of = [&](Index chunk) {
           return smaller(chunk_width, usable - chunk * chunk_width);

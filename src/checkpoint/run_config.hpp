@@ -24,6 +24,8 @@ struct EarlyStopping {
 };
 
 struct RunConfig {
+  /// Set only in the deck.yaml that a launch writes.
+  Index launched_ranks = 0;
   std::string name = "proa";
   std::string folder_name;
   std::string explicit_folder;

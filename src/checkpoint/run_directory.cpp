@@ -93,16 +93,8 @@ bool RunDirectory::has_been_launched() const {
   return read_if_present(file("deck.yaml")).starts_with(deck_heading);
 }
 
-std::optional<Index> RunDirectory::last_ranks() const {
-  const std::string text = read_if_present(file(".ranks"));
-  Index ranks = 0;
-  std::from_chars(text.data(), text.data() + text.size(), ranks);
-  return ranks > 0 ? std::optional(ranks) : std::nullopt;
-}
-
-void RunDirectory::record_launch(const std::string& deck, Index ranks) const {
-  write_file(file("deck.yaml"), fmt::format("{} Ranks: {}\n{}", deck_heading, ranks, deck));
-  write_file(file(".ranks"), fmt::format("{}\n", ranks));
+void RunDirectory::write_deck(const std::string& text) const {
+  write_file(file("deck.yaml"), fmt::format("{}\n{}", deck_heading, text));
 }
 
 bool RunDirectory::has_gone_back_to(const std::string& path) const {
@@ -182,12 +174,15 @@ std::vector<Point> RunDirectory::best_saved(const RunConfig& run,
 
 void RunDirectory::point_links(const RunConfig& run, const MetricHistory& history) const {
   const std::vector<Point> best = best_saved(run, history);
-  const std::string best_link = file("checkpoints/best.h5");
-  const std::string last_link = file("checkpoints/last.h5");
-  best.empty() ? static_cast<void>(fs::remove(best_link))
-               : point_link(best_link, best.front().step);
+  if (best.empty())
+    fs::remove(file("checkpoints/best.h5"));
+  else
+    point_link(file("checkpoints/best.h5"), best.front().step);
   const std::vector<Index> saved = saved_steps();
-  saved.empty() ? static_cast<void>(fs::remove(last_link)) : point_link(last_link, saved.back());
+  if (saved.empty())
+    fs::remove(file("checkpoints/last.h5"));
+  else
+    point_link(file("checkpoints/last.h5"), saved.back());
 }
 
 void RunDirectory::finish_save(const RunConfig& run, const MetricHistory& history) const {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,10 +30,7 @@ class RunDirectory {
 
   /// Whether the folder has a deck.yaml that proa wrote, and not one of the user's own.
   bool has_been_launched() const;
-  /// The number of ranks in the last launch. Version 0.1.0 did not record it.
-  std::optional<Index> last_ranks() const;
-  /// Writes deck.yaml, and the number of ranks.
-  void record_launch(const std::string& deck, Index ranks) const;
+  void write_deck(const std::string& text) const;
 
   /// These keep track of the values of model.resume_from_checkpoint that the run has already used.
   bool has_gone_back_to(const std::string& path) const;

@@ -3,6 +3,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/errors.hpp"
+
 // nlohmann-json looks for a type's conversions in that type's own namespace.
 
 namespace proa::tokenizer {
@@ -64,10 +66,15 @@ tokenizer::SpecialTokens special_tokens_from_json(const std::string& text) {
   const auto json = nlohmann::json::parse(text);
   auto tokens = json.get<tokenizer::SpecialTokens>();
   if (json.contains("languages")) json["languages"].get_to(tokens.languages);
-  if (const auto framing = json.find("framing"); framing != json.end())
-    tokens.own_framing = framing->is_string()
-                             ? named_framings(tokens).at(framing->get<std::string>())
-                             : framing->get<tokenizer::Framing>();
+  const nlohmann::json framing = json.value("framing", nlohmann::json());
+  if (framing.is_string()) {
+    const auto named = named_framings(tokens);
+    const auto found = named.find(framing.get<std::string>());
+    if (found == named.end()) throw InputError("the framing {} is unknown", framing.dump());
+    tokens.own_framing = found->second;
+  } else if (!framing.is_null()) {
+    tokens.own_framing = framing.get<tokenizer::Framing>();
+  }
   return tokens;
 }
 

@@ -32,8 +32,8 @@ tasks::Use use_of(const Arguments& arguments) {
   return arguments.has("test") ? tasks::Use::test : tasks::Use::validation;
 }
 
-void refuse_idle_options(const tasks::Task& task, const tasks::HeldOut& set,
-                         const Arguments& arguments) {
+void refuse_options_without_effect(const tasks::Task& task, const tasks::HeldOut& set,
+                                   const Arguments& arguments) {
   const bool has_references = !set.references.empty();
   const bool generates = !set.sources.empty();
   for (const auto& [option, applies] : {std::pair{"ref", has_references},
@@ -50,7 +50,7 @@ HeldOutData open_data(const generate::LoadedModel& model, const tasks::Task& tas
   HeldOutData data{task.open_held_out(model.tokenizers(), use_of(arguments))};
   if (data.sets.empty())
     throw InputError("there is nothing to evaluate; see {}", task.held_out_keys(use_of(arguments)));
-  refuse_idle_options(task, data.sets.front(), arguments);
+  refuse_options_without_effect(task, data.sets.front(), arguments);
   if (arguments.has("ref") && data.sets.size() > 1)
     throw InputError("--ref needs a single set, and there are {}", data.sets.size());
   if (arguments.has("tokenize")) scores::bleu_tokenizer_named(arguments.text("tokenize"));

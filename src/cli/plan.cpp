@@ -49,8 +49,10 @@ int run_plan(const Arguments& arguments, const parallel::Communicator& /*world*/
     const deck::Node deck = deck::compose_deck(file, source.overrides);
     const bool still_bare = !file.child("model") && deck.child("model") && deck.keys.size() == 1;
     const deck::Node& shown = still_bare ? deck.items.front() : deck;
-    arguments.has("json") ? print_json(as_json(shown))
-                          : console::write_result(deck::to_yaml(shown));
+    if (arguments.has("json"))
+      print_json(as_json(shown));
+    else
+      console::write_result(deck::to_yaml(shown));
     return exit_status::done;
   }
   const train::RunDeck deck = train::read_run_deck(

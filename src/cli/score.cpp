@@ -12,7 +12,10 @@ void score(const Arguments& arguments) {
   if (files.front().empty())
     throw InputError("{} is empty, so there is nothing to score", paths.front());
   const ScoreReport report(files.front(), {files.begin() + 1, files.end()}, arguments);
-  arguments.has("json") ? print_json(report.json()) : print_result("{}", report.text());
+  if (arguments.has("json"))
+    print_json(report.json());
+  else
+    print_result("{}", report.text());
 }
 
 }  // namespace

@@ -44,8 +44,9 @@ generate::Search search_for(const Arguments& arguments, const deck::Config& conf
   const Index wanted = arguments.count("n-best", 1);
   if (samples(arguments)) {
     search.width = wanted;
-    search.sampling = {arguments.count("top-k", 0), arguments.number("top-p", 1, 0.001, 1),
-                       arguments.number("temperature", 1, 0.001, 1000)};
+    search.sampling = {.top_k = arguments.count("top-k", 0),
+                       .top_p = arguments.number("top-p", 1, 0.001, 1),
+                       .temperature = arguments.number("temperature", 1, 0.001, 1000)};
   } else if (wanted > search.width && arguments.has("beam")) {
     throw InputError("--n-best {} is more than --beam {} can find", wanted, search.width);
   }
@@ -191,8 +192,8 @@ answers a pipe's lines as they come. A pre-trained model fills in <extra_id_0>, 
            {"json", "", "write each line as JSON, with its score"},
            {"n-best", "N", "the same, with the N best hypotheses, or N samples"},
            {"targets", "FILE", "the same for these translations, line by line, with no decoding"},
-           {"top-k", "K", "sample, from the K likeliest tokens"},
-           {"top-p", "P", "sample, from the likeliest that hold this much probability"},
+           {"top-k", "K", "sample, from the K most probable tokens"},
+           {"top-p", "P", "sample, from the most probable tokens that hold this much probability"},
            {"temperature", "T", "sample, with the logits divided by T"},
            {"seed", "N", "of sampling (default 0)"}}),
       .run = run_translate};

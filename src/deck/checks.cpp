@@ -158,7 +158,7 @@ void add_notes(const model::ModelConfig& model, std::vector<std::string>& notes)
         "training.");
   if (model.tie_head && !model.share_embeddings && model.encoder.hidden == model.decoder.hidden)
     notes.emplace_back(
-        "As in NeMo, the head is tied to the encoder's word table, although the "
+        "As in NeMo, the head is tied to the encoder's word embedding, although the "
         "decoder has its own, unless there are two tokenizers.");
   const bool wants_table = model.decoder.positions == model::Positions::learned;
   if (wants_table != model.learns_positions(model.decoder))

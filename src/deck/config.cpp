@@ -48,15 +48,25 @@ std::string TranslationConfig::target_language(std::size_t corpus) const {
   return language_of(target_languages, corpus);
 }
 
-Index Config::source_length() const {
-  if (fine_tunes()) return fine_tuning.train.text.longest;
-  return translates() ? translation.train.longest : pretraining.source_length;
-}
-
-Index Config::target_length() const {
-  if (model.encoder_only) return pretrains() ? pretraining.masked_count(source_length()) : 1;
-  if (fine_tunes()) return fine_tuning.train.longest_target;
-  return translates() ? translation.train.longest : pretraining.target_length;
+SampleLengths Config::sample_lengths() const {
+  switch (task) {
+    case TaskKind::translation:
+      return {.source = translation.train.longest,
+              .target = translation.train.longest,
+              .source_key = "model.train_ds.max_seq_length",
+              .target_key = "model.train_ds.max_seq_length"};
+    case TaskKind::fine_tuning:
+      return {.source = fine_tuning.train.text.longest,
+              .target = model.encoder_only ? 1 : fine_tuning.train.longest_target,
+              .source_key = "model.data.train_ds.max_seq_length",
+              .target_key = "model.data.train_ds.max_tgt_seq_length"};
+    case TaskKind::pretraining: break;
+  }
+  return {.source = pretraining.source_length,
+          .target = model.encoder_only ? pretraining.masked_count(pretraining.source_length)
+                                       : pretraining.target_length,
+          .source_key = "model.data.seq_length",
+          .target_key = "model.data.seq_length_dec"};
 }
 
 Index Config::generation_limit(Index source_tokens) const {

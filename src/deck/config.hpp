@@ -250,7 +250,16 @@ struct BenchConfig {
 
 enum class TaskKind { pretraining, translation, fine_tuning };
 
-/// Whether the deck itself gives these settings, for which something else may otherwise decide.
+/// The longest source and target of a training sample, and for messages the keys that set them.
+struct SampleLengths {
+  Index source = 0;
+  Index target = 0;
+  const char* source_key = "";
+  const char* target_key = "";
+};
+
+/// Whether the deck sets these explicitly. If not, they are derived or come from the pretrained
+/// model.
 struct GivenSettings {
   bool heads = false;
   bool global_batch = false;
@@ -296,9 +305,9 @@ struct Config {
   }
   /// The number of samples in a step, assuming that all have the maximum lengths.
   Index samples_per_step() const;
-  /// The longest source and target of a training sample.
-  Index source_length() const;
-  Index target_length() const;
+  SampleLengths sample_lengths() const;
+  Index source_length() const { return sample_lengths().source; }
+  Index target_length() const { return sample_lengths().target; }
   /// The most tokens to generate for a source of this length, unless a command says otherwise.
   Index generation_limit(Index source_tokens) const;
   double seconds_between_saves() const;

@@ -141,13 +141,14 @@ Deck read_deck(Node file, const std::vector<std::string>& overrides, Index ranks
   const bool flat = is_flat(file);
   Node tree = compose_deck(std::move(file), overrides);
   const Config asking = read_tree(tree, flat).config;
-  std::vector<std::string> idle, replaced;
-  if (!asking.deepspeed_file.empty()) idle = add_deepspeed_file(asking.deepspeed_file, tree);
+  std::vector<std::string> unused_keys, replaced;
+  if (!asking.deepspeed_file.empty()) unused_keys = add_deepspeed_file(asking.deepspeed_file, tree);
   if (asking.pretrained.named() && pretrained)
     replaced = inherit_settings(pretrained(asking), tree);
 
   Deck deck = read_tree(tree, flat);
-  for (const std::string& name : idle) deck.without_effect.push_back("deepspeed_config." + name);
+  for (const std::string& name : unused_keys)
+    deck.without_effect.push_back("deepspeed_config." + name);
   if (!replaced.empty())
     deck.notes.push_back(fmt::format("The pretrained model changes\n  {}", join(replaced, "\n  ")));
   check_config(deck, ranks);

@@ -50,7 +50,7 @@ class Merger {
       const std::string name = prefix + section.keys[i];
       const Node& value = section.items[i];
       if (without_effect.contains(name))
-        idle.push_back(name);
+        unused_keys.push_back(name);
       else if (value.is(Node::Kind::map))
         merge(value, name + ".");
       else if (value.text != "auto")  // "auto" leaves the setting to the deck
@@ -58,7 +58,7 @@ class Merger {
     }
   }
 
-  std::vector<std::string> idle;
+  std::vector<std::string> unused_keys;
 
  private:
   /// Whether two spellings, such as 16 and 16-mixed, read as one value.
@@ -134,7 +134,7 @@ std::vector<std::string> merge_deepspeed(const Node& file, const std::deque<Key>
   const Node* fp16 = file.find("fp16.enabled");
   if (fp16 && fp16->integer != 0 && !tree.find("model.native_amp_init_scale"))
     tree.entry_at("model.native_amp_init_scale") = Node::of(0x1p16);  // DeepSpeed's default
-  return merger.idle;
+  return merger.unused_keys;
 }
 
 }  // namespace proa::deck

@@ -15,14 +15,9 @@ void require_positions(const model::ModelConfig& model, const model::StackConfig
 
 void require_positions_for_training(const Config& config) {
   const model::ModelConfig& model = config.model;
-  using Keys = std::pair<const char*, const char*>;
-  Keys keys{"model.data.seq_length", "model.data.seq_length_dec"};
-  if (config.translates())
-    keys = {"model.train_ds.max_seq_length", "model.train_ds.max_seq_length"};
-  if (config.fine_tunes())
-    keys = {"model.data.train_ds.max_seq_length", "model.data.train_ds.max_tgt_seq_length"};
-  require_positions(model, model.encoder, config.source_length(), keys.first);
-  require_positions(model, model.decoder, config.target_length(), keys.second);
+  const SampleLengths lengths = config.sample_lengths();
+  require_positions(model, model.encoder, lengths.source, lengths.source_key);
+  require_positions(model, model.decoder, lengths.target, lengths.target_key);
 }
 
 }  // namespace proa::deck

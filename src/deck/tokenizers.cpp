@@ -92,9 +92,11 @@ tokenizer::Tokenizers with_task_tokens(const std::vector<tokenizer::Tokenizer>& 
   // In fine-tuning, a tokenizer that has an eos already has the special tokens that it needs.
   if (!config.translates() && (config.pretrains() || both.source.special().eos < 0)) {
     const PretrainingConfig& data = config.pretraining;
-    both.source.add_pretraining_tokens(
-        {bert ? 0 : settings.sentinels, settings.sentinels_first, settings.sentinels_reversed,
-         data.objective == data::ObjectiveName::ul2, bert || data.rebuilds_text()});
+    both.source.add_pretraining_tokens({.sentinels = bert ? 0 : settings.sentinels,
+                                        .sentinels_first = settings.sentinels_first,
+                                        .sentinels_reversed = settings.sentinels_reversed,
+                                        .modes = data.objective == data::ObjectiveName::ul2,
+                                        .needs_mask = bert || data.rebuilds_text()});
     if (bert && (both.source.special().cls < 0 || both.source.special().sep < 0))
       throw InputError(
           "model.tokenizer has no [CLS] and [SEP], which BERT needs; use a WordPiece or "

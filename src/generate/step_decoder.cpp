@@ -47,8 +47,10 @@ void StepDecoder::pack_step() {
   model::Batch& batch = pass_.batch;
   batch.target =
       model::pack_sequences(device, words, std::vector<std::uint64_t>(words.size()), position_);
-  batch.cache = {cache_rows_, model::key_sequences(device, cached), device.upload(new_rows, 1),
-                 moves_.empty() ? Tensor() : device.upload(std::exchange(moves_, {}), 2)};
+  batch.cache = {.rows = cache_rows_,
+                 .sequences = model::key_sequences(device, cached),
+                 .new_rows = device.upload(new_rows, 1),
+                 .moves = moves_.empty() ? Tensor() : device.upload(std::exchange(moves_, {}), 2)};
   // The first step takes the source through the encoder; later ones only attend to its output.
   if (position_ > 0)
     (has_latents(stage_) ? batch.latent : batch.source).sequences =

@@ -34,17 +34,18 @@ class SpreadsheetParser {
   SpreadsheetParser& operator=(const SpreadsheetParser&) = delete;
   ~SpreadsheetParser() { csv_free(&parser_); }
 
-  std::vector<TableRow> parse(const Lines& lines, const std::string& path) {
+  std::vector<TableRow> parse(const Lines& lines, const std::string& path,
+                              std::string_view quotes_key) {
     for (const std::string& text : lines) {
       const std::string line = text + '\n';
       ++line_number_;
       if (csv_parse(&parser_, line.data(), line.size(), end_field, end_row, this) != line.size())
-        throw InputError("{}:{}: a quote is not where a spreadsheet would put it; set quotes=text",
-                         path, line_number_);
+        throw InputError("{}:{}: a quote is not where a spreadsheet would put it; set {}=text",
+                         path, line_number_, quotes_key);
     }
     if (csv_fini(&parser_, end_field, end_row, this) != 0)
-      throw InputError("{}:{}: a quote is never closed; close it, or set quotes=text", path,
-                       row_.line);
+      throw InputError("{}:{}: a quote is never closed; close it, or set {}=text", path, row_.line,
+                       quotes_key);
     return std::move(rows_);
   }
 
@@ -98,14 +99,14 @@ QuoteEvidence gather_evidence(const std::vector<TableRow>& rows) {
   return found;
 }
 
-Quotes decide_quotes(const Lines& lines, const std::string& path) {
+Quotes decide_quotes(const Lines& lines, const std::string& path, std::string_view quotes_key) {
   const QuoteEvidence found = gather_evidence(split_at_tabs(lines));
   if (found.stray > 0 && found.doubled > found.stray)
     throw InputError(
         "{}:{}: a spreadsheet saved this file, and a cell here holds a tab or a line break. If it "
         "merged rows at an unmatched quote, use the original, or open it with no text delimiter. "
-        "If the cell is right, set quotes=spreadsheet",
-        path, found.first_stray_line);
+        "If the cell is right, set {}=spreadsheet",
+        path, found.first_stray_line, quotes_key);
   const bool is_text = found.stray > 0 || (found.doubled == 0 && found.bare_commas > 0);
   return is_text ? Quotes::text : Quotes::spreadsheet;
 }
@@ -117,11 +118,13 @@ bool is_blank(const TableRow& row) {
 
 }  // namespace
 
-std::vector<TableRow> read_tab_separated(const std::string& path, Quotes quotes) {
+std::vector<TableRow> read_tab_separated(const std::string& path, Quotes quotes,
+                                         std::string_view quotes_key) {
   const Lines lines = read_lines(path);
-  if (quotes == Quotes::automatic) quotes = decide_quotes(lines, path);
-  std::vector<TableRow> rows =
-      quotes == Quotes::text ? split_at_tabs(lines) : SpreadsheetParser().parse(lines, path);
+  if (quotes == Quotes::automatic) quotes = decide_quotes(lines, path, quotes_key);
+  std::vector<TableRow> rows = quotes == Quotes::text
+                                   ? split_at_tabs(lines)
+                                   : SpreadsheetParser().parse(lines, path, quotes_key);
   std::erase_if(rows, is_blank);
   if (rows.empty()) throw InputError("{} is empty", path);
   if (rows.front().fields.size() == 1)

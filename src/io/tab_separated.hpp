@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace proa::io {
@@ -22,7 +23,9 @@ struct TableRow {
   std::vector<std::string> fields;
 };
 
-/// Reads a table with tabs between its columns. Blank rows are left out.
-std::vector<TableRow> read_tab_separated(const std::string& path, Quotes quotes);
+/// Reads a table with tabs between its columns. Blank rows are left out. Errors name `quotes_key`
+/// as the setting from which `quotes` came.
+std::vector<TableRow> read_tab_separated(const std::string& path, Quotes quotes,
+                                         std::string_view quotes_key);
 
 }  // namespace proa::io

@@ -41,14 +41,20 @@ Tensor Pass::scatter_sequence(const Tensor& all, Side side) const {
 }
 
 Shards Pass::shards(Range own, Index whole) const {
-  return {tensor_ranks.rank(), tensor_ranks.size(), own.first, whole,
-          [this](const Tensor& partial) { tensor_ranks.all_reduce(partial).wait(); }};
+  return {.index = tensor_ranks.rank(),
+          .count = tensor_ranks.size(),
+          .first_column = own.first,
+          .whole_columns = whole,
+          .sum = [this](const Tensor& partial) { tensor_ranks.all_reduce(partial).wait(); }};
 }
 
 void Pass::add_weight_gradient(const Tensor& dy, const Tensor& x,
                                const ParameterBuffer& weight) const {
-  const WeightGradient product{dy, x, &weight};
-  deferred ? deferred->push_back(product) : product.add(device);
+  const WeightGradient gradient{.dy = dy, .x = x, .weight = &weight};
+  if (deferred)
+    deferred->push_back(gradient);
+  else
+    gradient.add(device);
 }
 
 void WeightGradient::add(const Device& device) const {

@@ -114,8 +114,8 @@ class Executor {
 
   void add_weight_gradients(InFlight& work, Index number) {
     const Phase phase("weight gradients", number);
-    for (model::WeightGradient& product : std::exchange(work.deferred, {})) {
-      std::exchange(product, {}).add(stage_.grid().device);
+    for (model::WeightGradient& gradient : std::exchange(work.deferred, {})) {
+      std::exchange(gradient, {}).add(stage_.grid().device);
       transfers_.poll();
     }
   }

@@ -73,15 +73,18 @@ double Estimate::crossing_bytes(Index block) const {
 }
 
 StageMemory Estimate::state_of(const model::ParameterBuffer& buffer) const {
-  const parallel::ShardedTensor& slice = buffer.slice();
   const auto size = static_cast<double>(buffer.slice_size());
   const auto sharers =
       static_cast<double>(layout().shards_optimizer && buffer.is_large() ? replicas_ : 1);
-  const double rows = slice.vector ? 0 : static_cast<double>(slice.rows.count) / sharers;
-  const double moments = config_.optimizer.name == deck::OptimizerName::adafactor
-                             ? static_cast<double>(buffer.parts.size()) *
-                                   (static_cast<double>(slice.columns.count) + rows)
-                             : 2 * size / sharers;
+  // Adafactor keeps one moment for each row and one for each column.
+  double factored_moments = 0;
+  for (const model::Parameter& part : buffer.parts) {
+    const parallel::ShardedTensor& slice = part.weight;
+    const double rows = slice.vector ? 0 : static_cast<double>(slice.rows.count) / sharers;
+    factored_moments += static_cast<double>(slice.columns.count) + rows;
+  }
+  const bool is_factored = config_.optimizer.name == deck::OptimizerName::adafactor;
+  const double moments = is_factored ? factored_moments : 2 * size / sharers;
   const double cast_bytes =
       buffer.is_matmul_weight && value_bytes_ < float_bytes ? size * value_bytes_ : 0;
   return {buffer.slice_size(), (2 * size + moments) * float_bytes + cast_bytes};
@@ -93,21 +96,24 @@ Estimate::BlockFigures Estimate::figures_of(Index block) const {
   const model::Cost mean = model_.block(block).cost(mean_);
   const model::Cost most = model_.block(block).cost(longest_);
   const double flops = 2 * mean_samples_ / static_cast<double>(tensor);
-  const double product = flops * mean.linear / hardware_.matrix.at(precision);
+  const double matmuls = flops * mean.linear / hardware_.matrix.at(precision);
   const double attention = flops * mean.attention / hardware_.attention.at(precision);
-  const double third = kernels_a_block * hardware_.kernel_overhead +
-                       mean_samples_ *
-                           (mean.moved * value_bytes_ / hardware_.activation_rate +
-                            4 * mean.logits * float_bytes / hardware_.memory_rate) /
-                           3;
+  // Forward has about a third of the memory traffic of the remaining kernels, and backward the
+  // rest.
+  const double other_kernels = kernels_a_block * hardware_.kernel_overhead +
+                               mean_samples_ *
+                                   (mean.moved * value_bytes_ / hardware_.activation_rate +
+                                    4 * mean.logits * float_bytes / hardware_.memory_rate) /
+                                   3;
   const Link& link = tensor <= hardware_.ranks_per_node ? hardware_.node : hardware_.network;
-  const double sum =
+  const double all_reduce =
       mean.all_reduced > 0
           ? 2 * link.reduce_scatter_seconds(mean_samples_ * mean.all_reduced * float_bytes, tensor)
           : 0;
   BlockFigures figures{
-      .times = {product + attention + third + sum, product + 2 * (attention + third) + sum,
-                product},
+      .times = {.forward = matmuls + attention + other_kernels + all_reduce,
+                .backward = matmuls + 2 * (attention + other_kernels) + all_reduce,
+                .weights = matmuls},
       .input = most_samples_ * stream_bytes(model_.boundary(block).hidden, longest_, true),
       .kept = most_samples_ * (most.kept_values * value_bytes_ + most.kept_floats * float_bytes),
       .deferred = most_samples_ * most.deferred * value_bytes_};
@@ -140,7 +146,12 @@ PassTimes Estimate::times(Range blocks) const {
 
 StageMemory Estimate::memory(Range blocks, Index stage, Index deferred) const {
   StageMemory sum;
-  double kept = 0, waiting = 0, scratch = 0, logits = 0, remade = 0, memory_stream = 0;
+  double kept = 0;     // saved for backward, by one micro-batch
+  double waiting = 0;  // held while its weight gradients are deferred
+  double remade = 0;   // the largest run of blocks that backward recomputes
+  double scratch = 0;
+  double logits = 0;
+  double memory_stream = 0;
   for (const auto& [run, recomputed] : model_.runs(blocks)) {
     double of_run = 0;
     for (Index number = run.first; number < run.end(); ++number) {

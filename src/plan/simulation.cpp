@@ -119,7 +119,9 @@ Link data_link(const Hardware& machine, Index tensor, Index replicas) {
 /// The seconds after a stage's last backward: the data-parallel reduction, the all-reduce of tied
 /// gradients, and the optimiser's update.
 struct Ending {
-  double sum = 0, tied_sum = 0, update = 0;
+  double data_reduction = 0;
+  double tied_reduction = 0;
+  double update = 0;
 };
 
 Ending ending_of(const Estimate& estimate, Range blocks, const Link& between_stages) {
@@ -136,9 +138,9 @@ Ending ending_of(const Estimate& estimate, Range blocks, const Link& between_sta
     const double bytes = static_cast<double>(buffer.slice_size()) * float_bytes;
     const double own = sharded ? bytes / static_cast<double>(replicas) : bytes;
     const double half = buffer.is_large() ? link.reduce_scatter_seconds(bytes, replicas) : 0;
-    ending.sum += sharded ? half : 2 * half;
+    ending.data_reduction += sharded ? half : 2 * half;
     if (first < blocks.first || last >= blocks.end())
-      ending.tied_sum += 2 * between_stages.reduce_scatter_seconds(own, 2);
+      ending.tied_reduction += 2 * between_stages.reduce_scatter_seconds(own, 2);
     ending.update += (sharded ? half : 0) + floats_an_update * own / machine.memory_rate;
   }
   return ending;
@@ -161,9 +163,10 @@ SimulatedStep simulate_step(const Estimate& estimate, const std::vector<Range>& 
     // backward that should overlap it.
     const bool hidden = stage == 0 && machine.overlaps && layout.tensor == 1;
     summed = std::max(
-        summed, simulators[stage].clock +
-                    std::max(ending.sum - (hidden ? simulators[stage].times.backward : 0), 0.0));
-    tied = std::max(tied, ending.tied_sum);
+        summed,
+        simulators[stage].clock +
+            std::max(ending.data_reduction - (hidden ? simulators[stage].times.backward : 0), 0.0));
+    tied = std::max(tied, ending.tied_reduction);
   }
   SimulatedStep step;
   for (std::size_t stage = 0; stage < stages.size(); ++stage) {

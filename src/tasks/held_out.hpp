@@ -23,6 +23,11 @@ struct HeldOut {
   std::string name;
   /// The input texts from which the decoder generates outputs.
   std::vector<std::string> sources;
+  /// The most tokens of a source and of an output. With 0, those of training apply.
+  Index longest_source = 0;
+  Index longest_output = 0;
+  /// Whether to collect the class or score that the model's pooled head gives each sample.
+  bool collects_predictions = false;
   /// Set only in fine-tuning.
   std::shared_ptr<const ExampleSet> examples;
   /// Set only in translation: the file of the references, their texts, their line numbers in it,

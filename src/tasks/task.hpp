@@ -61,8 +61,7 @@ class Task {
   /// Writes the predictions into `folder`, and returns the file's path.
   virtual std::string write_submission(const HeldOut& set, const SetResult& result,
                                        const std::string& folder) const;
-  /// Throws if evaluating the set would give neither a score nor a file, unless a submission is
-  /// asked for.
+  /// Throws if evaluating the set would give neither a score nor a file of outputs.
   virtual void require_some_result(const HeldOut& /*set*/) const {}
 
  protected:

@@ -8,7 +8,6 @@
 #include "base/errors.hpp"
 #include "generate/translate.hpp"
 #include "pipeline/executor.hpp"
-#include "tasks/finetune/example_set.hpp"
 
 namespace proa::tasks {
 namespace {
@@ -48,7 +47,7 @@ bool add_losses(const model::Stage& stage, const deck::Config& config, const Hel
     const pipeline::Losses losses =
         pipeline::run_passes(stage, samples, {config.layout.micro_batch});
     loss += losses.sum(grid.device);
-    if (part.examples && config.model.encoder_only)
+    if (part.collects_predictions)
       std::ranges::copy(gather_predictions(grid, losses, batch),
                         std::back_inserter(result.predictions));
   }
@@ -77,10 +76,8 @@ std::optional<std::vector<SetResult>> evaluate(const model::Stage& stage,
           .search = generate::search_of(config),
           .language = part.language,
           .should_stop = [&](Index /*done*/) { return should_stop(); }};
-      if (part.examples) {
-        options.longest_source = part.examples->files().text.longest;
-        options.max_length = part.examples->files().longest_target;
-      }
+      options.longest_source = part.longest_source;
+      options.max_length = part.longest_output;
       result->outputs = generate::best_texts(
           generate::Translator(stage, config, tokenizers, options).translate(part.sources));
       if (result->outputs.empty()) return std::nullopt;

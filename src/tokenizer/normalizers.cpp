@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/beast/core/detail/base64.hpp>
 #include <cstring>
 #include <nlohmann/json.hpp>
 #include <optional>
 
 #include "base/errors.hpp"
+#include "io/base64.hpp"
 #include "io/characters.hpp"
 #include "io/unicode.hpp"
 #include "tokenizer/pipeline_steps.hpp"
@@ -87,12 +87,6 @@ Normalizer replacer(const std::string& pattern, const std::string& content) {
   };
 }
 
-std::string from_base64(std::string_view text) {
-  std::string bytes(text.size(), '\0');
-  bytes.resize(boost::beast::detail::base64::decode(bytes.data(), text.data(), text.size()).first);
-  return bytes;
-}
-
 /// SentencePiece's compiled normalisation rules. The blob holds the size of a double-array trie,
 /// the trie, and the replacements. We apply them as Hugging Face's tokenizers package does, which
 /// differs slightly from SentencePiece.
@@ -163,7 +157,7 @@ Normalizer make_normalizer(const nlohmann::json& description) {
   if (type == "NFC" || type == "NFD" || type == "NFKC" || type == "NFKD")
     return [type](const std::string& text) { return io::in_normal_form(type, text); };
   if (type == "Precompiled")
-    return CharacterMap(from_base64(description.at("precompiled_charsmap").get<std::string>()));
+    return CharacterMap(io::from_base64(description.at("precompiled_charsmap").get<std::string>()));
   if (type == "Prepend")
     return [start = description.at("prepend").get<std::string>()](const std::string& text) {
       return text.empty() ? text : start + text;

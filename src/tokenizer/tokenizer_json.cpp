@@ -1,13 +1,13 @@
 #include "tokenizer/tokenizer_json.hpp"
 
 #include <algorithm>
-#include <boost/beast/core/detail/base64.hpp>
 #include <cstring>
 #include <map>
 #include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
 #include "base/words.hpp"
+#include "io/base64.hpp"
 
 namespace proa::tokenizer {
 namespace {
@@ -113,13 +113,6 @@ constexpr int model_type = 3, whitespace_as_suffix = 24, byte_fallback = 35, uni
 constexpr int character_map = 2, dummy_prefix = 3, trims_spaces = 4;
 }  // namespace proto
 
-std::string to_base64(std::string_view bytes) {
-  namespace base64 = boost::beast::detail::base64;
-  std::string text(base64::encoded_size(bytes.size()), '\0');
-  text.resize(base64::encode(text.data(), bytes.data(), bytes.size()));
-  return text;
-}
-
 Json replacement(const char* kind, const char* pattern, const char* content) {
   return {{"type", "Replace"}, {"pattern", {{kind, pattern}}}, {"content", content}};
 }
@@ -174,7 +167,7 @@ Json describe_sentencepiece(const TokenizerFiles& files) {
 
   Json steps = Json::array();
   if (const std::string_view map = rules.bytes(proto::character_map); !map.empty())
-    steps.push_back({{"type", "Precompiled"}, {"precompiled_charsmap", to_base64(map)}});
+    steps.push_back({{"type", "Precompiled"}, {"precompiled_charsmap", io::to_base64(map)}});
   if (rules.number(proto::trims_spaces, 1) != 0)
     steps.push_back(replacement("Regex", R"(\A +| +\z|(?<= ) +)", ""));
   const int prefixed = static_cast<int>(rules.number(proto::dummy_prefix, 1));

@@ -13,7 +13,7 @@ from harness import DATA, proa, read_corpus, refusal
 
 TINY = ["--tokenizer", DATA / "tiny.model"]
 # Long enough to span several of the reader's blocks.
-LINES = (DATA / "train.de").read_text().splitlines() * 8
+LINES = [line for line in (DATA / "train.de").read_text().splitlines() if line.strip()] * 8
 TEXT = "".join(json.dumps({"text": line}) + "\n" for line in LINES).encode()
 
 

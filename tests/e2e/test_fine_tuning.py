@@ -143,11 +143,22 @@ def test_a_spreadsheets_copy_reads_like_the_original(tmp_path):
 
 
 def test_a_key_says_what_the_quotes_mean(tmp_path):
-    table = rows("RTE", 3)
-    table[1][1] = '"whole"'
+    table = [["index", "sentence1", "sentence2", "label"]]
+    table += [[str(number), '"whole"', "one, two", "entailment"] for number in range(3)]
     (tmp_path / "a.tsv").write_text(as_text(table))
     assert '"whole"' in samples("rte", tmp_path / "a.tsv", quotes="text").stdout
     assert '"whole"' not in samples("rte", tmp_path / "a.tsv", quotes="spreadsheet").stdout
+    (tmp_path / "a.tsv").write_text(as_text([*table, ["3", 'a "b', "c", "entailment"]]))
+    refused = refusal(
+        "plan",
+        DECK,
+        *glue_options(MODELS / "bart", "rte", tmp_path / "a.tsv"),
+        "model.data.train_ds={quotes:spreadsheet,max_seq_length:32}",
+        "model.data.validation_ds=null",
+        "--samples",
+        1,
+    )
+    assert "a.tsv:5" in refused and "set model.data.train_ds.quotes=text" in refused
 
 
 def test_columns_go_by_header_and_mnlis_label_is_last(tmp_path):

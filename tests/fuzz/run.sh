@@ -7,7 +7,7 @@ set -euo pipefail
 build=$(realpath "$1")
 seconds=$2
 cd "$(dirname "$0")/../.."
-all=(deck overrides text tokenizer corpus safetensors pickle torch nemo hub glue)
+all=(deck overrides text tokenizer corpus safetensors pickle torch nemo hf glue)
 targets=("${@:3}")
 [ ${#targets[@]} -gt 0 ] || targets=("${all[@]}")
 
@@ -31,14 +31,14 @@ tar -xOf tests/data/nmt/tarred/parallel.batches.tokens.1024.2.tar --wildcards --
 models=tests/data/exchange
 for name in mt5 bart; do cp "$models/$name/pytorch_model.bin" "$work/torch/$name"; done
 cp "$models"/*.nemo "$work/nemo/"
-both "$models/bert/config.json" <(both "$models"/bert/{vocab.txt,model.safetensors}) >"$work/hub/bert"
-both "$models/t5/config.json" <(both "$models"/t5/{spiece.model,model.safetensors}) >"$work/hub/t5"
+both "$models/bert/config.json" <(both "$models"/bert/{vocab.txt,model.safetensors}) >"$work/hf/bert"
+both "$models/t5/config.json" <(both "$models"/t5/{spiece.model,model.safetensors}) >"$work/hf/t5"
 printf 'mnli<next file>index\tsentence1\tsentence2\tgold_label\n0\t"a"""\tb, c\tneutral\n' >"$work/glue/mnli"
 
 status=0
 for target in "${targets[@]}"; do
   longest=32768
-  [[ $target != @(torch|nemo|hub) ]] || longest=200000
+  [[ $target != @(torch|nemo|hf) ]] || longest=200000
   if PROA_FUZZ_TARGET=$target PROA_FUZZ_SCRATCH=$work/$target.scratch "$build/proa_fuzz" "$work/$target" \
     -max_total_time="$seconds" -timeout=20 -max_len="$longest" -artifact_prefix="$work/$target-" >"$work/$target.log" 2>&1; then
     echo "$target: $(grep '^Done' "$work/$target.log")"

@@ -130,7 +130,7 @@ void nemo(const std::string& bytes, const std::string& scratch) {
 }
 
 /// config.json, tokenizer.json and model.safetensors.
-void hub(const std::string& bytes, const std::string& scratch) {
+void hf(const std::string& bytes, const std::string& scratch) {
   const auto [settings, rest] = halves(bytes);
   const auto [vocabulary, weights] = halves(rest);
   std::filesystem::create_directory(scratch);
@@ -143,7 +143,7 @@ void hub(const std::string& bytes, const std::string& scratch) {
 void glue(const std::string& bytes, const std::string& scratch) {
   const auto [task, table] = halves(bytes);
   if (const deck::GlueTask* known = deck::find_glue_task(task))
-    tasks::read_glue_table(stored(scratch, table), *known, io::Quotes::automatic);
+    tasks::read_glue_table(stored(scratch, table), *known, io::Quotes::automatic, "quotes");
 }
 
 void pickle(const std::string& bytes, const std::string& /*scratch*/) {
@@ -157,7 +157,7 @@ const std::map<std::string, Target>& targets() {
                                                  {"text", text},     {"tokenizer", tokenizer},
                                                  {"corpus", corpus}, {"safetensors", safetensors},
                                                  {"pickle", pickle}, {"torch", torch},
-                                                 {"nemo", nemo},     {"hub", hub},
+                                                 {"nemo", nemo},     {"hf", hf},
                                                  {"glue", glue}};
   return all;
 }

@@ -10,7 +10,7 @@ import sentencepiece
 import torch
 import transformers as hf
 
-import hub
+import hf_cases
 from glue_files import write_task
 from harness import DATA
 
@@ -73,7 +73,7 @@ def t5_family(scratch):
         "mt5": stirred(untied(hf.MT5ForConditionalGeneration(hf.MT5Config(**T5))), torch.float16),
     }
     for name, model in models.items():
-        hub.write_text_to_text_case(OUT / name, model, SOURCES, TARGETS)
+        hf_cases.write_text_to_text_case(OUT / name, model, SOURCES, TARGETS)
         shutil.copy(scratch / "spiece.model", OUT / name)
     models["t5"].save_pretrained(OUT / "t5")
     models["t5_v1_1"].bfloat16().save_pretrained(OUT / "t5_v1_1", max_shard_size="20KB")
@@ -94,14 +94,14 @@ def bart():
         hf.BartForConditionalGeneration(hf.BartConfig(vocab_size=rows, d_model=16, **sizes))
     )
     model.final_logits_bias.normal_()
-    hub.write_text_to_text_case(OUT / "bart", model, SOURCES, TARGETS)
+    hf_cases.write_text_to_text_case(OUT / "bart", model, SOURCES, TARGETS)
     save_as_pickle(model, OUT / "bart", _use_new_zipfile_serialization=False)
     shutil.copy(tokenizer, OUT / "bart")
 
 
 def berts(config):
     model = stirred(hf.BertForPreTraining(config))
-    hub.write_bert_case(OUT / "bert", model, SOURCES, SEGMENTS)
+    hf_cases.write_bert_case(OUT / "bert", model, SOURCES, SEGMENTS)
     model.save_pretrained(OUT / "bert")
     classifier = stirred(hf.BertForSequenceClassification(config))
     classifier.save_pretrained(OUT / "bert_classifier")
@@ -123,7 +123,7 @@ def deepspeed_bert(rows):
         ),
         with_kwargs=True,
     )
-    hub.write_bert_case(OUT / "deepspeed", stirred(model), SOURCES, SEGMENTS)
+    hf_cases.write_bert_case(OUT / "deepspeed", stirred(model), SOURCES, SEGMENTS)
     changes = {
         ".attention.LayerNorm": ".PreAttentionLayerNorm",
         ".intermediate.LayerNorm": ".PostAttentionLayerNorm",
@@ -148,17 +148,17 @@ def main(scratch):
     rows = len(VOCABULARY.read_text().splitlines())
     classifier = berts(hf.BertConfig(**BERT, vocab_size=rows, num_attention_heads=2))
     deepspeed_bert(rows)
-    batches = hub.mrpc_batches(write_task(scratch, "MRPC", 160) / "train.tsv")
+    batches = hf_cases.mrpc_batches(write_task(scratch, "MRPC", 160) / "train.tsv")
     pieces = sentencepiece.SentencePieceProcessor(model_file=str(scratch / "spiece.model"))
     words = hf.BertTokenizer.from_pretrained(OUT / "bert")
     inputs = {
         "t5": (
             t5,
-            [hub.t5_inputs(lambda text: [*pieces.encode(text), 1], rows) for rows in batches],
+            [hf_cases.t5_inputs(lambda text: [*pieces.encode(text), 1], rows) for rows in batches],
         ),
-        "bert_classifier": (classifier, [hub.bert_inputs(words, rows) for rows in batches]),
+        "bert_classifier": (classifier, [hf_cases.bert_inputs(words, rows) for rows in batches]),
     }
-    losses = {name: hub.fine_tuning_losses(*job, 3e-3) for name, job in inputs.items()}
+    losses = {name: hf_cases.fine_tuning_losses(*job, 3e-3) for name, job in inputs.items()}
     (OUT / "losses.json").write_text(json.dumps(losses) + "\n")
     for unused in OUT.glob("*/generation_config.json"):
         unused.unlink()

@@ -5,7 +5,7 @@ import torch
 import transformers as hf
 from safetensors import safe_open
 
-import hub
+import hf_cases
 from dictionary import LEARNING, write_sentences
 from glue_files import as_in_pytorch, glue_options
 from harness import ROOT, logged, pair_files, proa, train
@@ -50,7 +50,9 @@ def test_logits_and_greedy_text(name, published, tmp_path):
     sources = hf.AutoTokenizer.from_pretrained(folder)(TEXTS).input_ids
     model = hf.AutoModelForSeq2SeqLM.from_pretrained(folder)
     start = model.config.decoder_start_token_id
-    hub.write_text_to_text_case(tmp_path, model, sources, [[start, *ids[:9]] for ids in sources])
+    hf_cases.write_text_to_text_case(
+        tmp_path, model, sources, [[start, *ids[:9]] for ids in sources]
+    )
     assert worst_error(tmp_path, folder) < 1e-4
     proa("import", folder, "-o", tmp_path / "model.h5")
     ours = proa("translate", tmp_path / "model.h5", "--max-length", 24, text="\n".join(TEXTS))
@@ -61,7 +63,7 @@ def test_bert_logits(published, tmp_path):
     folder = published(BERT)
     pairs = hf.AutoTokenizer.from_pretrained(folder)(TEXTS, TEXTS[::-1])
     model = hf.BertForPreTraining.from_pretrained(folder)
-    hub.write_bert_case(tmp_path, model, pairs.input_ids, pairs.token_type_ids)
+    hf_cases.write_bert_case(tmp_path, model, pairs.input_ids, pairs.token_type_ids)
     assert worst_error(tmp_path, folder) < 1e-4
 
 
@@ -120,22 +122,25 @@ def test_a_model_trained_here_translates_the_same_there(kind, tmp_path):
 def test_twenty_steps_follow_pytorch(name, published, glue, tmp_path):
     folder = published(name)
     tokenizer = hf.AutoTokenizer.from_pretrained(folder)
-    rows = hub.mrpc_batches(glue / "MRPC" / "train.tsv")
+    rows = hf_cases.mrpc_batches(glue / "MRPC" / "train.tsv")
     if name == BERT:
         torch.manual_seed(0)
         model = hf.BertForSequenceClassification.from_pretrained(folder)
-        batches = [hub.bert_inputs(tokenizer, batch) for batch in rows]
+        batches = [hf_cases.bert_inputs(tokenizer, batch) for batch in rows]
         folder = tmp_path / "with_head"
         model.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
     else:
         model = hf.T5ForConditionalGeneration.from_pretrained(folder)
-        batches = [hub.t5_inputs(tokenizer.encode, batch) for batch in rows]
+        batches = [hf_cases.t5_inputs(tokenizer.encode, batch) for batch in rows]
     options = [
         *glue_options(folder, "mrpc", glue / "MRPC"),
         "model.data.train_ds.max_seq_length=256",
     ]
     train(ROOT / "inputs" / "glue.yaml", tmp_path / "run", *options, *as_in_pytorch(2e-5))
-    ours, theirs = logged(tmp_path / "run", "loss"), hub.fine_tuning_losses(model, batches, 2e-5)
+    ours, theirs = (
+        logged(tmp_path / "run", "loss"),
+        hf_cases.fine_tuning_losses(model, batches, 2e-5),
+    )
     print(name, "differs by", max(abs(a - b) for a, b in zip(ours, theirs)))
     assert ours == pytest.approx(theirs, abs=1e-3)

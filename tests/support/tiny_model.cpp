@@ -89,14 +89,15 @@ Overrides random_model(Random& random, Index head_multiple) {
       pick("encoder.arch", {"transformer", "transformer", "perceiver"}) == "perceiver";
   pick("encoder.hidden_steps", {"2", "5"});
   pick("encoder.num_self_attention_per_cross_attention", {"1", "2"});
-  std::vector<std::string> widths;
+  std::vector<std::string> widths, grouped_stacks;
   for (const std::string stack : {"encoder.", "decoder."}) {
     widths.push_back(pick(stack + "hidden_size", {"12", "12", "18"}));
     pick(stack + "num_layers", {"1", "2"});
     pick(stack + "num_attention_heads",
          {std::to_string(head_multiple), std::to_string(3 * head_multiple)});
     pick(stack + "kv_channels", {"2", "6"});
-    pick(stack + "ffn_hidden_size", {"13", "24"});
+    const bool has_even_mlp = pick(stack + "ffn_hidden_size", {"13", "24"}) == "24";
+    if (has_even_mlp) grouped_stacks.push_back(stack);
     pick(stack + "transformer_block_type", {"pre_ln", "post_ln", "normformer"});
     pick(stack + "normalization", {"layernorm", "rmsnorm", "layernorm1p"});
     pick(stack + "activation",
@@ -129,6 +130,9 @@ Overrides random_model(Random& random, Index head_multiple) {
   pick("position_offset", {"0", "2"});
   pick("scale_decoder_outputs", flag);
   pick("embedding_dropout", {"0", "0.2"});
+  // The groups are split over the tensor ranks, as the heads are.
+  for (const std::string& stack : grouped_stacks)
+    pick(stack + "mlp_norm_groups", {"1", std::to_string(std::max<Index>(head_multiple, 2))});
   return overrides;
 }
 

@@ -25,8 +25,8 @@ TEST(Parsers, AcceptAChangedFileOrRefuseItAsBadInput) {
       {"safetensors", file("model/mt5_flat/batch.safetensors")},
       {"torch", file("exchange/mt5/pytorch_model.bin")},
       {"nemo", file("exchange/mt5_flat_tp2.nemo")},
-      {"hub", file("exchange/bert/config.json") + "<next file>" + file("exchange/bert/vocab.txt") +
-                  "<next file>" + file("exchange/bert/model.safetensors")},
+      {"hf", file("exchange/bert/config.json") + "<next file>" + file("exchange/bert/vocab.txt") +
+                 "<next file>" + file("exchange/bert/model.safetensors")},
       {"glue",
        "rte<next file>index\tsentence1\tsentence2\tlabel\n0\t\"a\"\"\"\tb, c\tentailment\n"},
       {"pickle", file("nmt/tarred/parallel.batches.tokens.1024.0.tar").substr(1536, 9227)}};

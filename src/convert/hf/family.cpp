@@ -11,7 +11,7 @@ void HfFamily::read_special_tokens(const TokenSettings& settings,
   special.cls = special.sep = -1;
   special.eos = settings.id("eos_token_id", special.eos);
   special.bos = settings.id("decoder_start_token_id", special.pad);
-  // A template of the text alone comes from a model that was pre-trained in NeMo's way.
+  // A template with no special tokens means that the model uses NeMo's framing.
   if (settings.template_length == 1) return;
   special.own_framing = {.source_suffix = {special.eos}, .decoder_start = special.bos};
   if (settings.template_length > 2) special.own_framing->source_prefix = {special.bos};
@@ -43,15 +43,15 @@ std::vector<std::string> embedding_aliases(const model::ModelConfig& model) {
   return names;
 }
 
-io::TensorToWrite with_position_offset(io::TensorToWrite table, Index from, Index to) {
-  table.shape.front() += to - from;
-  table.values = [read = table.values, extra = (to - from) * table.shape.back()] {
+io::TensorToWrite with_position_offset(io::TensorToWrite embedding, Index from, Index to) {
+  embedding.shape.front() += to - from;
+  embedding.values = [read = embedding.values, extra = (to - from) * embedding.shape.back()] {
     std::vector<float> values = read();
     values.erase(values.begin(), values.begin() + std::max<Index>(-extra, 0));
     values.insert(values.begin(), std::max<Index>(extra, 0), 0);
     return values;
   };
-  return table;
+  return embedding;
 }
 
 }  // namespace proa::convert

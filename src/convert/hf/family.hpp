@@ -68,6 +68,6 @@ std::string translate_name(const std::string& parameter, const LayerNames& names
 std::vector<std::string> embedding_aliases(const model::ModelConfig& model);
 
 /// Changes the number of unused rows at the start of a learned position embedding.
-io::TensorToWrite with_position_offset(io::TensorToWrite table, Index from, Index to);
+io::TensorToWrite with_position_offset(io::TensorToWrite embedding, Index from, Index to);
 
 }  // namespace proa::convert

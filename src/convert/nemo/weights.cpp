@@ -62,13 +62,14 @@ NemoPlacement placement_of(const model::Parameter& parameter, NemoSource source,
     throw InputError("the model's settings give {} a shape that {} tensor ranks cannot share",
                      source.name, ranks);
   source.groups = std::max<Index>(source.groups / ranks, 1);
-  const bool is_bias_table = source.name.find("_relative_position_embedding") != std::string::npos;
+  const bool is_position_bias =
+      source.name.find("_relative_position_embedding") != std::string::npos;
   return {.source = source,
           .rows = weight.whole_rows,
           .columns = weight.whole_columns,
           .split = split,
           .vector = weight.vector,
-          .whole_on_each = is_bias_table,
+          .whole_on_each = is_position_bias,
           .ranks = ranks};
 }
 

@@ -7,7 +7,8 @@ void declare_encoder_only_keys(const Section& top, Config& config) {
   model::ModelConfig& model = config.model;
   model::EncoderHeads& heads = model.heads;
   const Section keys = (top / "model").only_if([&] { return model.encoder_only; });
-  keys.key("num_tokentypes", model.segments, "encoder_only: rows of the segment table; 0 for none")
+  keys.key("num_tokentypes", model.segments,
+           "encoder_only: rows of the segment embedding; 0 for none")
       .at_least(0)
       .at_most(1024)
       .defines_model()

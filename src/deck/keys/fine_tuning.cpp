@@ -1,4 +1,6 @@
 // The keys of fine-tuning on GLUE, XNLI or aligned text.
+#include <algorithm>
+
 #include "base/words.hpp"
 #include "deck/keys/schema.hpp"
 
@@ -20,6 +22,21 @@ void declare_task(const Section& keys, ExampleFiles& files, const ExampleFiles& 
     key.or_else("that of train_ds", [&] { return training.task; });
 }
 
+void declare_quotes(const Section& keys, ExampleFiles& files, const ExampleFiles& training) {
+  const std::vector<std::pair<const char*, io::Quotes>> choices{
+      {"auto", io::Quotes::automatic},
+      {"text", io::Quotes::text},
+      {"spreadsheet", io::Quotes::spreadsheet}};
+  Key& key = keys.choice("quotes", files.quotes, choices,
+                         "Whether the table's quotes are text, as in GLUE, or enclose fields");
+  key.applies_if([&] { return !files.task.empty(); });
+  if (&files == &training) return;
+  key.or_else("that of train_ds", [&training, choices] {
+    const auto same = [&](const auto& choice) { return choice.second == training.quotes; };
+    return std::string(std::ranges::find_if(choices, same)->first);
+  });
+}
+
 void declare_examples(const Section& keys, ExampleFiles& files, const Config& config) {
   const ExampleFiles& training = config.fine_tuning.train;
   const bool held_out = &files != &training;
@@ -28,12 +45,7 @@ void declare_examples(const Section& keys, ExampleFiles& files, const Config& co
            "The task's .tsv, a list of them, or the folder of the official files")
       .when_needed()
       .applies_if([&] { return !files.task.empty(); });
-  keys.choice("quotes", files.quotes,
-              {{"auto", io::Quotes::automatic},
-               {"text", io::Quotes::text},
-               {"spreadsheet", io::Quotes::spreadsheet}},
-              "Whether the table's quotes are text, as in GLUE, or enclose fields")
-      .applies_if([&] { return !files.task.empty(); });
+  declare_quotes(keys, files, training);
   const Section text = keys.only_if([&] { return files.task.empty(); });
   text.key("src_file_name", files.text.sources, "Aligned text: inputs, or a list of such files")
       .when_needed();

@@ -95,7 +95,8 @@ void declare_attention(const Section& keys, model::StackConfig& stack) {
               "How the stack knows positions");
   const Section relative =
       keys.only_if([&] { return stack.positions == model::Positions::relative; });
-  relative.key("relative_attention_num_buckets", stack.buckets, "Rows of the relative table")
+  relative
+      .key("relative_attention_num_buckets", stack.buckets, "Buckets of the relative position bias")
       .size()
       .at_least(4);
   relative
@@ -105,7 +106,7 @@ void declare_attention(const Section& keys, model::StackConfig& stack) {
       .at_most(1 << 20);
   relative
       .key("relative_position_bias_self_attention_only", stack.bias_self_attention_only,
-           "Decoder: false adds a relative table for cross-attention")
+           "Decoder: false adds a relative position bias for cross-attention")
       .applies_if([&] { return stack.name == "decoder"; });
   keys.key("normalize_attention_scores", stack.normalize_scores,
            "Divide scores by the root of kv_channels");
@@ -180,7 +181,7 @@ void declare_embeddings(const Section& keys, Config& config) {
   const Section learned = function.only_if([&] {
     return model.learns_positions(model.encoder) || model.learns_positions(model.decoder);
   });
-  learned.key("max_position_embeddings", model.max_positions, "Positions in a learned table")
+  learned.key("max_position_embeddings", model.max_positions, "Positions in a learned embedding")
       .size()
       .or_else("seq_length", [&] { return model.sequence_length; });
   learned.key("position_offset", model.position_offset, "Unused rows before those; BART has 2")
@@ -197,7 +198,8 @@ void declare_embeddings(const Section& keys, Config& config) {
       .or_else("true if the stacks have one width",
                [&] { return model.encoder.hidden == model.decoder.hidden; });
   two_stacks
-      .key("share_position_embeddings", model.share_positions, "One position table for both stacks")
+      .key("share_position_embeddings", model.share_positions,
+           "One position embedding for both stacks")
       .or_else("share_token_embeddings", [&] { return model.share_embeddings; });
   two_stacks.key(
       "share_decoder_tokens_head_embeddings", model.tie_head,
@@ -209,7 +211,7 @@ void declare_embeddings(const Section& keys, Config& config) {
   two_stacks.key("scale_decoder_outputs", model.scale_output,
                  "Divide the head's input by the root of hidden_size, as the first T5 does");
   two_stacks.key("transformers_model_type", model.transformers_type,
-                 "mt5 makes `proa export` call a T5 that");
+                 "The model_type that `proa export` writes; mt5 exports a T5 as mT5");
   keys.key("embedding_init_method_std", model.embedding_deviation,
            "Deviation of the initial word, position and relative-position embeddings")
       .above(0)

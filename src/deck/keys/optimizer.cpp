@@ -6,12 +6,10 @@
 namespace proa::deck {
 namespace {
 
-void declare_stretch(const Section& keys, const std::string& name, SchedulePhase& stretch,
-                     const std::string& meaning) {
-  keys.key(name + "_steps", stretch.steps, meaning).at_least(0).at_most(1e12);
-  keys.key(name + "_ratio", stretch.ratio, "The same, as a share of the run")
-      .at_least(0)
-      .at_most(1);
+void declare_phase(const Section& keys, const std::string& name, SchedulePhase& phase,
+                   const std::string& meaning) {
+  keys.key(name + "_steps", phase.steps, meaning).at_least(0).at_most(1e12);
+  keys.key(name + "_ratio", phase.ratio, "The same, as a share of the run").at_least(0).at_most(1);
 }
 
 void declare_schedule(const Section& keys, Config& config) {
@@ -41,12 +39,12 @@ void declare_schedule(const Section& keys, Config& config) {
       .at_least(0)
       .or_else("0; 1e-5 for SquareAnnealing",
                [&] { return schedule.name == Name::square ? 1e-5 : 0.0; });
-  declare_stretch(keys.only_if([&] { return schedule.name != Name::t5_inverse_root; }), "warmup",
-                  schedule.warmup, "Steps in which the learning rate rises");
-  declare_stretch(only_for({Name::cosine, Name::t5_inverse_root}), "constant", schedule.constant,
-                  "Cosine: last steps at min_lr. T5: first steps at one learning rate");
-  declare_stretch(only_for({Name::polynomial_hold, Name::noam_hold}), "hold", schedule.hold,
-                  "Steps at the peak learning rate after the warm-up");
+  declare_phase(keys.only_if([&] { return schedule.name != Name::t5_inverse_root; }), "warmup",
+                schedule.warmup, "Steps in which the learning rate rises");
+  declare_phase(only_for({Name::cosine, Name::t5_inverse_root}), "constant", schedule.constant,
+                "Cosine: last steps at min_lr. T5: first steps at one learning rate");
+  declare_phase(only_for({Name::polynomial_hold, Name::noam_hold}), "hold", schedule.hold,
+                "Steps at the peak learning rate after the warm-up");
   only_for({Name::polynomial, Name::polynomial_hold})
       .key("power", schedule.power, "Of a polynomial decay")
       .at_least(0);
@@ -87,7 +85,8 @@ void declare_algorithm(const Section& keys, OptimizerConfig& optimizer) {
   keys.key("weight_decay", optimizer.weight_decay, "Decoupled; biases and norms are exempt")
       .at_least(0);
 
-  const Section moments = keys.only_if([&] { return optimizer.name != Name::adafactor; });
+  const Section moments =
+      keys.only_if([&] { return optimizer.name == Name::adamw || optimizer.name == Name::lamb; });
   moments.key("betas", optimizer.betas, "AdamW, LAMB: decay of the two moments").probability();
   moments.key("eps", optimizer.epsilon, "AdamW, LAMB: added to the second moment's root").above(0);
 

@@ -124,6 +124,10 @@ void declare_experiment(const Section& keys, Config& config) {
   keys.key("snapshot_every_n_steps", run.snapshot_interval,
            "Steps between snapshots of the weights alone, which are all kept; 0 for none")
       .at_least(0);
+  keys.key("launched_ranks", run.launched_ranks,
+           "A record, not a setting: the ranks of the launch that wrote a run's deck.yaml")
+      .layout()
+      .applies_if([&] { return run.launched_ranks > 0; });
   keys.lacking("create_wandb_logger", {"false"}, "logging to Weights & Biases");
   keys.without_effect({"wandb_logger_kwargs", "create_tensorboard_logger"},
                       "Metrics go to metrics.jsonl and metrics.h5");

@@ -59,6 +59,7 @@ using Lengths = BySide<Index>;
 /// The compute, traffic and memory that a block needs for one sample. The planner uses it.
 struct Cost {
   // Multiply-adds in forward, on all tensor ranks together.
+
   /// Of all the matmuls, with no discount for attention's causal mask.
   double multiply_adds = 0;
   /// Of the matmuls with a weight.
@@ -67,6 +68,7 @@ struct Cost {
   double attention = 0;
 
   // Numbers of elements, on this tensor rank.
+
   /// Elements that the other kernels read or write, in forward and backward together.
   double moved = 0;
   /// Elements all-reduced over the tensor ranks: the mean of forward and backward.

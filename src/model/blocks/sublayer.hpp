@@ -50,7 +50,8 @@ class Sublayer : public Block {
     const double input = recomputes_input_ ? (norm_first_ ? 0 : own) : all;
     return branch_.cost(lengths) +
            Cost{.moved = (5 + 8 * norms + (recomputes_input_ ? 2 : 0)) * own,
-                // The second all-gather of the input adds a quarter.
+                // Sequence parallelism all-gathers the input again in backward. That is half an
+                // all-reduce in one of the two passes, and so a quarter more on average.
                 .all_reduced = parts_ > 1 ? 1.25 * all : all,
                 .kept_values = norms * own + input,
                 .deferred = 2 * all};

@@ -70,7 +70,7 @@ void Embedding::forward(const Pass& pass, Activations& x, std::any& saved) const
   pass.tensor_ranks.all_reduce(sum).wait();
   if (positions_) {
     require(position_offset_ + tokens.reach <= positions_->value.rows(),
-            "every position has a row of the table");
+            "every position has a row of the embedding");
     add_embedding_rows(device, positions_->value, -position_offset_, tokens.positions, sum);
   }
   if (sinusoidal_) add_sinusoids(device, tokens.positions.ids, sum);

@@ -102,8 +102,8 @@ std::string first_few(Fields items) {
 }  // namespace
 
 std::vector<Example> read_glue_table(const std::string& path, const deck::GlueTask& task,
-                                     io::Quotes quotes) {
-  std::vector<io::TableRow> rows = io::read_tab_separated(path, quotes);
+                                     io::Quotes quotes, std::string_view quotes_key) {
+  std::vector<io::TableRow> rows = io::read_tab_separated(path, quotes, quotes_key);
   const bool headed =
       task.name != "cola" || std::ranges::count(rows.front().fields, "sentence") > 0;
   const Columns columns(

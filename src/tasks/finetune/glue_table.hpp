@@ -24,6 +24,6 @@ struct Example {
 /// Reads a task's .tsv, finding the columns by their headers. Broken rows throw an error with their
 /// count and line numbers, except that QQP's known short rows are skipped with a warning.
 std::vector<Example> read_glue_table(const std::string& path, const deck::GlueTask& task,
-                                     io::Quotes quotes);
+                                     io::Quotes quotes, std::string_view quotes_key);
 
 }  // namespace proa::tasks

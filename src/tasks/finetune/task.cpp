@@ -47,7 +47,8 @@ std::vector<NamedExamples> read_examples(const deck::ExampleFiles& files, const 
                        files.text.section);
     try {
       for (const std::string& path : table_paths(files, stem))
-        sets.push_back({path, "", read_glue_table(path, *task, files.quotes)});
+        sets.push_back(
+            {path, "", read_glue_table(path, *task, files.quotes, files.text.section + ".quotes")});
     } catch (const InputError& error) {
       throw InputError("{}.file_path: {}", files.text.section, error.what());
     }
@@ -137,6 +138,9 @@ std::vector<HeldOut> hold_out_examples(const deck::Config& config,
     for (HeldOut& part : hold_out(config, use, {{set}}, Order::as_stored)) {
       part.name = one.name;
       part.examples = set;
+      part.longest_source = files.text.longest;
+      part.longest_output = files.longest_target;
+      part.collects_predictions = config.model.encoder_only;
       part.has_labels = set->labelled();
       for (Index number = 0; !config.model.encoder_only && number < part.size; ++number)
         part.sources.push_back(set->prompt_format().prompt(set->example(number)));

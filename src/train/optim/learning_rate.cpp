@@ -11,9 +11,9 @@ namespace {
 
 using Name = deck::ScheduleName;
 
-double steps_of(const deck::SchedulePhase& stretch, double total) {
-  return stretch.steps ? static_cast<double>(*stretch.steps)
-                       : std::floor(stretch.ratio.value_or(0) * total);
+double steps_of(const deck::SchedulePhase& phase, double total) {
+  return phase.steps ? static_cast<double>(*phase.steps)
+                     : std::floor(phase.ratio.value_or(0) * total);
 }
 
 /// How far `done` is through `length`, from 0 to 1.

@@ -99,6 +99,7 @@ void note_changes(const checkpoint::Checkpoint& checkpoint, const deck::Config& 
   // A checkpoint does not store the parallel layout, so we take it from the last launch's deck.yaml
   // if that is still valid.
   deck::Config launched = config;
+  launched.run.launched_ranks = 0;
   try {
     const std::string text = read_if_present(directory.file("deck.yaml"));
     if (directory.has_been_launched())
@@ -109,7 +110,8 @@ void note_changes(const checkpoint::Checkpoint& checkpoint, const deck::Config& 
   }
   before.layout = launched.layout;
   before.compute = launched.compute;
-  if (const Index ranks_before = directory.last_ranks().value_or(ranks); ranks_before != ranks)
+  if (const Index ranks_before = launched.run.launched_ranks;
+      ranks_before > 0 && ranks_before != ranks)
     note("Changed: ranks, from {} to {}", ranks_before, ranks);
   for (const std::string& change : deck::changed_settings(before, config))
     note("Changed: {}", change);

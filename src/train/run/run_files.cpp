@@ -30,7 +30,9 @@ void RunFiles::open(RunInputs& inputs, const checkpoint::RunRecord& record) cons
         !folder.empty())
       note("What the run had written beyond that is now in {}", folder);
   directory_.point_links(config_.run, record.history);
-  directory_.record_launch(deck::resolved_deck(config_, deck::LayoutKeys::kept), world_.size());
+  deck::Config launched = config_;
+  launched.run.launched_ranks = world_.size();
+  directory_.write_deck(deck::resolved_deck(launched, deck::LayoutKeys::kept));
   for (const auto& [side, name] : trained_tokenizer_files(config_))
     write_file(directory_.file(name),
                (side == 0 ? record.tokenizers.front() : record.tokenizers.back()).files.model);

@@ -80,7 +80,7 @@ TEST(Deck, NotesNemosSurprises) {
   EXPECT_TRUE(deck_of("name: plain").notes.empty());
   for (const auto& [setting, part] :
        {std::pair{"model.position_embedding_type=relative", "layer's number"},
-        {"model.share_token_embeddings=false", "encoder's word table"},
+        {"model.share_token_embeddings=false", "encoder's word embedding"},
         {"model.encoder.position_embedding_type=rope", "no positions at all"}})
     EXPECT_NE(deck_of("name: x", {setting}).notes.at(0).find(part), std::string::npos);
 }

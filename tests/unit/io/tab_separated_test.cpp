@@ -9,7 +9,7 @@ using Fields = std::vector<std::string>;
 
 std::vector<Fields> fields_of(const std::string& text, io::Quotes quotes = io::Quotes::automatic) {
   std::vector<Fields> table;
-  for (const io::TableRow& row : io::read_tab_separated(file_with(text), quotes))
+  for (const io::TableRow& row : io::read_tab_separated(file_with(text), quotes, "quotes"))
     table.push_back(row.fields);
   return table;
 }
@@ -28,7 +28,7 @@ TEST(TabSeparated, ABareCommaMakesThemTextUnlessOneIsDoubled) {
 TEST(TabSeparated, TheSettingOverridesThatTest) {
   EXPECT_EQ(fields_of("\"a\"\tb\n", io::Quotes::text), (std::vector<Fields>{{"\"a\"", "b"}}));
   const std::vector<io::TableRow> rows = io::read_tab_separated(
-      file_with("\"a\tb\r\n\r\nc\"\td, e\r\n\r\n\t\r\nf\tg"), io::Quotes::spreadsheet);
+      file_with("\"a\tb\r\n\r\nc\"\td, e\r\n\r\n\t\r\nf\tg"), io::Quotes::spreadsheet, "quotes");
   ASSERT_EQ(rows.size(), 2);
   EXPECT_EQ(rows[0].fields, (Fields{"a\tb\n\nc", "d, e"}));
   EXPECT_EQ(rows[1].fields, (Fields{"f", "g"}));
