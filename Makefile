@@ -6,7 +6,7 @@
 #   make bench      time it beside PyTorch    make plot RUN=runs/demo
 #   make install PREFIX=...   make deb        make format
 #   make test-quick      the unit tests and a few whole runs, in about a minute
-#   make test-extras, test-peers, test-slurm, test-hosts, soak, sanitize, fuzz    the slower checks
+#   make test-extras, test-peers, test-slurm, test-hosts, test-stacks, soak, sanitize, fuzz    the slower checks
 #   make simulated-gpu   build build-cuda/proa-simulated, which runs the CUDA code on the CPU
 #   make test-gpu        test the CUDA code on it      make gpu-estimate   estimate a step on an H100
 #   make bundle CUDA=1   pack it with its libraries and a check, for a node with no network
@@ -23,7 +23,7 @@ GPU_TOOLS := $(CACHE)/gpu-tools-$(firstword $(shell cksum tests/gpu/requirements
 export PROA := $(abspath $(BUILD))/proa
 export PYTHONPATH := $(abspath postprocess)
 
-.PHONY: all configure with-tests demo demo-t5 test test-quick test-extras test-peers test-slurm test-hosts soak sanitize fuzz lint format \
+.PHONY: all configure with-tests demo demo-t5 test test-quick test-extras test-peers test-slurm test-hosts test-stacks soak sanitize fuzz lint format \
   simulated-gpu with-gpu-tests test-gpu gpu-estimate bench bundle plot install deb clean
 .NOTPARALLEL:
 
@@ -94,6 +94,11 @@ test-extras test-slurm test-hosts: test-%: all $(TOOLS)/complete
 	@cmake/install-packages.sh $*
 	"$(PYTHON)" -m pytest --numprocesses=0 -m $* $(PYTEST_OPTIONS)
 
+STACKS ?= openmpi mpich
+
+test-stacks: configure $(TOOLS)/complete
+	tests/stacks.sh "$(CACHE)" "$(PYTHON)" $(STACKS)
+
 soak: all $(TOOLS)/complete
 	"$(PYTHON)" -m pytest --numprocesses=0 --capture=no -m soak
 
@@ -163,4 +168,4 @@ deb: all
 	cd $(BUILD) && cpack
 
 clean:
-	rm -rf build build-cuda build-sanitize
+	rm -rf build build-cuda build-sanitize build-openmpi build-mpich

@@ -10,6 +10,8 @@ set(conda "$ENV{CONDA_PREFIX}")
 cmake_path(IS_PREFIX conda "${CMAKE_CXX_COMPILER}" compiler_is_in_conda)
 if(conda AND compiler_is_in_conda)
   list(APPEND CMAKE_PREFIX_PATH "${conda}")
+  # If libcsv comes from there, this folder must stay off the run path, where it would hide conda's.
+  list(APPEND CMAKE_PLATFORM_IMPLICIT_LINK_DIRECTORIES /usr/lib/${CMAKE_SYSTEM_PROCESSOR}-linux-gnu)
 endif()
 
 find_package(MPI REQUIRED COMPONENTS C)
@@ -34,7 +36,7 @@ pkg_check_modules(yaml-cpp REQUIRED IMPORTED_TARGET yaml-cpp)
 # libcsv has no package file. Its header is reached through a link, so that a conda build which
 # takes libcsv from the system sees none of the system's other headers.
 find_file(LIBCSV_HEADER csv.h REQUIRED)
-find_library(LIBCSV_LIBRARY csv REQUIRED)
+find_library(LIBCSV_LIBRARY csv PATH_SUFFIXES ${CMAKE_SYSTEM_PROCESSOR}-linux-gnu REQUIRED)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/libcsv)
 file(CREATE_LINK ${LIBCSV_HEADER} ${PROJECT_BINARY_DIR}/libcsv/csv.h SYMBOLIC)
 add_library(libcsv UNKNOWN IMPORTED)

@@ -9,8 +9,24 @@ trap : USR1
 source "$(dirname "${BASH_SOURCE[0]}")/site.sh"
 
 export OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-1}
+
+# Sets `binding` to mpirun's options for pinning ranks to CPUs.
+choose_binding() {
+  local node_cpus
+  node_cpus=$(sinfo --noheader --nodes "${SLURMD_NODENAME:-localhost}" --format=%c 2>/dev/null | head -n 1)
+  # Without cgroups, mpirun does not know which CPUs are this job's, and every job on a node would
+  # take the first ones. So ranks are pinned only if the job has whole nodes, written as in 64(x2).
+  if [[ -z $node_cpus || ! ${SLURM_JOB_CPUS_PER_NODE:-} =~ ^$node_cpus(\(x[0-9]+\))?$ ]]; then
+    binding=(--bind-to none)
+    return
+  fi
+  binding=(--map-by "slot:PE=$OMP_NUM_THREADS")
+  # Open MPI counts cores. Slurm counts hardware threads, unless the site has set it up otherwise.
+  [ "$node_cpus" -ne "$(nproc --all)" ] || binding+=(--use-hwthread-cpus)
+}
+
 case $PROA_LAUNCHER in
-  mpirun) launcher=(mpirun --map-by "slot:PE=$OMP_NUM_THREADS") ;;
+  mpirun) choose_binding && launcher=(mpirun "${binding[@]}" ${SLURM_NTASKS:+-np "$SLURM_NTASKS"}) ;;
   srun) launcher=(srun --mpi=pmix --kill-on-bad-exit "--cpus-per-task=$OMP_NUM_THREADS") ;;
   *) echo "PROA_LAUNCHER is $PROA_LAUNCHER, and must be mpirun or srun" >&2 && exit 2 ;;
 esac
@@ -35,6 +51,9 @@ requeue() {
   [[ $state == @(COMPLETING|CANCELLED) ]] || scontrol requeue "$this_job"
 }
 
+# Slurm sets this time when a job's grace period begins.
+is_preempted() { [[ $(squeue --noheader --jobs "$this_job" --Format=PreemptTime 2>/dev/null) =~ ^[0-9] ]]; }
+
 # Usage: train PROGRAM DECK [key=value ...]. Exits with the program's status.
 train() {
   local child status pause
@@ -42,6 +61,7 @@ train() {
   this_job=${SLURM_JOB_ID:-}
   [ -z "${SLURM_ARRAY_JOB_ID:-}" ] || this_job=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID
   export_end_time
+  PROA_STATUS_FILE=$(mktemp) && export PROA_STATUS_FILE
 
   # Slurm sends SIGTERM to the ranks itself. This shell only has to outlast them.
   trap : TERM
@@ -54,8 +74,12 @@ train() {
   wait "$child"
   status=$?
 
-  # 75 means that time ran out and the run is saved.
-  if [ "$status" -eq 75 ]; then
+  # An mpirun that has lost its daemons reports that, whatever became of the run.
+  [ ! -s "$PROA_STATUS_FILE" ] || read -r status <"$PROA_STATUS_FILE"
+  rm -f "$PROA_STATUS_FILE"
+
+  # 75 means that the run was stopped and is saved. A pre-empted one may be killed before it can say so.
+  if [ "$status" -eq 75 ] || { [ "$status" -ne 0 ] && is_preempted; }; then
     for pause in 2 10 30; do
       requeue && break
       sleep "$pause" # a busy controller times out now and then

@@ -1,6 +1,7 @@
 #include "kernels/runtime/trace.hpp"
 
 #include <exception>
+#include <utility>
 
 namespace proa {
 namespace {
@@ -15,6 +16,10 @@ Trace::Trace(const Device& device, Index most_events) : device_(device), most_ev
 }
 
 Trace::~Trace() { current = nullptr; }
+
+Trace::Pause::Pause() : paused_(std::exchange(current, nullptr)) {}
+
+Trace::Pause::~Pause() { current = paused_; }
 
 double Trace::now() const {
   device_.synchronize();

@@ -24,6 +24,18 @@ class Trace {
   Trace& operator=(const Trace&) = delete;
   ~Trace();
 
+  /// While one of these exists, nothing is recorded.
+  class Pause {
+   public:
+    Pause();
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+    ~Pause();
+
+   private:
+    Trace* paused_;
+  };
+
   const std::vector<TraceEvent>& events() const { return events_; }
 
   /// Returns the event's index, to be passed to `end`.

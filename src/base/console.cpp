@@ -1,5 +1,6 @@
 #include "base/console.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -32,10 +33,12 @@ void speak(std::string_view line) {
   clear_status();
   const std::string text = std::string(line) + '\n';
   write_to_stderr(text);
-  if (state().log.is_open())
+  if (state().log.is_open()) {
+    state().log.clear();  // the disk may have room again
     state().log << text << std::flush;
-  else
+  } else {
     state().early_notes += text;
+  }
 }
 
 // mpirun gives its ranks pipes, and passes what they write on to its own standard error.
@@ -50,6 +53,13 @@ bool launcher_on_terminal() {
 }
 
 }  // namespace
+
+void reserve_standard_descriptors() {
+  // Each is opened in the wrong direction, so that using it still fails.
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    if (fcntl(descriptor, F_GETFD) < 0)
+      open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
 
 void mute() { state().muted = true; }
 

@@ -13,6 +13,9 @@ namespace proa {
 
 namespace console {
 
+/// Fills standard input, output and error if they are closed. Otherwise the next file to be opened
+/// would take their place, and messages would be written into it.
+void reserve_standard_descriptors();
 void mute();
 /// Also appends every note to a file, including the notes written before this call.
 void copy_notes_to(const std::string& path);

@@ -1,12 +1,12 @@
 #include "base/files.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
-#include <bit>
 #include <cerrno>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
@@ -18,18 +18,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-static_assert(std::endian::native == std::endian::little, "every format here is little-endian");
-
 [[noreturn]] void fail_to_write(const std::string& path) {
   throw Failure("cannot write {}: {}", path, std::strerror(errno));
-}
-
-bool sync(const std::string& path) {
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return false;
-  const bool synced = fsync(descriptor) == 0;
-  close(descriptor);
-  return synced;
 }
 
 }  // namespace
@@ -44,27 +34,6 @@ std::string read_if_present(const std::string& path) {
   std::ostringstream text;
   text << std::ifstream(path).rdbuf();
   return text.str();
-}
-
-MappedFile::MappedFile(const std::string& path) {
-  require_readable(path);
-  if (!fs::is_regular_file(path)) throw InputError("cannot read {}: not a regular file", path);
-  const std::size_t size = fs::file_size(path);
-  if (size == 0) return;
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  void* data = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0);
-  const int error = errno;
-  close(descriptor);
-  if (data == MAP_FAILED) throw Failure("cannot map {}: {}", path, std::strerror(error));
-  bytes_ = {static_cast<const char*>(data), size};
-}
-
-MappedFile::~MappedFile() {
-  if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
-}
-
-void MappedFile::expect_random_access() const {
-  if (!bytes_.empty()) madvise(const_cast<char*>(bytes_.data()), bytes_.size(), MADV_RANDOM);
 }
 
 OpenFile::OpenFile(const std::string& path)
@@ -107,7 +76,12 @@ void OpenFile::append(std::string_view bytes) const {
   }
 }
 
-std::string partial_name(const std::string& path) { return path + ".partial"; }
+std::int64_t OpenFile::size() const {
+  struct stat status {};
+  if (fstat(descriptor_, &status) != 0)
+    throw InputError("cannot read {}: {}", name_, std::strerror(errno));
+  return status.st_size;
+}
 
 void start_flushing(const std::string& path) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
@@ -116,25 +90,21 @@ void start_flushing(const std::string& path) {
   close(descriptor);
 }
 
-void publish(const std::string& path) {
-  const std::string partial = partial_name(path);
-  if (!sync(partial) || std::rename(partial.c_str(), path.c_str()) != 0) fail_to_write(path);
-  // Some file systems cannot sync a folder. The file itself is whole either way.
-  sync(fs::absolute(path).parent_path());
-}
-
 NewFile::NewFile(std::string path) : path_(std::move(path)) {
   const char* mode = path_.ends_with(".gz") ? "wb" : "wbT";  // T passes the bytes through
   std::error_code unknown;
-  in_place_ = fs::exists(path_, unknown) && !fs::is_regular_file(path_, unknown);
-  if (!in_place_ && fs::is_symlink(path_, unknown)) path_ = fs::weakly_canonical(path_);
-  file_ = gzopen((in_place_ ? path_ : partial_name(path_)).c_str(), mode);
+  if (fs::exists(path_, unknown) && !fs::is_regular_file(path_, unknown)) {
+    file_ = gzopen(path_.c_str(), mode);
+  } else {
+    if (fs::is_symlink(path_, unknown)) path_ = fs::weakly_canonical(path_);
+    // zlib closes its copy of the descriptor, and the lock stays with ours.
+    file_ = gzdopen(fcntl(partial_.emplace(path_).descriptor(), F_DUPFD_CLOEXEC, 0), mode);
+  }
   if (!file_) throw InputError("cannot write {}: {}", path_, std::strerror(errno));
 }
 
 NewFile::~NewFile() {
   if (file_) gzclose(file_);
-  if (!in_place_) std::remove(partial_name(path_).c_str());
 }
 
 void NewFile::write(std::string_view bytes) {
@@ -143,11 +113,12 @@ void NewFile::write(std::string_view bytes) {
 
 void NewFile::finish() {
   if (file_ && gzclose(std::exchange(file_, nullptr)) != Z_OK) fail_to_write(path_);
+  if (partial_) partial_->require_still_ours();
 }
 
 void NewFile::commit() {
   finish();
-  if (!in_place_) publish(path_);
+  if (partial_) partial_->publish();
 }
 
 void write_file(const std::string& path, std::string_view bytes) {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
+#include <optional>
 #include <string>
 #include <string_view>
+
+#include "base/partial_file.hpp"
 
 struct gzFile_s;
 
@@ -14,32 +16,6 @@ void require_readable(const std::string& path);
 
 /// Returns a small file's contents, or an empty string if it cannot be read.
 std::string read_if_present(const std::string& path);
-
-/// A read-only, memory-mapped file.
-class MappedFile {
- public:
-  explicit MappedFile(const std::string& path);
-  MappedFile(const MappedFile&) = delete;
-  MappedFile& operator=(const MappedFile&) = delete;
-  ~MappedFile();
-
-  /// Stops the system from reading ahead, which would fetch megabytes for every few bytes used.
-  void expect_random_access() const;
-
-  std::string_view bytes() const { return bytes_; }
-  std::int64_t size() const { return static_cast<std::int64_t>(bytes_.size()); }
-
-  /// The little-endian value at `offset`, which need not be aligned.
-  template <class Value>
-  Value at(std::int64_t offset) const {
-    Value value{};
-    std::memcpy(&value, bytes_.data() + offset, sizeof value);
-    return value;
-  }
-
- private:
-  std::string_view bytes_;
-};
 
 /// A file that is read in pieces, from any thread, with none of it held in memory.
 class OpenFile {
@@ -59,6 +35,7 @@ class OpenFile {
   /// Throws an InputError if the file has become shorter.
   std::string read(std::int64_t offset, std::int64_t count) const;
   void append(std::string_view bytes) const;
+  std::int64_t size() const;
   /// A path by which this process can open the file again.
   std::string own_path() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
 
@@ -67,12 +44,8 @@ class OpenFile {
   int descriptor_;
 };
 
-/// The temporary name under which `path` is written until it is complete.
-std::string partial_name(const std::string& path);
 /// Starts writing the file's cached data to disk, so that a later sync has little left to do.
 void start_flushing(const std::string& path);
-/// Syncs `partial_name(path)`, renames it to `path`, and syncs the folder.
-void publish(const std::string& path);
 
 /// A file that appears under its name only when `commit` has written all of it. A device or pipe,
 /// which cannot be replaced, is written in place. If the name ends in .gz, the file is gzipped.
@@ -88,14 +61,15 @@ class NewFile {
   void write_value(const Value& value) {
     write({reinterpret_cast<const char*>(&value), sizeof value});
   }
-  /// Closes the file without publishing it, so that a full disk is noticed before any old file is
-  /// replaced.
+  /// Closes the file without publishing it, so that a full disk or a rival job is noticed before
+  /// any old file is replaced.
   void finish();
   void commit();
 
  private:
   std::string path_;
-  bool in_place_ = false;
+  /// Absent if the file is written in place.
+  std::optional<PartialFile> partial_;
   gzFile_s* file_ = nullptr;
 };
 

@@ -8,9 +8,7 @@
 #include <cstring>
 
 #include "base/errors.hpp"
-#include "base/files.hpp"
 #include "base/words.hpp"
-#include "parallel/job.hpp"
 
 namespace proa::checkpoint {
 namespace {
@@ -35,22 +33,6 @@ void reserve_disk_space(const std::string& path, Index bytes) {
   if (descriptor >= 0) close(descriptor);
   if (error != 0)
     throw Failure("cannot write {} to {}: {}", readable_bytes(bytes), path, std::strerror(error));
-}
-
-void probe_writing(const std::string& folder, Index bytes, const parallel::Communicator& world) {
-  std::optional<NewFile> probe;  // never committed, so the file is removed on return
-  const std::string path = partial_name(folder + "/probe");
-  world.on_first_rank([&] {
-    probe.emplace(folder + "/probe");
-    reserve_disk_space(path, bytes);
-  });
-  world.agree([&] {
-    if (access(path.c_str(), W_OK) != 0)
-      throw InputError(
-          "rank {} on {} cannot write in {}: {}; the run directory must be on a file system that "
-          "all nodes share",
-          world.rank(), parallel::host_name(), folder, std::strerror(errno));
-  });
 }
 
 }  // namespace proa::checkpoint

@@ -3,7 +3,6 @@
 #include <string>
 
 #include "kernels/runtime/tensor.hpp"
-#include "parallel/communicator.hpp"
 
 namespace proa::checkpoint {
 
@@ -11,8 +10,5 @@ namespace proa::checkpoint {
 /// reported now, with the system's message. Without support for preallocation, it checks the free
 /// space.
 void reserve_disk_space(const std::string& path, Index bytes);
-
-/// Collective. Throws unless every rank can write to one file of `bytes` in `folder`.
-void probe_writing(const std::string& folder, Index bytes, const parallel::Communicator& world);
 
 }  // namespace proa::checkpoint

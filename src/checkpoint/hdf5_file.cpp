@@ -1,6 +1,8 @@
 #include "checkpoint/hdf5_file.hpp"
 
+#include <fcntl.h>
 #include <hdf5.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -18,7 +20,8 @@ namespace {
 
 void prepare_library() {
   // Locks fail on many parallel file systems, and no file is ever read while it is written.
-  setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0);
+  // HDF5's lock would also collide with that of our own `PartialFile`.
+  setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
   // HDF5's exit handler could hang or crash while closing files that a failure left open.
   H5dont_atexit();
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
@@ -36,6 +39,30 @@ std::string library_reason() {
 }
 
 }  // namespace
+
+/// A name for a file that every MPI-IO library accepts. ROMIO takes what precedes a colon for the
+/// name of a file system, and Open MPI copies paths into buffers of 256 bytes. Such a path is
+/// replaced with one that leads through an open descriptor of its folder.
+class Hdf5File::MpiPath {
+ public:
+  explicit MpiPath(const std::filesystem::path& path) : name_(path) {
+    constexpr std::size_t longest_safe_path = 200;
+    if (name_.size() <= longest_safe_path && name_.find(':') == std::string::npos) return;
+    folder_ = open(path.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder_ >= 0) name_ = fmt::format("/proc/self/fd/{}/{}", folder_, path.filename().string());
+  }
+  MpiPath(const MpiPath&) = delete;
+  MpiPath& operator=(const MpiPath&) = delete;
+  ~MpiPath() {
+    if (folder_ >= 0) ::close(folder_);
+  }
+
+  const char* c_str() const { return name_.c_str(); }
+
+ private:
+  std::string name_;
+  int folder_ = -1;
+};
 
 class Hdf5File::Handle {
  public:
@@ -83,18 +110,19 @@ Hdf5File::Hdf5File(std::string path, const parallel::Communicator& writers, Inde
   const Handle access(checked(H5Pcreate(H5P_FILE_ACCESS), "the header"));
   // The 1.10 format checksums its own metadata.
   checked(H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110), "the header");
-  if (writers.size() > 1)
-    checked(H5Pset_fapl_mpio(access, parallel::mpi_of(writers), MPI_INFO_NULL), "the header");
-  file_ = checked(H5Fcreate(partial_name(path_).c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access),
-                  "the header");
+  const bool is_shared = writers.size() > 1;
   writers.on_first_rank([&] {
-    try {
-      reserve_disk_space(partial_name(path_), least_bytes);
-    } catch (const Failure&) {
-      std::remove(partial_name(path_).c_str());
-      throw;
-    }
+    partial_.emplace(path_, is_shared ? PartialFile::Lock::none : PartialFile::Lock::taken);
   });
+  const std::string partial = partial_name(path_);
+  if (is_shared) {
+    checked(H5Pset_fapl_mpio(access, parallel::mpi_of(writers), MPI_INFO_NULL), "the header");
+    mpi_path_ = std::make_unique<MpiPath>(partial);
+  }
+  errno = 0;
+  const char* name = is_shared ? mpi_path_->c_str() : partial.c_str();
+  file_ = checked(H5Fcreate(name, H5F_ACC_TRUNC, H5P_DEFAULT, access), "the header");
+  writers.on_first_rank([&] { reserve_disk_space(partial, least_bytes); });
   errno = 0;
 }
 
@@ -102,16 +130,20 @@ Hdf5File::~Hdf5File() {
   if (file_ < 0) return;
   // Closing a shared file is collective, and after a failure the other writers may never call it.
   if (!writers_ || writers_->size() == 1) H5Fclose(file_);
-  if (writers_) std::remove(partial_name(path_).c_str());
+  // The job may be aborted before rank 0 gets here.
+  if (mpi_path_) std::remove(partial_name(path_).c_str());
 }
 
-void Hdf5File::commit() {
-  const parallel::Communicator& writers = writers_.value();
+void Hdf5File::close() {
   errno = 0;
   checked(H5Fflush(file_, H5F_SCOPE_GLOBAL), "the data");
   const herr_t closed = H5Fclose(std::exchange(file_, -1));
-  writers.agree([&] { checked(closed, "the end"); });
-  writers.on_first_rank([&] { publish(path_); });
+  writers_.value().agree([&] { checked(closed, "the end"); });
+}
+
+void Hdf5File::commit() {
+  close();
+  writers_.value().on_first_rank([&] { partial_.value().publish(); });
 }
 
 Hdf5File::Handle Hdf5File::type_of(Stored type) const {

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/partial_file.hpp"
 #include "base/share.hpp"
 #include "kernels/runtime/tensor.hpp"
 #include "parallel/communicator.hpp"
@@ -59,6 +61,9 @@ class Hdf5File {
   void set_attribute(const std::string& object, const char* name, std::int64_t value);
   void set_attribute(const std::string& object, const char* name, std::uint64_t value);
   void set_attribute(const std::string& object, const char* name, const std::string& value);
+  /// Finishes writing. Without `commit`, the file is then removed.
+  void close();
+  /// Closes the file, and gives it its name.
   void commit();
 
   /// Every dataset, in order of name.
@@ -71,6 +76,7 @@ class Hdf5File {
 
  private:
   class Handle;
+  class MpiPath;
   using Id = std::int64_t;
 
   Id checked(Id result, const std::string& what) const;
@@ -82,6 +88,10 @@ class Hdf5File {
 
   std::string path_;
   std::optional<parallel::Communicator> writers_;
+  /// Only the first of the writers has this.
+  std::optional<PartialFile> partial_;
+  /// Present if several ranks write.
+  std::unique_ptr<MpiPath> mpi_path_;
   Id file_ = -1;
   Index unflushed_ = 0;
 };

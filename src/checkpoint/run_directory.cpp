@@ -1,9 +1,10 @@
 #include "checkpoint/run_directory.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <cmath>
 #include <ctime>
 #include <filesystem>
 
@@ -57,9 +58,9 @@ std::string RunDirectory::snapshot(Index step) const {
   return file("snapshots/" + checkpoint_name(step));
 }
 
-bool RunDirectory::exists() const {
+bool RunDirectory::is_writable() const {
   std::error_code unreadable;
-  return fs::is_directory(path_, unreadable);
+  return fs::is_directory(path_, unreadable) && access(path_.c_str(), W_OK) == 0;
 }
 
 bool RunDirectory::holds(const std::string& path) const {
@@ -127,11 +128,19 @@ void RunDirectory::create(const std::string& subfolder) const {
 
 void RunDirectory::remove_partial_files() const {
   std::error_code absent;
-  for (const char* subfolder : {"checkpoints", "snapshots"})
-    for (const auto& entry : fs::directory_iterator(file(subfolder), absent))
+  for (const char* subfolder : {"checkpoints", "snapshots"}) {
+    for (const auto& entry : fs::directory_iterator(file(subfolder), absent)) {
       // Open MPI names its scratch files after ours, so the suffix may be anywhere in the name.
-      if (entry.path().filename().string().find(partial_name(".h5")) != std::string::npos)
+      const std::string name = entry.path().filename();
+      if ((name.starts_with("step-") || name.starts_with("probe")) &&
+          name.find(partial_name("")) != std::string::npos)
         fs::remove(entry.path());
+    }
+  }
+  // On NFS, the locks on these can outlive a node that crashed.
+  for (const char* name : {"deck.yaml", "metrics.jsonl", "metrics.h5", ".rollbacks",
+                           "tokenizer.model", "decoder_tokenizer.model"})
+    fs::remove(partial_name(file(name)));
 }
 
 std::string RunDirectory::set_aside(const std::string& path) const {
@@ -159,25 +168,22 @@ std::string RunDirectory::roll_back(const std::string& start, Index step) const 
   return aside;
 }
 
-std::vector<Point> RunDirectory::best_saved(const RunConfig& run,
-                                            const MetricHistory& history) const {
+std::vector<Index> RunDirectory::best_saved(const RunConfig& run, const MetricHistory& history,
+                                            Range period) const {
   const std::vector<Index> saved = saved_steps();
-  std::vector<Point> ranked = history.points(run.monitor.series);
-  std::erase_if(ranked, [&](const Point& point) {
-    return !std::isfinite(point.value) || !std::ranges::binary_search(saved, point.step);
-  });
-  std::ranges::stable_sort(ranked, {},
-                           [&](const Point& point) { return run.monitor.badness(point.value); });
+  std::vector<Index> ranked = rank_steps(run.monitor, history, period);
+  std::erase_if(ranked, [&](Index step) { return !std::ranges::binary_search(saved, step); });
   if (run.best_kept >= 0) ranked.resize(std::min<Index>(std::ssize(ranked), run.best_kept));
   return ranked;
 }
 
-void RunDirectory::point_links(const RunConfig& run, const MetricHistory& history) const {
-  const std::vector<Point> best = best_saved(run, history);
+void RunDirectory::point_links(const RunConfig& run, const RunRecord& record) const {
+  const std::vector<Index> best =
+      best_saved(run, record.history, record.state.validation.ranges().back());
   if (best.empty())
     fs::remove(file("checkpoints/best.h5"));
   else
-    point_link(file("checkpoints/best.h5"), best.front().step);
+    point_link(file("checkpoints/best.h5"), best.front());
   const std::vector<Index> saved = saved_steps();
   if (saved.empty())
     fs::remove(file("checkpoints/last.h5"));
@@ -185,14 +191,18 @@ void RunDirectory::point_links(const RunConfig& run, const MetricHistory& histor
     point_link(file("checkpoints/last.h5"), saved.back());
 }
 
-void RunDirectory::finish_save(const RunConfig& run, const MetricHistory& history) const {
-  point_links(run, history);
-  history.write_hdf5(file("metrics.h5"));
+void RunDirectory::remove_surplus(const RunConfig& run, const RunRecord& record) const {
   if (run.best_kept < 0) return;
-  const std::vector<Point> best = best_saved(run, history);
+  std::vector<Range> periods = record.state.validation.ranges();
+  std::vector<Index> kept = best_saved(run, record.history, periods.back());
+  periods.pop_back();
+  // Nothing says that a checkpoint for the new validation data is better than these.
+  for (const Range earlier : periods)
+    if (const std::vector<Index> best = best_saved(run, record.history, earlier); !best.empty())
+      kept.push_back(best.front());
   const std::vector<Index> saved = saved_steps();
   for (Index i = 0; i + run.last_kept < std::ssize(saved); ++i)
-    if (std::ranges::count(best, saved[i], &Point::step) == 0) fs::remove(checkpoint(saved[i]));
+    if (std::ranges::count(kept, saved[i]) == 0) fs::remove(checkpoint(saved[i]));
 }
 
 std::string find_checkpoint(const std::string& path) {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "checkpoint/metrics.hpp"
 #include "checkpoint/run_config.hpp"
+#include "checkpoint/run_record.hpp"
 
 namespace proa::checkpoint {
 
@@ -20,12 +20,14 @@ class RunDirectory {
   std::string file(const std::string& name) const;
   std::string checkpoint(Index step) const;
   std::string snapshot(Index step) const;
-  bool exists() const;
+  /// False also if the folder does not exist.
+  bool is_writable() const;
   /// The steps that have a checkpoint, in ascending order.
   std::vector<Index> saved_steps() const { return steps_in("checkpoints"); }
   /// Whether a file is one of this run's checkpoints.
   bool holds(const std::string& path) const;
-  /// Whether `finish_save` completed for the newest checkpoint, whose metrics are `history`.
+  /// Whether last.h5 and metrics.h5 are up to date with the newest checkpoint, whose metrics are
+  /// `history`.
   bool has_finished_save(const MetricHistory& history) const;
 
   /// Whether the folder has a deck.yaml that proa wrote, and not one of the user's own.
@@ -47,14 +49,16 @@ class RunDirectory {
   /// copies of the logs. Returns that folder, or an empty string if nothing had to move.
   std::string roll_back(const std::string& start, Index step) const;
 
-  void point_links(const RunConfig& run, const MetricHistory& history) const;
-  /// Follows a successful save: it updates the links and metrics.h5, and removes all checkpoints
-  /// but the last few and the best.
-  void finish_save(const RunConfig& run, const MetricHistory& history) const;
+  /// Updates best.h5 and last.h5.
+  void point_links(const RunConfig& run, const RunRecord& record) const;
+  /// Removes all checkpoints but the last few, the best on the present validation data, and the one
+  /// best on each earlier validation data.
+  void remove_surplus(const RunConfig& run, const RunRecord& record) const;
 
  private:
   std::vector<Index> steps_in(const std::string& subfolder) const;
-  std::vector<Point> best_saved(const RunConfig& run, const MetricHistory& history) const;
+  std::vector<Index> best_saved(const RunConfig& run, const MetricHistory& history,
+                                Range period) const;
 
   std::string path_;
 };

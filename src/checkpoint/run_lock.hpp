@@ -10,7 +10,7 @@ namespace proa::checkpoint {
 /// Keeps a second job out of a run directory. The system releases the lock when its holder dies.
 /// Some file systems lock on one host only, or not at all, so the holder also rewrites the file
 /// every few seconds. A new job that finds another host's name in the file watches for that
-/// heartbeat.
+/// heartbeat, and takes over if there is none, whatever the system says of the lock.
 class RunLock {
  public:
   /// If another job holds the lock, this throws an InputError that names that job.
@@ -22,7 +22,9 @@ class RunLock {
  private:
   /// False if the file system has no locks.
   bool take();
+  void break_stale_lock() const;
   void require_abandoned(bool locked) const;
+  void require_no_heartbeat(double seconds) const;
   [[noreturn]] void refuse() const;
   void end_job_if_taken() const;
   bool beat();

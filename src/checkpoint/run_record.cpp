@@ -26,6 +26,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StreamState, place, cursors)
 namespace proa::checkpoint {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LossScaleState, scale, clean_steps, overflows)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ValidationPeriods, data_hash, starts)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileRecord, path, corpus, checksum, modified)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, stream, loss_scale, tokens, seconds, validation_due)
 
 namespace {
@@ -60,7 +62,12 @@ std::string as_json(const tokenizer::SpecialTokens& tokens) {
   return dump(json);
 }
 
-std::string as_json(const RunState& state) { return dump(state); }
+std::string as_json(const RunState& state) {
+  nlohmann::json json = state;
+  json["validation"] = state.validation;
+  json["files"] = state.files;
+  return dump(json);
+}
 
 tokenizer::SpecialTokens special_tokens_from_json(const std::string& text) {
   const auto json = nlohmann::json::parse(text);
@@ -79,7 +86,11 @@ tokenizer::SpecialTokens special_tokens_from_json(const std::string& text) {
 }
 
 RunState run_state_from_json(const std::string& text) {
-  return nlohmann::json::parse(text).get<RunState>();
+  const auto json = nlohmann::json::parse(text);
+  auto state = json.get<RunState>();
+  if (json.contains("validation")) json["validation"].get_to(state.validation);
+  if (json.contains("files")) json["files"].get_to(state.files);
+  return state;
 }
 
 }  // namespace proa::checkpoint

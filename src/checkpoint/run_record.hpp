@@ -3,6 +3,7 @@
 #include <string>
 
 #include "checkpoint/metrics.hpp"
+#include "checkpoint/ranking.hpp"
 #include "data/sample_stream.hpp"
 #include "model/spec/model_config.hpp"
 #include "tokenizer/tokenizer.hpp"
@@ -16,6 +17,16 @@ struct LossScaleState {
   Index overflows = 0;
 };
 
+/// What a file of the training data held at the last launch.
+struct FileRecord {
+  std::string path;
+  /// The `Cursor::identity` of its corpus.
+  std::uint64_t corpus = 0;
+  std::uint64_t checksum = 0;
+  /// The time of its last change in nanoseconds, or 0 if the checksum covers the whole file.
+  std::int64_t modified = 0;
+};
+
 /// The training loop's progress, which a resumed run restores.
 struct RunState {
   data::StreamState stream;
@@ -24,6 +35,9 @@ struct RunState {
   double seconds = 0;
   /// Whether this step still needs its validation.
   bool validation_due = false;
+  // Version 0.1.0 stored neither of these.
+  ValidationPeriods validation;
+  std::vector<FileRecord> files;
 };
 
 struct StoredTokenizer {

@@ -1,5 +1,7 @@
 #include "checkpoint/average.hpp"
 
+#include <filesystem>
+
 #include "base/console.hpp"
 #include "base/errors.hpp"
 #include "base/words.hpp"
@@ -20,7 +22,8 @@ std::vector<std::string> chosen_checkpoints(const Arguments& arguments) {
       paths.push_back(checkpoint::find_checkpoint(path));
     return paths;
   }
-  if (arguments.positional.size() > 1 || !run.exists())
+  std::error_code unreadable;
+  if (arguments.positional.size() > 1 || !std::filesystem::is_directory(run.path(), unreadable))
     throw InputError("--last takes one run directory");
   const std::vector<Index> steps = run.saved_steps();
   const Index wanted = arguments.count("last");

@@ -19,7 +19,16 @@ DeckArguments::DeckArguments(const Arguments& arguments) {
 train::RunDeck DeckArguments::read(const parallel::Communicator& world,
                                    train::Reading reading) const {
   train::RunDeck deck;
-  world.agree([&] { deck = train::read_run_deck(path, overrides, world.size(), reading); });
+  const auto read_as = [&](train::Reading how) {
+    deck = train::read_run_deck(path, overrides, world.size(), how);
+  };
+  // Only rank 0 may look for a run directory that does not exist yet, since other hosts would
+  // remember over NFS that it was missing.
+  world.on_first_rank([&] { read_as(reading); });
+  const bool starts_from_pretrained = world.max(deck.pretrained ? 1 : 0) > 0;
+  world.agree([&] {
+    if (world.rank() != 0) read_as(starts_from_pretrained ? train::Reading::afresh : reading);
+  });
   return deck;
 }
 

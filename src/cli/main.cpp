@@ -90,6 +90,7 @@ int dispatch(std::vector<std::string> words, const parallel::Communicator& world
 int main(int count, char** words) {
   using namespace proa;
   using namespace proa::cli;
+  console::reserve_standard_descriptors();
   // This comes before MPI starts, which takes long enough for a scheduler's warning to arrive.
   if (count > 1 && std::string_view(words[1]) == "train") train::catch_stop_signals();
   std::signal(SIGXFSZ, SIG_IGN);  // exceeding the file-size limit becomes a write error

@@ -1,8 +1,28 @@
 #include "train/run/train.hpp"
 
+#include <cstdlib>
+#include <fstream>
+
 #include "cli/deck_arguments.hpp"
 
 namespace proa::cli {
+namespace {
+
+/// A launcher that has lost its daemons, as when a job is pre-empted, reports its own failure in
+/// place of our status. So a job script can name a file from which to read how the run ended.
+void record_status(int status) {
+  if (const char* path = std::getenv("PROA_STATUS_FILE")) std::ofstream(path) << status << '\n';
+}
+
+int run_train(const Arguments& arguments, const parallel::Communicator& world) {
+  const int status = train::train(
+      DeckArguments(arguments).read(world, train::Reading::to_continue), world,
+      {.profile = arguments.has("profile"), .trace_path = arguments.text("trace", "")});
+  if (world.rank() == 0) record_status(status);
+  return status;
+}
+
+}  // namespace
 
 Command train_command() {
   return {
@@ -18,10 +38,7 @@ named STOP in the run directory make it save and stop. `proa keys` lists the key
       .options = with_deck_options(
           {{"profile", "", "at the end, show the time by kernel, in communication and in waiting"},
            {"trace", "FILE", "write the first steps of every rank as a timeline for Perfetto"}}),
-      .run = [](const Arguments& arguments, const parallel::Communicator& world) {
-        return train::train(DeckArguments(arguments).read(world, train::Reading::to_continue),
-                            world, {arguments.has("profile"), arguments.text("trace", "")});
-      }};
+      .run = run_train};
 }
 
 }  // namespace proa::cli

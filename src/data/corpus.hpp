@@ -6,6 +6,7 @@
 
 #include "base/sample.hpp"
 #include "base/share.hpp"
+#include "io/watched_file.hpp"
 #include "kernels/runtime/tensor.hpp"
 
 namespace proa::data {
@@ -23,6 +24,13 @@ class Corpus {
   /// A hash of the content rather than the path, so a corpus that is moved keeps its shuffled order
   /// and its read position.
   virtual std::uint64_t fingerprint() const = 0;
+
+  /// The files that the corpus comes from.
+  virtual io::WatchedFiles files() const { return {}; }
+  /// Throws an InputError if the samples read so far may have come from a file that has changed.
+  virtual void require_unchanged() const {
+    for (const auto& file : files()) file->require_unchanged();
+  }
 
   virtual Index slots() const = 0;
   virtual bool filled(Index /*slot*/) const { return true; }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/balance.hpp"
+#include "base/errors.hpp"
 #include "base/random.hpp"
 
 namespace proa::data {
@@ -38,19 +39,41 @@ Index SampleStream::next_slot(std::size_t corpus) {
   Cursor& cursor = state_.cursors[corpus];
   const Index slots = corpora_[corpus]->slots();
   ++cursor.drawn;
-  while (true) {
+  for (Index tried = 1;; ++tried) {
     const Index epoch = cursor.position / slots;
     Index slot = cursor.position++ % slots;
     if (order_ == Order::shuffled)
       slot = permuted(derive(derive(derive(key_, "order"), cursor.identity), epoch), slots, slot);
     if (corpora_[corpus]->filled(slot)) return slot;
+    // An index that was overwritten may have no filled slot left.
+    if (tried % 1024 == 0) corpora_[corpus]->require_unchanged();
   }
 }
 
 std::vector<Sample> SampleStream::take(Index count, parallel::Position taker, Shares shares) {
+  // The files are checked after they are read, so that no change can slip in between.
+  std::set<const Corpus*> used;
+  const auto require_unchanged = [&] {
+    for (const auto& corpus : corpora_)
+      if (used.contains(corpus.get())) corpus->require_unchanged();
+  };
+  std::vector<Sample> samples;
+  try {
+    samples = draw(count, taker, shares, used);
+  } catch (const InputError&) {
+    require_unchanged();  // a change explains the error better than the garbage that it caused
+    throw;
+  }
+  require_unchanged();
+  return samples;
+}
+
+std::vector<Sample> SampleStream::draw(Index count, parallel::Position taker, Shares shares,
+                                       std::set<const Corpus*>& used) {
   std::vector<std::pair<const Corpus*, Index>> drawn;
   for (Index i = 0; i < count; ++i) {
     const std::size_t corpus = next_corpus();
+    used.insert(corpora_[corpus].get());
     const Range numbers = corpora_[corpus]->numbers(next_slot(corpus));
     state_.cursors[corpus].samples += numbers.count;
     for (Index number = numbers.first; number < numbers.end(); ++number)

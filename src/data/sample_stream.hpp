@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -46,7 +47,7 @@ class SampleStream {
   SampleStream(const std::vector<WeightedCorpus>& blend, std::uint64_t key, Order order);
 
   /// Advances by `count` slots, divides their samples evenly among the ranks, and builds only the
-  /// share of `taker`.
+  /// share of `taker`. Throws an InputError if a file that it reads has changed.
   std::vector<Sample> take(Index count, parallel::Position taker = {},
                            Shares shares = Shares::in_order);
 
@@ -59,6 +60,9 @@ class SampleStream {
   std::vector<std::string> restore(const StreamState& stored);
 
  private:
+  /// Does the work of `take`, and adds the corpora that it reads to `used`.
+  std::vector<Sample> draw(Index count, parallel::Position taker, Shares shares,
+                           std::set<const Corpus*>& used);
   std::size_t next_corpus() const;
   Index next_slot(std::size_t corpus);
 

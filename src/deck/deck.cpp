@@ -47,6 +47,24 @@ void settle_encoder_only(Config& config) {
     model.heads = {.pooler = true, .labels = task->outputs()};
 }
 
+/// Exact match, the default score of aligned text, stays at 0 on any but short outputs. So unless
+/// the deck chooses, such a run is judged by its loss. This is no ordinary default, since it
+/// depends on keys that are read later.
+void settle_monitors(const Node& tree, const std::deque<Key>& keys, Config& config) {
+  const ExampleFiles& files = config.fine_tuning.validation;
+  if (!config.fine_tunes() || !files.task.empty() ||
+      files.metric.name != scores::Metric::exact_match)
+    return;
+  const auto is_chosen = [&](const checkpoint::Monitor& monitor) {
+    const bool asks_for_highest =
+        gives_value(tree, keys, &monitor.higher_is_better) && monitor.higher_is_better;
+    return gives_value(tree, keys, &monitor.series) || asks_for_highest;
+  };
+  checkpoint::RunConfig& run = config.run;
+  if (!is_chosen(run.monitor)) run.monitor = {.series = "val_loss", .higher_is_better = false};
+  if (!is_chosen(run.early_stopping.monitor)) run.early_stopping.monitor = run.monitor;
+}
+
 Deck read_tree(const Node& tree, bool flat) {
   Deck deck;
   Config& config = deck.config;
@@ -58,6 +76,7 @@ Deck read_tree(const Node& tree, bool flat) {
   config.given = {.heads = gives_value(tree, keys, &config.model.encoder.heads),
                   .global_batch = gives_value(tree, keys, &config.trainer.global_batch)};
   settle_encoder_only(config);
+  settle_monitors(tree, keys, config);
   return deck;
 }
 
@@ -171,6 +190,18 @@ std::string resolved_deck(const Config& config, LayoutKeys layout) {
     deck.entry_at(key.path) = key.write();
   }
   return to_yaml(deck);
+}
+
+Config with_layout_of(Config from, Config config) {
+  config.layout = from.layout;
+  config.compute = from.compute;
+  const std::deque<Key> source_keys = declare_keys(from), keys = declare_keys(config);
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (keys[i].role != Key::Role::layout || !keys[i].write) continue;
+    const Node value = source_keys[i].write();
+    if (!value.same_value(keys[i].write())) keys[i].read(value);
+  }
+  return config;
 }
 
 void require_same_run(const Config& stored, const Config& wanted, const std::string& origin) {

@@ -41,6 +41,9 @@ enum class LayoutKeys { kept, left_out };
 /// Writes every setting that has an effect as YAML, which reads back as the same settings.
 std::string resolved_deck(const Config& config, LayoutKeys layout);
 
+/// Returns `config` with the settings of `from` that a checkpoint leaves out.
+Config with_layout_of(Config from, Config config);
+
 /// Describes each effective setting that differs, as in "model.optim.lr, from 0.1 to 0.2".
 std::vector<std::string> changed_settings(const Config& before, const Config& after);
 

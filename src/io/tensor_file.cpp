@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/errors.hpp"
+#include "base/mapped_file.hpp"
 
 namespace proa::io {
 namespace {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/files.hpp"
+#include "base/mapped_file.hpp"
 #include "base/share.hpp"
 #include "kernels/runtime/tensor.hpp"
 

@@ -16,10 +16,12 @@ namespace {
 
 constexpr double seconds_for_all_to_fail = 5;
 
-long slurm_tasks() {
-  const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");
-  return tasks ? std::strtol(tasks, nullptr, 10) : 1;
+long number_in(const char* variable) {
+  const char* text = std::getenv(variable);
+  return text ? std::strtol(text, nullptr, 10) : 0;
 }
+
+long slurm_tasks() { return number_in("SLURM_STEP_NUM_TASKS"); }
 
 bool launched() {
   constexpr std::array marks{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK",  "PMI_RANK", "PMI_SIZE",
@@ -53,11 +55,29 @@ Job::~Job() {
 }
 
 void Job::require_joined() const {
-  if (world_.size() == 1 && slurm_tasks() > 1 && !std::getenv("OMPI_COMM_WORLD_SIZE"))
+  if (world_.size() > 1) return;
+  // A launcher that runs inside another's job inherits the outer one's variables. Open MPI's own
+  // launcher is the innermost, and otherwise one that speaks PMI.
+  if (number_in("OMPI_COMM_WORLD_SIZE") == 1) return;
+  const bool is_from_mpirun = std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr;
+  if (!is_from_mpirun && number_in("PMI_SIZE") == 1) return;
+  if (!is_from_mpirun && slurm_tasks() > 1)
     throw InputError(
         "srun started {} tasks, but MPI sees each as a job of its own; launch with "
         "mpirun, or with srun --mpi=pmix",
         slurm_tasks());
+  struct Sign {
+    const char* variable;
+    long value_when_alone;
+  };
+  for (const auto& [variable, value_when_alone] :
+       {Sign{"OMPI_COMM_WORLD_SIZE", 1}, Sign{"PMI_SIZE", 1}, Sign{"PALS_LOCAL_SIZE", 1},
+        Sign{"PMI_RANK", 0}, Sign{"PMIX_RANK", 0}, Sign{"PALS_RANKID", 0}, Sign{"ALPS_APP_PE", 0}})
+    if (number_in(variable) > value_when_alone)
+      throw InputError(
+          "{}={} shows that a launcher started several processes, but MPI sees each as a job of "
+          "its own; use the mpirun that comes with {}",
+          variable, number_in(variable), mpi_library());
 }
 
 void Job::fail(int status, std::string_view message) const {

@@ -6,12 +6,12 @@ namespace proa::parallel {
 namespace {
 
 // This exceeds the size at which MPI and NCCL change their protocols.
-constexpr int length = 300'001;
+constexpr int test_length = 300'001;
 
 /// Small whole numbers, so that every sum is exact.
 std::vector<float> pattern(int factor) {
-  std::vector<float> values(length);
-  for (int i = 0; i < length; ++i) values[i] = static_cast<float>(factor * (i % 7 + 1));
+  std::vector<float> values(test_length);
+  for (int i = 0; i < test_length; ++i) values[i] = static_cast<float>(factor * (i % 7 + 1));
   return values;
 }
 

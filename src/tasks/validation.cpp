@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <map>
 
 #include "base/errors.hpp"
+#include "base/words.hpp"
 #include "generate/translate.hpp"
+#include "kernels/runtime/hash.hpp"
 #include "pipeline/executor.hpp"
 
 namespace proa::tasks {
@@ -30,6 +33,13 @@ std::vector<double> gather_predictions(const parallel::Grid& grid, const pipelin
     throw Failure(
         "the model's outputs are not finite; if it runs in fp16, try trainer.precision=bf16");
   return predictions;
+}
+
+std::uint64_t hash_of(const Sample& sample) {
+  std::uint64_t hash = derive(0, std::bit_cast<std::uint32_t>(sample.sequence_label.value_or(0)));
+  for (const Tokens* tokens : {&sample.source, &sample.labels})
+    for (const Token token : *tokens) hash = derive(hash, token);
+  return hash;
 }
 
 /// Adds the set's losses to `result`. Returns false if `should_stop` interrupted it.
@@ -119,16 +129,21 @@ void add_corpus_progress(const TaskData& opened, const data::SampleStream& strea
   entry.values.insert(entry.values.end(), values.begin(), values.end());
 }
 
-bool has_stopped_improving(const checkpoint::EarlyStopping& rule,
-                           const checkpoint::MetricHistory& history) {
-  double best = HUGE_VAL;
-  Index waited = 0;
-  for (const checkpoint::Point& point : history.points(rule.monitor.series)) {
-    const bool gains = rule.monitor.badness(point.value) + rule.least_gain < best;
-    if (gains) best = rule.monitor.badness(point.value);
-    waited = gains ? 0 : waited + 1;
-  }
-  return rule.on && waited >= rule.patience;
+std::uint64_t hash_held_out(const Task& task, const std::vector<HeldOut>& sets,
+                            const parallel::Communicator& world) {
+  if (sets.empty()) return 0;
+  // The samples' hashes are added up, so it does not matter which rank reads which.
+  std::array<std::uint64_t, 1> sum{};
+  world.agree([&] {
+    for (const HeldOut& set : sets)
+      for (const Sample& sample : data::SampleStream(set.stream).take(set.size, world.position()))
+        sum[0] += hash_of(sample);
+  });
+  world.all_reduce(sum);
+  // Generated text is scored against the whole reference, of which a sample may hold only a part.
+  for (const HeldOut& set : sets)
+    for (const std::string& reference : set.references) sum[0] += derive(0, reference);
+  return derive(sum[0], join(task.score_names()));
 }
 
 }  // namespace proa::tasks

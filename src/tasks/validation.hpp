@@ -26,8 +26,9 @@ checkpoint::MetricEntry validation_entry(const Task& task, const std::vector<Set
 void add_corpus_progress(const TaskData& opened, const data::SampleStream& stream,
                          checkpoint::MetricEntry& entry);
 
-/// Whether early stopping ends a run with this history.
-bool has_stopped_improving(const checkpoint::EarlyStopping& rule,
-                           const checkpoint::MetricHistory& history);
+/// Collective. A hash of all that decides the sets' scores, other than the model. It is 0 if there
+/// are no sets. The ranks share one read of the samples, which also finds any bad record.
+std::uint64_t hash_held_out(const Task& task, const std::vector<HeldOut>& sets,
+                            const parallel::Communicator& world);
 
 }  // namespace proa::tasks

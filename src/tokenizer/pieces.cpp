@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "base/files.hpp"
+#include "base/mapped_file.hpp"
 #include "base/words.hpp"
 #include "io/line_reader.hpp"
 #include "kernels/runtime/hash.hpp"

@@ -47,6 +47,9 @@ std::vector<std::string> sample_sentences(const io::DocumentFiles& files, std::i
   return sample;
 }
 
+/// SentencePiece 0.2.2 replaced its own type with Abseil's.
+using Status = decltype(std::declval<sentencepiece::SentenceIterator>().status());
+
 class Sentences : public sentencepiece::SentenceIterator {
  public:
   explicit Sentences(std::vector<std::string> sentences) : sentences_(std::move(sentences)) {}
@@ -54,7 +57,7 @@ class Sentences : public sentencepiece::SentenceIterator {
   bool done() const override { return next_ == sentences_.size(); }
   void Next() override { std::string().swap(sentences_[next_++]); }
   const std::string& value() const override { return sentences_[next_]; }
-  sentencepiece::util::Status status() const override { return {}; }
+  Status status() const override { return {}; }
 
  private:
   std::vector<std::string> sentences_;
@@ -85,7 +88,7 @@ std::string train_tokenizer(const io::DocumentFiles& files, const TokenizerRecip
   const auto status = sentencepiece::SentencePieceTrainer::Train(settings, &sentences, &model);
   if (!status.ok())
     throw InputError("cannot train a vocabulary of {} on {}: {}", recipe.vocabulary,
-                     join(files.paths), plain_reason(status.error_message()));
+                     join(files.paths), plain_reason(status.message()));
   return model;
 }
 

@@ -1,11 +1,13 @@
 #include "train/learner.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/balance.hpp"
 #include "checkpoint/checkpoint.hpp"
 #include "kernels/runtime/phase.hpp"
+#include "kernels/runtime/trace.hpp"
 #include "model/fast_paths.hpp"
 #include "pipeline/executor.hpp"
 #include "plan/placement.hpp"
@@ -89,6 +91,15 @@ StepResult Learner::compute_gradients(std::span<const Sample> samples, Index num
   }
   result.gradient_norm = std::sqrt(squares) / loss_scale_.value();
   return result;
+}
+
+double Learner::loss_of(std::span<const Sample> samples) const {
+  const Trace::Pause pause;  // in a timeline, this would look like part of the schedule
+  const pipeline::ByKind own =
+      pipeline::run_passes(stage_, samples, {.micro_batch = micro_batch_}).sum(grid().device);
+  std::array sum{pipeline::mean_loss(own, pipeline::count_tokens(grid(), samples).targets)};
+  grid().world.all_reduce(sum);
+  return sum[0];
 }
 
 StepResult Learner::step(std::span<const Sample> samples, Index number, double learning_rate) {

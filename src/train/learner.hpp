@@ -36,6 +36,8 @@ class Learner {
   /// Runs forward and backward, and leaves the global batch's gradients, times the loss scale, in
   /// the parameters. `samples` is this data-parallel replica's share, and may be empty.
   StepResult compute_gradients(std::span<const Sample> samples, Index number = 1);
+  /// Collective. The mean loss of all replicas' samples, without dropout or gradients.
+  double loss_of(std::span<const Sample> samples) const;
   /// Computes the gradients, clips them, and applies update `number` (counted from 1).
   StepResult step(std::span<const Sample> samples, Index number, double learning_rate);
 

@@ -58,7 +58,7 @@ def refusal(*arguments, status=2, **options):
 def preloaded_library(name, folder):
     """Compiles a file of tests/support/preloaded, for LD_PRELOAD."""
     source, library = ROOT / "tests/support/preloaded" / f"{name}.cpp", folder / f"{name}.so"
-    subprocess.run(["c++", "-shared", "-fPIC", source, "-o", library], check=True)
+    subprocess.run(["c++", "-std=c++20", "-shared", "-fPIC", source, "-o", library], check=True)
     return str(library)
 
 

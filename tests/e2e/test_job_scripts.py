@@ -1,6 +1,7 @@
 """The job scripts, under a stand-in for Slurm. `make test-slurm` uses the real one."""
 
 import os
+import shutil
 import signal
 
 import pytest
@@ -10,20 +11,30 @@ from harness import DATA, ENVIRONMENT, PROA, ROOT, checkpoint, logged, read_corp
 from jobs import ENDLESS, Job, steps_logged
 
 
+def write_script(path, text):
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return str(path)
+
+
 @pytest.fixture
 def submit(tmp_path):
     busy_once = f"mkdir {tmp_path}/asked 2>/dev/null && exit 1"
     tools = {
         "scontrol": f'{busy_once}; echo "$@" > {tmp_path}/requeued',
-        "squeue": 'echo "${STATE:-RUNNING}"',
+        "squeue": 'case $* in *Preempt*) echo "$PREEMPTED" ;; *) echo "${STATE:-RUNNING}" ;; esac',
+        "sinfo": 'echo "${NODE_CPUS:-}"',
     }
     for name, text in tools.items():
-        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
-        (tmp_path / name).chmod(0o755)
+        write_script(tmp_path / name, text)
 
     def start(script, *arguments, **variables):
         variables |= {"PATH": f"{tmp_path}:{ENVIRONMENT['PATH']}", "SLURM_JOB_ID": "42"}
-        variables |= {"PROA": str(PROA), "PROA_JOBSCRIPTS": str(ROOT / "jobscripts")}
+        variables = {
+            "PROA": str(PROA),
+            "PROA_JOBSCRIPTS": str(ROOT / "jobscripts"),
+            "SLURM_NTASKS": "1",
+        } | variables
         return Job(["bash", ROOT / "jobscripts" / script, *arguments], cwd=tmp_path, **variables)
 
     return start
@@ -54,6 +65,53 @@ def test_a_cancelled_job_stays_cancelled(translation, submit, tmp_path):
             os.kill(process_id, signal.SIGTERM)
         job.finish(75)
     assert not (tmp_path / "asked").exists()
+
+
+@pytest.mark.parametrize(
+    ("setting", "preempted", "status", "is_requeued"),
+    [
+        ("trainer.max_time=00:00:00:00", "N/A", 75, True),
+        ("trainer.max_steps=2", "2026-01-02T03:04:05", 0, False),
+        ("trainer.typo=1", "N/A", 205, False),
+        ("trainer.typo=1", "2026-01-02T03:04:05", 205, True),
+    ],
+)
+def test_the_run_decides_and_not_its_launcher(
+    translation, submit, tmp_path, setting, preempted, status, is_requeued
+):
+    write_script(tmp_path / "mpirun", f'{shutil.which("mpirun")} "$@"; exit 205')
+    with submit("cpu-nodes.sbatch", translation, setting, PREEMPTED=preempted) as job:
+        job.finish(status)
+    assert (tmp_path / "requeued").exists() == is_requeued
+
+
+@pytest.mark.parametrize("whole_node", [True, False])
+def test_slurms_cpus_may_be_hardware_threads(translation, submit, tmp_path, whole_node):
+    write_script(tmp_path / "nproc", "echo 2")
+    node = {"HWLOC_SYNTHETIC": "package:1 core:1 pu:2", "HWLOC_THISSYSTEM": "1"}
+    node |= {"SLURM_CPUS_PER_TASK": "2", "SLURM_JOB_CPUS_PER_NODE": "2"}
+    # With oversubscription allowed, mpirun would forgive asking for too many cores.
+    node |= {
+        "OMPI_MCA_rmaps_base_oversubscribe": "0",
+        "PRTE_MCA_rmaps_default_mapping_policy": "slot",
+    }
+    with submit(
+        "cpu-nodes.sbatch", translation, NODE_CPUS="2" if whole_node else "8", **node
+    ) as job:
+        assert "2 threads a rank" in job.finish(0)
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two CPUs to choose from")
+@pytest.mark.parametrize(
+    ("job_cpus", "is_pinned"), [("1", False), ("{}(x2)", True), ("{},1", False)]
+)
+def test_ranks_are_pinned_only_on_whole_nodes(submit, tmp_path, job_cpus, is_pinned):
+    cpus = str(os.cpu_count())
+    variables = {"NODE_CPUS": cpus, "SLURM_JOB_CPUS_PER_NODE": job_cpus.format(cpus)}
+    variables["PRTE_MCA_rmaps_default_mapping_policy"] = "slot"  # oversubscription unpins
+    program = write_script(tmp_path / "count", 'echo "usable: $(OMP_NUM_THREADS= nproc)"')
+    with submit("cpu-nodes.sbatch", PROA=program, **variables) as job:
+        assert ("usable: 1\n" in job.finish(0)) == is_pinned
 
 
 def test_a_sweep_takes_its_line_as_text_and_requeues_its_own_task(translation, submit, tmp_path):

@@ -98,6 +98,7 @@ def test_another_seed_is_another_run(deck, one_rank, tmp_path):
     assert logged(tmp_path, "consumed_tokens") != logged(one_rank, "consumed_tokens")
 
 
+@pytest.mark.needs_unit_tests
 @pytest.mark.parametrize("ranks", [4, 6])
 def test_the_parallel_unit_tests(ranks):
     result = proa(

@@ -35,9 +35,16 @@ SelectType=select/cons_tres
 SchedulerParameters=sched_interval=1,batch_sched_delay=0
 MailProg=/bin/true
 ReturnToService=2
-NodeName={host} NodeAddr=127.0.0.1 CPUs=2
+NodeName={host} NodeAddr=127.0.0.1 Sockets=1 CoresPerSocket=1 ThreadsPerCore=2
 PartitionName=all Nodes={host} Default=YES
 """
+
+# Open MPI sees the same node as Slurm: one core with two hardware threads.
+HYPER_THREADED = {
+    "HWLOC_SYNTHETIC": "package:1 core:1 pu:2",
+    "HWLOC_THISSYSTEM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "0",
+}
 
 
 def free_ports(count):
@@ -88,7 +95,7 @@ class BatchJob:
             *steps,
         ]
         options = ["--parsable", "--ntasks=2", f"--output={self.log}", *options]
-        self.number = slurm("sbatch", *options, *script, **variables).strip()
+        self.number = slurm("sbatch", *options, *script, **HYPER_THREADED, **variables).strip()
 
     def field(self, name):
         return re.search(rf"\b{name}=(\S+)", self.slurm("scontrol", "show", "job", self.number))[1]
@@ -117,6 +124,12 @@ def test_a_job_that_is_requeued_twice_equals_an_unbroken_run(
     assert job.log.read_text().count("2 = tensor 1 x pipeline 1 x data 2") == 3
     train(pretraining, tmp_path / "unbroken", *steps, grid=(1, 1, 2))
     assert_same_run(job.run, tmp_path / "unbroken")
+
+
+def test_one_rank_takes_both_threads_of_a_core(slurm, pretraining, tmp_path):
+    job = BatchJob(slurm, pretraining, tmp_path / "run", [], "--ntasks=1", "--cpus-per-task=2")
+    job.wait_until(lambda: job.field("JobState") == "COMPLETED")
+    assert "2 threads a rank" in job.log.read_text()
 
 
 def test_the_time_limit_is_met_with_no_signal_and_a_cancel_is_final(slurm, pretraining, tmp_path):

@@ -12,16 +12,17 @@ from jobs import Job, assert_same_run, descendants, steps_logged
 
 pytestmark = pytest.mark.soak
 
-KILLS = 100
+KILLS = int(os.environ.get("PROA_KILLS", "100"))
+STEPS = 15 * KILLS
 GRID = (2, 2, 1)
 SETTINGS = [
-    "trainer={max_steps:1500,val_check_interval:7}",
+    f"trainer={{max_steps:{STEPS},val_check_interval:7}}",
     "exp_manager.checkpoint_callback_params={save_top_k:2,every_n_train_steps:3}",
     "exp_manager.snapshot_every_n_steps=10",
 ]
 
 
-def test_a_hundred_kills_change_nothing(pretraining, tmp_path):
+def test_kills_change_nothing(pretraining, tmp_path):
     run, unbroken, dice = tmp_path / "run", tmp_path / "unbroken", random.Random(7)
     in_mid_save = 0
 
@@ -45,7 +46,7 @@ def test_a_hundred_kills_change_nothing(pretraining, tmp_path):
         in_mid_save += moment != "start-up" and bool(partial_files())
 
     print(f"{KILLS} kills by step {steps_logged(run)}; {in_mid_save} left a save half written")
-    assert in_mid_save >= 10
+    assert in_mid_save >= KILLS / 10
     train(pretraining, run, *SETTINGS, grid=GRID)
     train(pretraining, unbroken, *SETTINGS, grid=GRID)
     assert_same_run(run, unbroken)
@@ -53,4 +54,4 @@ def test_a_hundred_kills_change_nothing(pretraining, tmp_path):
     for folder in ("checkpoints", "snapshots"):
         names = [{path.name for path in (each / folder).iterdir()} for each in (run, unbroken)]
         assert names[0] == names[1]
-    assert tensors(checkpoint(run), "metrics/loss")["metrics/loss"].size == 1500
+    assert tensors(checkpoint(run), "metrics/loss")["metrics/loss"].size == STEPS

@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from harness import checkpoint, logged, preloaded_library, proa, refusal, train
-from jobs import ENDLESS, Job, assert_same_run, steps_logged
+from harness import checkpoint, command, logged, preloaded_library, proa, refusal, train
+from jobs import ENDLESS, Job, assert_same_run, descendants, steps_logged
 
 NO_VALIDATION = "trainer.val_check_interval=1000000"
 KEEP_ALL = "exp_manager.checkpoint_callback_params.save_top_k=-1"
@@ -43,6 +43,63 @@ def test_a_signal_to_one_rank_or_the_launcher_saves_all(pretraining, tmp_path, t
         os.kill(job.process.pid if target == "mpirun" else job.rank(target), number)
         assert job.finish(75).count("Stopped by a signal") == 1
     assert_saved_its_last_step(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["SIGHUP", "SIGXCPU", "SIGUSR2", "SIGALRM", "SIGINT"])
+def test_every_signal_that_asks_for_an_end_saves_first(pretraining, tmp_path, name):
+    with Job.training(pretraining, tmp_path, ENDLESS, NO_VALIDATION) as job:
+        job.wait_until(lambda: steps_logged(tmp_path))
+        job.process.send_signal(getattr(signal, name))
+        job.finish(75)
+    assert_saved_its_last_step(tmp_path)
+
+
+def in_shell(script, deck, run, *overrides):
+    """Runs a script in which "$@" trains."""
+    training = command("train", deck, f"exp_manager.explicit_log_dir={run}", *overrides)
+    return Job(["bash", "-c", script, "bash", *training])
+
+
+def test_nohup_still_shields_a_run(pretraining, tmp_path):
+    with in_shell('exec nohup "$@"', pretraining, tmp_path, ENDLESS, NO_VALIDATION) as job:
+        job.wait_until(lambda: steps_logged(tmp_path))
+        job.process.send_signal(signal.SIGHUP)
+        goal = steps_logged(tmp_path) + 20
+        job.wait_until(lambda: steps_logged(tmp_path) > goal)
+
+
+def test_ctrl_c_saves_although_it_ends_the_tee(pretraining, tmp_path):
+    script = f'"$@" 2>&1 | tee {tmp_path}/log; exit "${{PIPESTATUS[0]}}"'
+    with in_shell(script, pretraining, tmp_path, ENDLESS, NO_VALIDATION) as job:
+        job.wait_until(lambda: steps_logged(tmp_path))
+        trainer, tee = descendants(job.process.pid)
+        os.kill(tee, signal.SIGKILL)
+        job.wait_until(lambda: tee not in descendants(job.process.pid))
+        os.kill(trainer, signal.SIGINT)
+        job.finish(75)
+    assert_saved_its_last_step(tmp_path)
+
+
+@pytest.mark.parametrize("output", ["<&- >&- 2>&-", "2>&1 | true", ">/dev/full 2>&1"])
+def test_a_run_needs_no_standard_output(translation, finished_run, output, tmp_path):
+    with in_shell(f'set -o pipefail; "$@" {output}', translation, tmp_path) as job:
+        job.finish(0)
+    assert_same_run(tmp_path, finished_run)
+    assert "Finished" in (tmp_path / "log.txt").read_text()
+
+
+def test_a_metric_log_that_cannot_be_written_ends_nothing(pretraining, tmp_path):
+    with Job.training(pretraining, tmp_path, ENDLESS, NO_VALIDATION) as job:
+        job.wait_until(lambda: steps_logged(tmp_path))
+        (tmp_path / "full").symlink_to("/dev/full")
+        (tmp_path / "full").rename(tmp_path / "metrics.jsonl")
+        job.wait_until(lambda: "No space left" in job.output())
+        (tmp_path / "metrics.jsonl").unlink()
+        job.wait_until(lambda: steps_logged(tmp_path))
+        job.process.send_signal(signal.SIGUSR1)
+        assert job.finish(75).count("No space left") == 1
+    steps = logged(tmp_path, "step")
+    assert steps == list(range(1, len(steps) + 1))
 
 
 def test_the_time_limit_and_the_stop_file(translation, tmp_path):

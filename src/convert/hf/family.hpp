@@ -49,7 +49,7 @@ class HfFamily {
 };
 
 /// Throws for a `model_type` that no family reads. `origin` names the file in that error.
-const HfFamily& find_family(const std::string& model_type, const std::string& origin);
+const HfFamily& find_family(std::string_view model_type, std::string_view origin);
 /// The `model_type` that comes nearest to a model of ours.
 std::string nearest_model_type(const model::ModelConfig& model);
 

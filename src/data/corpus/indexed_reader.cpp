@@ -3,6 +3,7 @@
 
 #include "base/errors.hpp"
 #include "base/files.hpp"
+#include "base/mapped_file.hpp"
 #include "data/corpus/index_format.hpp"
 #include "data/corpus/token_source.hpp"
 
@@ -31,6 +32,8 @@ class IndexedFile : public TokenSource {
  public:
   explicit IndexedFile(const std::string& prefix)
       : prefix_(checked_prefix(prefix)),
+        files_{std::make_shared<io::WatchedFile>(prefix + ".idx"),
+               std::make_shared<io::WatchedFile>(prefix + ".bin")},
         index_(prefix + ".idx"),
         data_(prefix + ".bin"),
         legacy_(index_.bytes().starts_with(legacy_magic)) {
@@ -52,12 +55,13 @@ class IndexedFile : public TokenSource {
   }
 
   const std::string& name() const override { return prefix_; }
+  io::WatchedFiles files() const override { return files_; }
   Index documents() const override { return documents_; }
   Index first_sentence(Index document) const override { return bound(document); }
   Index first_token(Index sentence) const override { return byte_offset(sentence) / token_bytes_; }
 
   Tokens tokens(Range range, Index vocabulary) const override {
-    if (range.count < 0) damaged("its documents are out of order");
+    if (range.count < 0 || range.count > data_.size()) damaged("its documents are out of order");
     Tokens result(range.count);
     for (Index i = 0; i < range.count; ++i) {
       const Index id = token_at(range.first + i);
@@ -147,6 +151,7 @@ class IndexedFile : public TokenSource {
   }
 
   std::string prefix_;
+  io::WatchedFiles files_;
   MappedFile index_, data_;
   bool legacy_;
   int type_code_ = 0;

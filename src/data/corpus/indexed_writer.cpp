@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
+#include "base/mapped_file.hpp"
 #include "data/corpus/index_format.hpp"
 
 namespace proa::data {

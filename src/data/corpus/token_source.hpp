@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/share.hpp"
+#include "io/watched_file.hpp"
 #include "kernels/runtime/tensor.hpp"
 #include "tokenizer/tokenizer.hpp"
 
@@ -19,6 +20,7 @@ class TokenSource {
   virtual ~TokenSource() = default;
 
   virtual const std::string& name() const = 0;
+  virtual io::WatchedFiles files() const = 0;
   virtual Index documents() const = 0;
   /// These two also accept the index one past the last, and then return the total.
   virtual Index first_sentence(Index document) const = 0;

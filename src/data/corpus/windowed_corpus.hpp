@@ -24,6 +24,7 @@ class WindowedCorpus : public Corpus {
 
   std::string name() const override { return source_->name(); }
   std::uint64_t fingerprint() const override;
+  io::WatchedFiles files() const override { return source_->files(); }
   Index slots() const override { return slots_; }
   bool filled(Index slot) const override { return window_at(slot).count > 0; }
   Index count_samples(Index enough) const override;

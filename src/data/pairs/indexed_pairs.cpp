@@ -38,6 +38,12 @@ class IndexedPairs : public Corpus {
   std::string name() const override { return source_->name(); }
   Index slots() const override { return source_->sentences(); }
 
+  io::WatchedFiles files() const override {
+    io::WatchedFiles both = source_->files();
+    for (const auto& file : target_->files()) both.push_back(file);
+    return both;
+  }
+
   std::uint64_t fingerprint() const override {
     return fingerprint_pairs(slots(), slots(), [this](Index number) { return pair(number); });
   }

@@ -15,6 +15,8 @@ namespace proa::data {
 struct AlignedText {
   std::shared_ptr<const io::IndexedLines> source, target;
   Index pairs = 0;
+
+  io::WatchedFiles files() const { return {source->watched(), target->watched()}; }
 };
 
 /// Throws unless the deck names files, with as many targets as sources.
@@ -30,6 +32,7 @@ class ParallelText : public Corpus {
 
   std::string name() const override { return text_.source->count().name; }
   std::uint64_t fingerprint() const override;
+  io::WatchedFiles files() const override { return text_.files(); }
   Index slots() const override { return batched_ ? std::ssize(kept_.starts) - 1 : pairs(); }
   Range numbers(Index slot) const override;
   Index rough_size(Index number) const override {

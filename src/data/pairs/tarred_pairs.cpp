@@ -72,9 +72,12 @@ class TarredPairs : public Corpus {
         format_(std::move(format)),
         reversed_(set.reversed) {
     const TarList list = list_of(set);
-    tars_ = list.paths;
+    // A set may have thousands of tars, so they share the bytes that may be read for checksums.
+    for (const std::string& path : list.paths)
+      tars_.push_back(std::make_shared<io::WatchedFile>(
+          path, io::WatchedFile::usual_budget / std::ssize(list.paths)));
     for (std::size_t tar = 0; tar < tars_.size(); ++tar)
-      for (const io::ArchiveMember& member : io::list_tar(tars_[tar]))
+      for (const io::ArchiveMember& member : io::list_tar(tars_[tar]->path()))
         if (is_batch(member.name)) batches_.push_back({tar, member.bytes});
     if (batches_.empty())
       throw InputError("{} holds no batches, which are members named *.pkl", name_);
@@ -87,6 +90,10 @@ class TarredPairs : public Corpus {
 
   std::string name() const override { return name_; }
   Index slots() const override { return std::ssize(batches_); }
+
+  io::WatchedFiles files() const override { return tars_; }
+  /// `load` checks the one tar that it reads.
+  void require_unchanged() const override {}
 
   std::uint64_t fingerprint() const override {
     return fingerprint_pairs(slots(), numbers(0).count,
@@ -125,14 +132,18 @@ class TarredPairs : public Corpus {
     try {
       if (bytes.count > most_batch_bytes)
         throw InputError("it is larger than the limit of {}", readable_bytes(most_batch_bytes));
-      PickledBatch batch = read_pickled_batch(OpenFile(tars_[tar]).read(bytes.first, bytes.count));
+      PickledBatch batch =
+          read_pickled_batch(OpenFile(tars_[tar]->path()).read(bytes.first, bytes.count));
       if (reversed_) std::swap(batch.sources, batch.targets);
       for (std::size_t row = 0; row < batch.sources.size(); ++row)
         pairs.push_back({sentence_of(batch.sources[row], format_.tokenizers.source),
                          sentence_of(batch.targets[row], format_.tokenizers.target())});
     } catch (const InputError& error) {
-      throw InputError("{}, the batch at byte {}: {}", tars_[tar], bytes.first, error.what());
+      tars_[tar]->require_unchanged();
+      throw InputError("{}, the batch at byte {}: {}", tars_[tar]->path(), bytes.first,
+                       error.what());
     }
+    tars_[tar]->require_unchanged();
     loaded_slot_ = slot;
     return loaded_ = std::move(pairs);
   }
@@ -140,7 +151,7 @@ class TarredPairs : public Corpus {
   std::string name_;
   PairFormat format_;
   bool reversed_;
-  std::vector<std::string> tars_;
+  io::WatchedFiles tars_;
   std::vector<Place> batches_;
   /// Caches the last batch that was read, since its rows are requested one by one.
   mutable std::mutex mutex_;

@@ -135,8 +135,9 @@ void declare_experiment(const Section& keys, Config& config) {
   const Section saving = keys / "checkpoint_callback_params";
   declare_monitor(saving, run.monitor,
                   "The score that ranks checkpoints, such as val_bleu or val_f1")
-      .or_else("val_score in fine-tuning, else val_loss",
-               [&] { return std::string(config.fine_tunes() ? "val_score" : "val_loss"); });
+      .or_else(
+          "val_score for GLUE, or aligned text with a metric other than exact match; else val_loss",
+          [&] { return std::string(config.fine_tunes() ? "val_score" : "val_loss"); });
   saving.key("save_top_k", run.best_kept, "Best checkpoints kept beside the newest; -1 keeps all")
       .at_least(-1);
   saving.key("save_last_n", run.last_kept, "Newest checkpoints kept").at_least(1);

@@ -12,11 +12,11 @@ deck::PromptStyle style_of(const deck::Config& config, const tokenizer::Tokenize
 
 }  // namespace
 
-ExampleSet::ExampleSet(std::string name, std::vector<Example> examples,
-                       const deck::ExampleFiles& files, const deck::Config& config,
-                       const tokenizer::Tokenizers& tokenizers)
-    : name_(std::move(name)),
-      examples_(std::move(examples)),
+ExampleSet::ExampleSet(LoadedExamples loaded, const deck::ExampleFiles& files,
+                       const deck::Config& config, const tokenizer::Tokenizers& tokenizers)
+    : name_(std::move(loaded.path)),
+      examples_(std::move(loaded.examples)),
+      watched_(std::move(loaded.files)),
       files_(files),
       encoder_only_(config.model.encoder_only),
       format_{tokenizers, files.text.longest, {}, config.marks_sources()},

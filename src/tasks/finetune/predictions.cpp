@@ -65,7 +65,7 @@ std::vector<std::string> metric_names(const deck::ExampleFiles& files, bool writ
 void score_predictions(const HeldOut& set, SetResult& result) {
   const ExampleSet& examples = *set.examples;
   const PromptFormat& prompt_format = examples.prompt_format();
-  const deck::ExampleFiles& files = examples.files();
+  const deck::ExampleFiles& files = examples.settings();
   const auto count = static_cast<double>(set.size);
   double exact = 0, unusable = 0;
   for (Index number = 0; number < std::ssize(result.outputs); ++number) {
@@ -99,9 +99,9 @@ void score_predictions(const HeldOut& set, SetResult& result) {
 
 void write_predictions(const HeldOut& set, const SetResult& result, std::string_view use) {
   const ExampleSet& examples = *set.examples;
-  if (!examples.files().writes_predictions) return;
+  if (!examples.settings().writes_predictions) return;
   const fs::path path =
-      fmt::format("{}_{}_{}_inputs_preds_labels.jsonl", examples.files().prediction_prefix, use,
+      fmt::format("{}_{}_{}_inputs_preds_labels.jsonl", examples.settings().prediction_prefix, use,
                   set.name.empty() ? "dataloader0" : set.name);
   create_folder(path.parent_path());
   NewFile file(path);
@@ -122,7 +122,7 @@ void write_predictions(const HeldOut& set, const SetResult& result, std::string_
 
 std::string write_glue_submission(const HeldOut& set, const SetResult& result,
                                   const std::string& folder) {
-  const deck::GlueTask& task = *deck::find_glue_task(set.examples->files().task);
+  const deck::GlueTask& task = *deck::find_glue_task(set.examples->settings().task);
   create_folder(folder);
   std::string path = fs::path(folder) / (submission_name(set, task) +
                                          (set.examples->labelled() ? "-dev.tsv" : ".tsv"));

@@ -17,11 +17,6 @@ namespace {
 namespace fs = std::filesystem;
 using Order = data::SampleStream::Order;
 
-struct NamedExamples {
-  std::string path, name;
-  std::vector<Example> examples;
-};
-
 /// Expands each folder into GLUE's standard file names. `stem` is train, dev or test.
 std::vector<std::string> table_paths(const deck::ExampleFiles& files, const std::string& stem) {
   std::vector<std::string> paths;
@@ -39,23 +34,27 @@ std::vector<std::string> table_paths(const deck::ExampleFiles& files, const std:
   return paths;
 }
 
-std::vector<NamedExamples> read_examples(const deck::ExampleFiles& files, const std::string& stem) {
-  std::vector<NamedExamples> sets;
+std::vector<LoadedExamples> read_examples(const deck::ExampleFiles& files,
+                                          const std::string& stem) {
+  std::vector<LoadedExamples> sets;
   if (const deck::GlueTask* task = deck::find_glue_task(files.task)) {
     if (files.tables.empty())
       throw InputError("{}.file_path is not set; name the task's .tsv or its folder",
                        files.text.section);
     try {
-      for (const std::string& path : table_paths(files, stem))
-        sets.push_back(
-            {path, "", read_glue_table(path, *task, files.quotes, files.text.section + ".quotes")});
+      for (const std::string& path : table_paths(files, stem)) {
+        LoadedExamples& set = sets.emplace_back(LoadedExamples{.path = path});
+        set.files = {std::make_shared<io::WatchedFile>(path)};
+        set.examples = read_glue_table(path, *task, files.quotes, files.text.section + ".quotes");
+      }
     } catch (const InputError& error) {
       throw InputError("{}.file_path: {}", files.text.section, error.what());
     }
     return sets;
   }
   for (const data::AlignedText& text : data::open_aligned(files.text)) {
-    NamedExamples& set = sets.emplace_back(NamedExamples{text.source->count().name});
+    LoadedExamples& set =
+        sets.emplace_back(LoadedExamples{.path = text.source->count().name, .files = text.files()});
     for (Index line = 0; line < text.pairs; ++line)
       set.examples.push_back(
           {.texts = {text.source->line(line)}, .output = text.target->line(line), .index = line});
@@ -63,7 +62,7 @@ std::vector<NamedExamples> read_examples(const deck::ExampleFiles& files, const 
   return sets;
 }
 
-void name_sets(const deck::ExampleFiles& files, std::vector<NamedExamples>& sets) {
+void name_sets(const deck::ExampleFiles& files, std::vector<LoadedExamples>& sets) {
   if (!files.names.empty() && files.names.size() != sets.size())
     throw InputError("{}.names lists {}, for {}", files.text.section, files.names.size(),
                      counted(std::ssize(sets), "file"));
@@ -78,10 +77,10 @@ void name_sets(const deck::ExampleFiles& files, std::vector<NamedExamples>& sets
     sets[i].name = labels.at(names[i]);
 }
 
-std::vector<NamedExamples> by_language(const std::vector<NamedExamples>& sets,
-                                       const std::vector<std::string>& languages) {
-  std::vector<NamedExamples> parts;
-  for (const NamedExamples& set : sets) {
+std::vector<LoadedExamples> by_language(const std::vector<LoadedExamples>& sets,
+                                        const std::vector<std::string>& languages) {
+  std::vector<LoadedExamples> parts;
+  for (const LoadedExamples& set : sets) {
     std::map<std::string, std::vector<Example>> found;
     for (const Example& example : set.examples) found[example.language].push_back(example);
     for (const std::string& language : languages)
@@ -93,13 +92,13 @@ std::vector<NamedExamples> by_language(const std::vector<NamedExamples>& sets,
         parts.push_back(
             {set.path,
              (set.name.empty() ? "" : set.name + "_") + short_names({language}).at(language),
-             std::move(examples)});
+             std::move(examples), set.files});
   }
   return parts;
 }
 
 void require_labels_readable(const ExampleSet& set) {
-  const deck::ExampleFiles& files = set.files();
+  const deck::ExampleFiles& files = set.settings();
   for (Index number = 0; files.task.empty() && files.metric.name != scores::Metric::exact_match &&
                          number < set.slots();
        ++number)
@@ -127,16 +126,16 @@ std::vector<HeldOut> hold_out_examples(const deck::Config& config,
     deck::require_positions(config.model, config.model.decoder, files.longest_target,
                             section + ".max_tgt_seq_length");
 
-  std::vector<NamedExamples> read = read_examples(files, use == Use::test ? "test" : "dev");
+  std::vector<LoadedExamples> read = read_examples(files, use == Use::test ? "test" : "dev");
   name_sets(files, read);
   if (files.task == "xnli") read = by_language(read, data.languages);
   std::vector<HeldOut> parts;
-  for (NamedExamples& one : read) {
-    const auto set =
-        std::make_shared<ExampleSet>(one.path, std::move(one.examples), files, config, tokenizers);
+  for (LoadedExamples& one : read) {
+    const std::string name = one.name;
+    const auto set = std::make_shared<ExampleSet>(std::move(one), files, config, tokenizers);
     require_labels_readable(*set);
     for (HeldOut& part : hold_out(config, use, {{set}}, Order::as_stored)) {
-      part.name = one.name;
+      part.name = name;
       part.examples = set;
       part.longest_source = files.text.longest;
       part.longest_output = files.longest_target;
@@ -156,25 +155,24 @@ TaskData open_examples(const deck::Config& config, const tokenizer::Tokenizers& 
     if (!set.labelled())
       throw InputError(
           "{}: {} has no column '{}'; a file with no labels serves only `proa evaluate --test`",
-          set.files().text.section, set.name(),
-          deck::find_glue_task(set.files().task)->label_column);
+          set.settings().text.section, set.name(),
+          deck::find_glue_task(set.settings().task)->label_column);
   };
   std::vector<data::WeightedCorpus> blend;
   std::vector<std::string> description;
   Index epoch_size = 0;
-  for (NamedExamples& one : read_examples(data.train, "train")) {
-    const auto set = std::make_shared<ExampleSet>(one.path, std::move(one.examples), data.train,
-                                                  config, tokenizers);
+  for (LoadedExamples& one : read_examples(data.train, "train")) {
+    const auto set = std::make_shared<ExampleSet>(std::move(one), data.train, config, tokenizers);
     require_labels(*set);
     const Index dropped = data.train.task.empty() ? set->drop_overlong() : 0;
     if (set->slots() == 0)
       throw InputError(
-          "every pair of {} is too long; raise {}.max_seq_length or max_tgt_seq_length", one.path,
-          data.train.text.section);
+          "every pair of {} is too long; raise {}.max_seq_length or max_tgt_seq_length",
+          set->name(), data.train.text.section);
     blend.push_back({set, static_cast<double>(set->slots())});
     epoch_size += set->slots();
     description.push_back(fmt::format(
-        "{} from {}{}", counted(set->slots(), "example"), one.path,
+        "{} from {}{}", counted(set->slots(), "example"), set->name(),
         dropped > 0 ? fmt::format(", with {} dropped as too long", with_commas(dropped)) : ""));
   }
   TaskData opened{data::SampleStream(blend, derive(config.model.seed, "training"),
@@ -221,7 +219,7 @@ class FineTuningTask : public Task {
   }
 
   bool has_submission_format(const HeldOut& set) const override {
-    return !set.examples->files().task.empty();
+    return !set.examples->settings().task.empty();
   }
 
   std::string write_submission(const HeldOut& set, const SetResult& result,
@@ -230,7 +228,7 @@ class FineTuningTask : public Task {
   }
 
   void require_some_result(const HeldOut& set) const override {
-    if (!set.has_labels && !set.examples->files().writes_predictions)
+    if (!set.has_labels && !set.examples->settings().writes_predictions)
       throw InputError("{} has no labels to score; pass --predictions DIR", set.examples->name());
   }
 };

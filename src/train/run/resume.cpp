@@ -95,7 +95,6 @@ void choose_resume_point(const deck::Config& config, const checkpoint::RunDirect
 
 void note_changes(const checkpoint::Checkpoint& checkpoint, const deck::Config& config,
                   const checkpoint::RunDirectory& directory, Index ranks) {
-  deck::Config before = deck::stored_deck(checkpoint, {}, 0).config;
   // A checkpoint does not store the parallel layout, so we take it from the last launch's deck.yaml
   // if that is still valid.
   deck::Config launched = config;
@@ -108,8 +107,8 @@ void note_changes(const checkpoint::Checkpoint& checkpoint, const deck::Config& 
     note("Note: {} no longer reads, so changes of layout are not listed.",
          directory.file("deck.yaml"));
   }
-  before.layout = launched.layout;
-  before.compute = launched.compute;
+  deck::Config before = deck::with_layout_of(launched, deck::stored_deck(checkpoint, {}, 0).config);
+  before.run.launched_ranks = config.run.launched_ranks;
   if (const Index ranks_before = launched.run.launched_ranks;
       ranks_before > 0 && ranks_before != ranks)
     note("Changed: ranks, from {} to {}", ranks_before, ranks);

@@ -2,11 +2,18 @@
 
 #include "base/console.hpp"
 #include "base/files.hpp"
-#include "checkpoint/disk_space.hpp"
+#include "checkpoint/probe.hpp"
 #include "kernels/runtime/phase.hpp"
 #include "kernels/runtime/profile.hpp"
 
 namespace proa::train {
+namespace {
+
+void warn_of_lost_log(const std::exception& error) {
+  note("Warning: {}. The run goes on, and its checkpoints hold all its metrics.", error.what());
+}
+
+}  // namespace
 
 RunFiles::RunFiles(RunInputs& inputs, Learner& learner, const checkpoint::RunRecord& record)
     : config_(inputs.deck.config),
@@ -29,7 +36,7 @@ void RunFiles::open(RunInputs& inputs, const checkpoint::RunRecord& record) cons
     if (const std::string folder = directory_.roll_back(inputs.start.path, record.step);
         !folder.empty())
       note("What the run had written beyond that is now in {}", folder);
-  directory_.point_links(config_.run, record.history);
+  directory_.point_links(config_.run, record);
   deck::Config launched = config_;
   launched.run.launched_ranks = world_.size();
   directory_.write_deck(deck::resolved_deck(launched, deck::LayoutKeys::kept));
@@ -41,9 +48,20 @@ void RunFiles::open(RunInputs& inputs, const checkpoint::RunRecord& record) cons
   record.history.write_hdf5(directory_.file("metrics.h5"));
 }
 
-void RunFiles::log(const checkpoint::MetricEntry& entry) const {
+void RunFiles::log(const checkpoint::MetricEntry& entry, const checkpoint::MetricHistory& history) {
   const Phase phase("logging");
-  world_.on_first_rank([&] { append_to_file(directory_.file("metrics.jsonl"), entry.json()); });
+  world_.on_first_rank([&] {
+    const std::string path = directory_.file("metrics.jsonl");
+    try {
+      if (log_has_gap_)
+        write_file(path, history.json_lines());
+      else
+        append_to_file(path, entry.json());
+      log_has_gap_ = false;
+    } catch (const std::runtime_error& error) {
+      if (!std::exchange(log_has_gap_, true)) warn_of_lost_log(error);
+    }
+  });
 }
 
 void RunFiles::save_snapshot(const checkpoint::RunRecord& record) const {
@@ -55,7 +73,7 @@ void RunFiles::save_snapshot(const checkpoint::RunRecord& record) const {
       checkpoint::in_group("model", learner_.stage().parameters().weights()));
 }
 
-void RunFiles::save(const checkpoint::RunRecord& record) const {
+void RunFiles::save(const checkpoint::RunRecord& record, OlderCheckpoints older) const {
   const Phase phase("saving a checkpoint");
   const Timed timed("checkpoints", {Activity::waiting});
   if (config_.run.write_checkpoints) {
@@ -64,7 +82,15 @@ void RunFiles::save(const checkpoint::RunRecord& record) const {
                                 learner_.tensors());
     note("step {}  checkpoint written in {:.2f} s", record.step, clock.seconds());
   }
-  world_.on_first_rank([&] { directory_.finish_save(config_.run, record.history); });
+  world_.on_first_rank([&] {
+    directory_.point_links(config_.run, record);
+    if (older == OlderCheckpoints::replaced) directory_.remove_surplus(config_.run, record);
+    try {
+      record.history.write_hdf5(directory_.file("metrics.h5"));
+    } catch (const std::runtime_error& error) {
+      warn_of_lost_log(error);
+    }
+  });
 }
 
 }  // namespace proa::train

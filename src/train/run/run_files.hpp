@@ -13,11 +13,14 @@ class RunFiles {
   /// end at `record`.
   RunFiles(RunInputs& inputs, Learner& learner, const checkpoint::RunRecord& record);
 
-  void log(const checkpoint::MetricEntry& entry) const;
+  /// `history` includes the entry. A log that cannot be written never ends the run, and is written
+  /// again in full once that is possible.
+  void log(const checkpoint::MetricEntry& entry, const checkpoint::MetricHistory& history);
   /// Saves only the weights.
   void save_snapshot(const checkpoint::RunRecord& record) const;
   /// Saves a full checkpoint. Older ones are removed only after it is safely on disk.
-  void save(const checkpoint::RunRecord& record) const;
+  enum class OlderCheckpoints { replaced, kept };
+  void save(const checkpoint::RunRecord& record, OlderCheckpoints older) const;
 
  private:
   void open(RunInputs& inputs, const checkpoint::RunRecord& record) const;
@@ -26,6 +29,7 @@ class RunFiles {
   const checkpoint::RunDirectory& directory_;
   Learner& learner_;
   const parallel::Communicator& world_;
+  bool log_has_gap_ = false;
 };
 
 }  // namespace proa::train

@@ -7,7 +7,7 @@
 #include "base/words.hpp"
 #include "deck/position_limits.hpp"
 #include "deck/stored_deck.hpp"
-#include "tasks/validation.hpp"
+#include "train/run/data_changes.hpp"
 
 namespace proa::train {
 namespace {
@@ -72,7 +72,8 @@ std::vector<Index> mean_lengths(data::SampleStream stream) {
 bool RunInputs::is_finished(const checkpoint::RunRecord& record) const {
   if (record.state.validation_due) return record.step > total_steps;
   return record.step >= total_steps ||
-         tasks::has_stopped_improving(deck.config.run.early_stopping, record.history);
+         checkpoint::has_stopped_improving(deck.config.run.early_stopping, record.history,
+                                           validation_periods.ranges().back());
 }
 
 void require_trainable(const deck::Config& config) {
@@ -127,9 +128,6 @@ RunInputs gather_inputs(RunDeck deck, const checkpoint::RunDirectory& directory,
           "none");
     if (config.layout.pipeline > 1 && config.layout.mean_lengths.empty())
       deck.config.layout.mean_lengths = mean_lengths(data->training);
-    // The ranks share one read of the validation set, to find any bad record before step 1.
-    for (const tasks::HeldOut& part : data->validation)
-      data::SampleStream(part.stream).take(part.size, world.position());
   });
   const model::EmbeddingRows rows =
       checkpoint ? checkpoint->record().embedding_rows : embedding_rows(deck, tokenizers);
@@ -142,6 +140,7 @@ RunInputs gather_inputs(RunDeck deck, const checkpoint::RunDirectory& directory,
                    .data = *std::move(data),
                    .embedding_rows = rows};
   count_steps(inputs);
+  inputs.validation_periods = continue_validation_periods(inputs, world);
   return inputs;
 }
 

@@ -22,6 +22,7 @@ struct RunInputs {
   model::EmbeddingRows embedding_rows;
   Index total_steps = 0;
   Index validation_interval = 0;
+  checkpoint::ValidationPeriods validation_periods;
   /// Newer checkpoints that turned out damaged.
   std::vector<Rejected> rejected;
 

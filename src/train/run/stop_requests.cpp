@@ -44,7 +44,12 @@ void catch_stop_signals() {
   struct sigaction action {};
   action.sa_handler = on_signal;
   action.sa_flags = SA_RESTART;
-  for (const int number : {SIGUSR1, SIGTERM}) sigaction(number, &action, nullptr);
+  for (const int number : {SIGUSR1, SIGUSR2, SIGTERM, SIGXCPU, SIGALRM, SIGVTALRM, SIGPWR})
+    sigaction(number, &action, nullptr);
+  // Under nohup, SIGHUP is ignored and must stay so.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
+  // Training goes on when nothing reads its messages any more, as after Ctrl-C has ended a `tee`.
+  std::signal(SIGPIPE, SIG_IGN);
   action.sa_flags |= SA_RESETHAND;  // a second Ctrl-C ends the program at once
   sigaction(SIGINT, &action, nullptr);
 }

@@ -15,7 +15,8 @@ enum class StopReason { none, max_time, job_end, signalled, stop_file };
 
 const char* name_of(StopReason reason);
 
-/// From now on SIGUSR1, SIGTERM and a first Ctrl-C are requests to stop.
+/// From now on, the signals by which schedulers, limits and terminals end a job are requests to
+/// save and stop. So is a first Ctrl-C.
 void catch_stop_signals();
 
 /// Watches for reasons to stop early.

@@ -5,6 +5,7 @@
 #include "base/words.hpp"
 #include "checkpoint/run_lock.hpp"
 #include "deck/stored_deck.hpp"
+#include "train/run/data_changes.hpp"
 #include "train/run/training_run.hpp"
 
 namespace proa::train {
@@ -25,9 +26,10 @@ class Launch {
         requests_(deck_.config, world),
         context_(world, deck_.config.compute),
         directory_(locate_run()) {
-    // A new run's folder is made only once its inputs are known to be good.
+    // A new run's folder is made only once its inputs are known to be good. A folder that is
+    // read-only is not locked, since a finished run in it can still be reported.
     world_.on_first_rank([&] {
-      if (directory_.exists()) lock_.emplace(directory_.path());
+      if (directory_.is_writable()) lock_.emplace(directory_.path());
     });
   }
 
@@ -98,16 +100,19 @@ class Launch {
     // The last job may have been killed after its final save, but before it updated the links and
     // logs.
     world_.on_first_rank([&] {
-      if (!rejected_.empty()) return;
-      if (!directory_.has_finished_save(record.history))
-        directory_.finish_save(inputs.deck.config.run, record.history);
+      if (!lock_ || !rejected_.empty()) return;
+      if (!directory_.has_finished_save(record.history)) {
+        directory_.point_links(inputs.deck.config.run, record);
+        directory_.remove_surplus(inputs.deck.config.run, record);
+        record.history.write_hdf5(directory_.file("metrics.h5"));
+      }
       if (const std::string log = record.history.json_lines();
           read_if_present(directory_.file("metrics.jsonl")) != log)
         write_file(directory_.file("metrics.jsonl"), log);
     });
-    deck::Config trained = deck::stored_deck(*inputs.checkpoint, {}, 0).config;
-    trained.layout = inputs.deck.config.layout;
-    trained.compute = inputs.deck.config.compute;
+    note_changed_files(record.state.files, record_files(inputs.data.training));
+    const deck::Config trained = deck::with_layout_of(
+        inputs.deck.config, deck::stored_deck(*inputs.checkpoint, {}, 0).config);
     if (const auto changes = deck::changed_settings(trained, inputs.deck.config); !changes.empty())
       note(
           "Warning: these changes have no effect on a finished run. For a new run, pass another "

@@ -1,5 +1,6 @@
 #include "train/run/training_run.hpp"
 
+#include <cmath>
 #include <cstdio>
 
 #include "base/errors.hpp"
@@ -10,12 +11,21 @@
 #include "plan/plan.hpp"
 #include "tasks/validation.hpp"
 #include "train/diagnostics/trace_file.hpp"
+#include "train/run/data_changes.hpp"
 #include "train/run/summary.hpp"
 
 namespace proa::train {
 namespace {
 
 constexpr int most_skips_in_a_row = 10;
+
+/// After one huge update, a loss can be 1e30 and still finite. No working model comes near this
+/// limit.
+bool has_diverged(double mean_loss) { return !(mean_loss < 1e6); }
+
+std::string describe_loss(double loss) {
+  return std::isfinite(loss) ? fmt::format("{:.3g}", loss) : "not finite";
+}
 
 bool falls_on(Index step, Index interval) { return interval > 0 && step % interval == 0; }
 
@@ -31,7 +41,12 @@ TrainingRun::TrainingRun(RunInputs inputs, const parallel::ComputeContext& conte
       schedule_(config_.optimizer, in_.total_steps),
       learner_(config_, in_.embedding_rows, context.grid(config_.layout)) {
   const Phase phase("start-up");
-  in_.checkpoint ? resume() : start();
+  if (in_.checkpoint)
+    resume();
+  else
+    start();
+  record_.state.validation = in_.validation_periods;
+  record_.state.files = record_files(in_.data.training);
   batches_.emplace(in_.data.training, config_.draws_per_step(), learner_.grid().data.position());
   record_.deck = deck::resolved_deck(config_, deck::LayoutKeys::left_out);
   claim_directory();
@@ -123,6 +138,11 @@ void TrainingRun::resume() {
       [&] { note_changes(*in_.checkpoint, config_, in_.directory, world_.size()); });
   for (const std::string& name : in_.data.training.restore(record_.state.stream))
     note("Note: {} is new to this run or has changed, so it is read from its start.", name);
+  note_changed_files(record_.state.files, record_files(in_.data.training));
+  if (in_.validation_periods.starts != record_.state.validation.starts)
+    note(
+        "Note: the validation data has changed, so best.h5 and early stopping start afresh. The "
+        "best checkpoint on the earlier data is kept.");
   in_.checkpoint.reset();
 }
 
@@ -165,7 +185,8 @@ std::optional<double> TrainingRun::take_step() {
   const Stopwatch clock;
   const double learning_rate = schedule_.after(record_.step), scale = learner_.loss_scale().value();
   const Index first_sample = batches_->stream().state().place;
-  const StepResult result = learner_.step(next_samples(), record_.step + 1, learning_rate);
+  std::vector<Sample> samples = next_samples();
+  const StepResult result = learner_.step(samples, record_.step + 1, learning_rate);
   record_.state.tokens += static_cast<Index>(result.tokens);
   record_.state.seconds += clock.seconds();
   unlogged_tokens_ += result.tokens;
@@ -176,6 +197,8 @@ std::optional<double> TrainingRun::take_step() {
     return std::nullopt;
   }
   skips_ = 0;
+  samples.resize(std::min(std::ssize(samples), config_.layout.micro_batch));
+  trial_samples_ = std::move(samples);
   const bool last = ++record_.step == in_.total_steps;
   if (last || falls_on(record_.step, config_.trainer.log_interval))
     log_step(result, learning_rate, scale);
@@ -191,16 +214,19 @@ void TrainingRun::skip(const StepResult& result, double scale, Index first_sampl
        learner_.loss_scale().active() ? fmt::format(" at loss scale {}", scale) : "", first_sample,
        batches_->stream().state().place - 1);
   if (learner_.loss_scale().can_shrink() || ++skips_ < most_skips_in_a_row) return;
-  // These weights have diverged, and saving them could displace the last good checkpoint.
-  throw Failure(
-      "{} batches in a row were not finite, and nothing after step {} is saved; lower "
-      "model.optim.lr{}",
-      skips_, saved_step_, learner_.loss_scale().active() ? ", or use trainer.precision=bf16" : "");
+  fail_as_diverged(fmt::format("{} batches in a row were not finite", skips_));
+}
+
+// Saving these weights could displace the last good checkpoint.
+void TrainingRun::fail_as_diverged(std::string_view cause) {
+  throw Failure("{}, and nothing after step {} is saved; lower model.optim.lr{}", cause,
+                saved_step_,
+                learner_.loss_scale().active() ? ", or use trainer.precision=bf16" : "");
 }
 
 void TrainingRun::log(const checkpoint::MetricEntry& entry) {
   record_.history.add(entry);
-  files_->log(entry);
+  files_->log(entry, record_.history);
 }
 
 void TrainingRun::log_step(const StepResult& result, double learning_rate, double scale) {
@@ -229,6 +255,12 @@ StopReason TrainingRun::log_validation(const StopRequests& requests) {
   const auto results = tasks::evaluate(learner_.stage(), config_, *in_.task, in_.tokenizers,
                                        in_.data.validation, should_stop);
   if (!results) return reason;
+  if (!results->empty()) {
+    if (const double loss = in_.task->overall_loss(*results); has_diverged(loss))
+      fail_as_diverged(
+          fmt::format("the validation loss at step {} is {}", record_.step, describe_loss(loss)));
+    trial_samples_.reset();
+  }
   world_.on_first_rank([&] {
     for (std::size_t i = 0; i < results->size(); ++i)
       in_.task->save_outputs(in_.data.validation[i], (*results)[i], tasks::Use::validation);
@@ -263,7 +295,15 @@ const checkpoint::RunRecord& TrainingRun::current_record() {
 
 void TrainingRun::save() {
   if (!unsaved_) return;
-  files_->save(current_record());
+  // One update can leave weights that are finite but useless. In fp16 a single batch may also
+  // overflow with good weights, so those are saved, but they replace nothing.
+  const double loss = trial_samples_ ? learner_.loss_of(*trial_samples_) : 0;
+  const bool is_sound = !has_diverged(loss);
+  if (!is_sound && !learner_.loss_scale().active())
+    fail_as_diverged(
+        fmt::format("the loss after step {} is {}", record_.step, describe_loss(loss)));
+  using Older = RunFiles::OlderCheckpoints;
+  files_->save(current_record(), is_sound ? Older::replaced : Older::kept);
   unsaved_ = false;
   saved_step_ = record_.step;
   since_save_ = {};

@@ -31,6 +31,7 @@ class TrainingRun {
   /// Returns the loss, or nothing if the batch had to be skipped.
   std::optional<double> take_step();
   void skip(const StepResult& result, double scale, Index first_sample);
+  [[noreturn]] void fail_as_diverged(std::string_view cause);
   void log(const checkpoint::MetricEntry& entry);
   void log_step(const StepResult& result, double learning_rate, double scale);
   /// Validates and logs the result. If it is interrupted, it returns the reason, and the next
@@ -51,6 +52,9 @@ class TrainingRun {
   std::optional<data::BatchQueue> batches_;
   checkpoint::RunRecord record_;
   std::optional<RunFiles> files_;
+  /// A few samples of the last step, on which a save first tries the weights. They are absent if a
+  /// validation has already done that.
+  std::optional<std::vector<Sample>> trial_samples_;
   Index saved_step_ = 0;
   bool unsaved_ = false;
   Stopwatch since_save_;

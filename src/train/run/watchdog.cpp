@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
@@ -24,8 +25,9 @@ constexpr unsigned seconds_to_report = 10;
 
 bool is_child_of_mpirun() {
   const std::string parent = read_if_present(fmt::format("/proc/{}/comm", getppid()));
-  return parent.starts_with("mpirun") || parent.starts_with("mpiexec") ||
-         parent.starts_with("orterun");
+  // Open MPI 4's mpirun is a link to orterun, and Open MPI 5's executes prterun.
+  constexpr std::array names{"mpirun", "mpiexec", "orterun", "prterun"};
+  return std::ranges::any_of(names, [&](const char* name) { return parent.starts_with(name); });
 }
 
 /// mpirun waits forever for an unreachable host, even after SIGTERM, so we kill it.

@@ -4,6 +4,8 @@ add_library(proa_simulator OBJECT EXCLUDE_FROM_ALL ${sources})
 target_include_directories(proa_simulator PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(proa_simulator PUBLIC cuda_headers proa_kernels fmt::fmt MPI::MPI_C
                                      PRIVATE Boost::headers nlohmann_json::nlohmann_json)
+# This file must not see CUDA's own declarations of the functions that it stands in for.
+set_source_files_properties(libraries/not_simulated.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # A GPU's integers wrap around, and it fuses a multiply and an add only where its code says so.
 target_compile_options(proa_simulator PRIVATE -fwrapv -ffp-contract=off -fno-math-errno -fopenmp-simd)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)

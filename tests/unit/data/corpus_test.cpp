@@ -1,6 +1,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/mapped_file.hpp"
 #include "data/corpus/indexed_writer.hpp"
 #include "data/corpus/windowed_corpus.hpp"
 #include "support/golden.hpp"

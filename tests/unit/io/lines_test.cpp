@@ -1,6 +1,7 @@
 #include <zlib.h>
 
 #include "base/files.hpp"
+#include "base/mapped_file.hpp"
 #include "base/words.hpp"
 #include "data/pairs/parallel_text.hpp"
 #include "io/line_reader.hpp"

@@ -19,7 +19,7 @@ constexpr std::array registry{t5_family, bart_family, bert_family};
 
 }  // namespace
 
-const HfFamily& find_family(const std::string& model_type, const std::string& origin) {
+const HfFamily& find_family(std::string_view model_type, std::string_view origin) {
   std::vector<std::string> known;
   for (FamilyGetter* family : registry) {
     const std::vector<std::string> types = family().model_types();

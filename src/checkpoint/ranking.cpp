@@ -1,0 +1,67 @@
+#include "checkpoint/ranking.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace proa::checkpoint {
+namespace {
+
+struct Validation {
+  Index step = 0;
+  /// The monitored score, with its sign chosen so that lower is better.
+  double badness = HUGE_VAL;
+  double loss = HUGE_VAL;
+
+  bool is_finite() const { return std::isfinite(badness) && std::isfinite(loss); }
+};
+
+std::vector<Validation> validations_in(const Monitor& monitor, const MetricHistory& history,
+                                       Range period) {
+  const std::vector<Point>& losses = history.points("val_loss");
+  std::vector<Validation> found;
+  for (const Point& score : history.points(monitor.series)) {
+    const auto loss = std::ranges::lower_bound(losses, score.step, {}, &Point::step);
+    if (period.holds(score.step) && loss != losses.end())
+      found.push_back(
+          {.step = score.step, .badness = monitor.badness(score.value), .loss = loss->value});
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<Range> ValidationPeriods::ranges() const {
+  std::vector<Range> periods;
+  Index first = 0;
+  for (const Index next : starts) {
+    periods.push_back({first, next - first});
+    first = next;
+  }
+  periods.push_back({first, std::numeric_limits<Index>::max() - first});
+  return periods;
+}
+
+std::vector<Index> rank_steps(const Monitor& monitor, const MetricHistory& history, Range period) {
+  std::vector<Validation> validations = validations_in(monitor, history, period);
+  std::erase_if(validations, [](const Validation& one) { return !one.is_finite(); });
+  std::ranges::stable_sort(validations, {},
+                           [](const Validation& one) { return std::pair(one.badness, one.loss); });
+  std::vector<Index> steps;
+  for (const Validation& one : validations) steps.push_back(one.step);
+  return steps;
+}
+
+bool has_stopped_improving(const EarlyStopping& rule, const MetricHistory& history, Range period) {
+  Validation best;
+  Index waited = 0;
+  for (const Validation& next : validations_in(rule.monitor, history, period)) {
+    const bool gains = next.badness + rule.least_gain < best.badness ||
+                       (next.badness == best.badness && next.loss + rule.least_gain < best.loss);
+    if (gains) best = next;
+    waited = gains ? 0 : waited + 1;
+  }
+  return rule.on && waited >= rule.patience;
+}
+
+}  // namespace proa::checkpoint
