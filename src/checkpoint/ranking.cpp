@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 namespace proa::checkpoint {
 namespace {
@@ -17,12 +16,12 @@ struct Validation {
 };
 
 std::vector<Validation> validations_in(const Monitor& monitor, const MetricHistory& history,
-                                       Range period) {
+                                       const ValidationPeriods& periods, std::uint64_t data_hash) {
   const std::vector<Point>& losses = history.points("val_loss");
   std::vector<Validation> found;
   for (const Point& score : history.points(monitor.series)) {
     const auto loss = std::ranges::lower_bound(losses, score.step, {}, &Point::step);
-    if (period.holds(score.step) && loss != losses.end())
+    if (data_hash_at(periods, score.step) == data_hash && loss != losses.end())
       found.push_back(
           {.step = score.step, .badness = monitor.badness(score.value), .loss = loss->value});
   }
@@ -31,19 +30,18 @@ std::vector<Validation> validations_in(const Monitor& monitor, const MetricHisto
 
 }  // namespace
 
-std::vector<Range> ValidationPeriods::ranges() const {
-  std::vector<Range> periods;
-  Index first = 0;
-  for (const Index next : starts) {
-    periods.push_back({first, next - first});
-    first = next;
-  }
-  periods.push_back({first, std::numeric_limits<Index>::max() - first});
-  return periods;
+std::uint64_t data_hash_at(const ValidationPeriods& periods, Index step) {
+  const auto next = std::ranges::upper_bound(periods, step, {}, &ValidationPeriod::first_step);
+  return next == periods.begin() ? 0 : std::prev(next)->data_hash;
 }
 
-std::vector<Index> rank_steps(const Monitor& monitor, const MetricHistory& history, Range period) {
-  std::vector<Validation> validations = validations_in(monitor, history, period);
+std::uint64_t present_data_hash(const ValidationPeriods& periods) {
+  return periods.empty() ? 0 : periods.back().data_hash;
+}
+
+std::vector<Index> rank_steps(const Monitor& monitor, const MetricHistory& history,
+                              const ValidationPeriods& periods, std::uint64_t data_hash) {
+  std::vector<Validation> validations = validations_in(monitor, history, periods, data_hash);
   std::erase_if(validations, [](const Validation& one) { return !one.is_finite(); });
   std::ranges::stable_sort(validations, {},
                            [](const Validation& one) { return std::pair(one.badness, one.loss); });
@@ -52,10 +50,12 @@ std::vector<Index> rank_steps(const Monitor& monitor, const MetricHistory& histo
   return steps;
 }
 
-bool has_stopped_improving(const EarlyStopping& rule, const MetricHistory& history, Range period) {
+bool has_stopped_improving(const EarlyStopping& rule, const MetricHistory& history,
+                           const ValidationPeriods& periods) {
   Validation best;
   Index waited = 0;
-  for (const Validation& next : validations_in(rule.monitor, history, period)) {
+  for (const Validation& next :
+       validations_in(rule.monitor, history, periods, present_data_hash(periods))) {
     const bool gains = next.badness + rule.least_gain < best.badness ||
                        (next.badness == best.badness && next.loss + rule.least_gain < best.loss);
     if (gains) best = next;

@@ -3,30 +3,35 @@
 
 #include <vector>
 
-#include "base/share.hpp"
 #include "checkpoint/metrics.hpp"
 #include "checkpoint/run_config.hpp"
 
 namespace proa::checkpoint {
 
-/// Scores can be compared only if they come from the same validation data. A period is a range of
-/// steps in which that data stayed the same.
-struct ValidationPeriods {
-  /// A hash of the present data. It is 0 if there is none, or if version 0.1.0 stored the run.
+/// A stretch of the run in which the validation data stayed the same.
+struct ValidationPeriod {
+  Index first_step = 0;
   std::uint64_t data_hash = 0;
-  /// The first step of each period but the first.
-  std::vector<Index> starts;
 
-  /// In order, so the last is the present one.
-  std::vector<Range> ranges() const;
+  bool operator==(const ValidationPeriod& other) const = default;
 };
 
-/// The validated steps of a period, best first. The loss breaks a tie, and then the earlier step
-/// wins. A step is left out if its score or its loss is not finite.
-std::vector<Index> rank_steps(const Monitor& monitor, const MetricHistory& history, Range period);
+/// In order of their steps. Version 0.1.0 stored none, and then all validations count as alike.
+using ValidationPeriods = std::vector<ValidationPeriod>;
 
-/// Whether the period's last `patience` validations brought no gain. While the score stays level
-/// with its best, a falling loss is a gain.
-bool has_stopped_improving(const EarlyStopping& rule, const MetricHistory& history, Range period);
+/// The hash of the data on which a step was validated.
+std::uint64_t data_hash_at(const ValidationPeriods& periods, Index step);
+std::uint64_t present_data_hash(const ValidationPeriods& periods);
+
+/// The steps that were validated on the given data, best first. Scores on other data cannot be
+/// compared with theirs. The loss breaks a tie, and then the earlier step wins. A step is left out
+/// if its score or its loss is not finite.
+std::vector<Index> rank_steps(const Monitor& monitor, const MetricHistory& history,
+                              const ValidationPeriods& periods, std::uint64_t data_hash);
+
+/// Whether the last `patience` validations on the present data brought no gain. While the score
+/// stays level with its best, a falling loss is a gain.
+bool has_stopped_improving(const EarlyStopping& rule, const MetricHistory& history,
+                           const ValidationPeriods& periods);
 
 }  // namespace proa::checkpoint

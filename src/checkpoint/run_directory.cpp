@@ -22,6 +22,7 @@ std::string checkpoint_name(Index step) { return fmt::format("step-{:08}.h5", st
 
 /// Replaces the link atomically, so that a reader always finds one.
 void point_link(const std::string& link, Index step) {
+  if (std::error_code absent; fs::read_symlink(link, absent) == checkpoint_name(step)) return;
   fs::remove(partial_name(link));
   fs::create_symlink(checkpoint_name(step), partial_name(link));
   fs::rename(partial_name(link), link);
@@ -168,10 +169,11 @@ std::string RunDirectory::roll_back(const std::string& start, Index step) const 
   return aside;
 }
 
-std::vector<Index> RunDirectory::best_saved(const RunConfig& run, const MetricHistory& history,
-                                            Range period) const {
+std::vector<Index> RunDirectory::best_saved(const RunConfig& run, const RunRecord& record,
+                                            std::uint64_t data_hash) const {
   const std::vector<Index> saved = saved_steps();
-  std::vector<Index> ranked = rank_steps(run.monitor, history, period);
+  std::vector<Index> ranked =
+      rank_steps(run.monitor, record.history, record.state.validation, data_hash);
   std::erase_if(ranked, [&](Index step) { return !std::ranges::binary_search(saved, step); });
   if (run.best_kept >= 0) ranked.resize(std::min<Index>(std::ssize(ranked), run.best_kept));
   return ranked;
@@ -179,7 +181,7 @@ std::vector<Index> RunDirectory::best_saved(const RunConfig& run, const MetricHi
 
 void RunDirectory::point_links(const RunConfig& run, const RunRecord& record) const {
   const std::vector<Index> best =
-      best_saved(run, record.history, record.state.validation.ranges().back());
+      best_saved(run, record, present_data_hash(record.state.validation));
   if (best.empty())
     fs::remove(file("checkpoints/best.h5"));
   else
@@ -193,12 +195,10 @@ void RunDirectory::point_links(const RunConfig& run, const RunRecord& record) co
 
 void RunDirectory::remove_surplus(const RunConfig& run, const RunRecord& record) const {
   if (run.best_kept < 0) return;
-  std::vector<Range> periods = record.state.validation.ranges();
-  std::vector<Index> kept = best_saved(run, record.history, periods.back());
-  periods.pop_back();
-  // Nothing says that a checkpoint for the new validation data is better than these.
-  for (const Range earlier : periods)
-    if (const std::vector<Index> best = best_saved(run, record.history, earlier); !best.empty())
+  std::vector<Index> kept = best_saved(run, record, present_data_hash(record.state.validation));
+  // Nothing says that a checkpoint for the present validation data is better than these.
+  for (const ValidationPeriod& period : record.state.validation)
+    if (const std::vector<Index> best = best_saved(run, record, period.data_hash); !best.empty())
       kept.push_back(best.front());
   const std::vector<Index> saved = saved_steps();
   for (Index i = 0; i + run.last_kept < std::ssize(saved); ++i)

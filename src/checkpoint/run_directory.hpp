@@ -57,8 +57,8 @@ class RunDirectory {
 
  private:
   std::vector<Index> steps_in(const std::string& subfolder) const;
-  std::vector<Index> best_saved(const RunConfig& run, const MetricHistory& history,
-                                Range period) const;
+  std::vector<Index> best_saved(const RunConfig& run, const RunRecord& record,
+                                std::uint64_t data_hash) const;
 
   std::string path_;
 };

@@ -26,7 +26,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StreamState, place, cursors)
 namespace proa::checkpoint {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LossScaleState, scale, clean_steps, overflows)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ValidationPeriods, data_hash, starts)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ValidationPeriod, first_step, data_hash)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileRecord, path, corpus, checksum, modified)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, stream, loss_scale, tokens, seconds, validation_due)
 

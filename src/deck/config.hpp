@@ -263,6 +263,7 @@ struct SampleLengths {
 struct GivenSettings {
   bool heads = false;
   bool global_batch = false;
+  bool monitor = false;
 };
 
 struct Config {

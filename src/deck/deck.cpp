@@ -74,7 +74,8 @@ Deck read_tree(const Node& tree, bool flat) {
   const std::deque<Key> keys = declare_keys(config);
   read_keys(tree, keys, deck);
   config.given = {.heads = gives_value(tree, keys, &config.model.encoder.heads),
-                  .global_batch = gives_value(tree, keys, &config.trainer.global_batch)};
+                  .global_batch = gives_value(tree, keys, &config.trainer.global_batch),
+                  .monitor = gives_value(tree, keys, &config.run.monitor.series)};
   settle_encoder_only(config);
   settle_monitors(tree, keys, config);
   return deck;

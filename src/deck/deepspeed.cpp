@@ -32,7 +32,7 @@ const std::map<std::string, std::string> deck_names{
     {"progressive_layer_drop.gamma", "model.progressive_layer_drop.gamma"}};
 
 /// These settings change how DeepSpeed computes, but not the result.
-const std::set<std::string> without_effect{
+const std::set<std::string> ignored_keys{
     "prescale_gradients", "gradient_predivide_factor",     "wall_clock_breakdown",
     "zero_optimization",  "zero_allow_untested_optimizer", "disable_allgather",
     "dump_state"};
@@ -49,7 +49,7 @@ class Merger {
     for (std::size_t i = 0; i < section.keys.size(); ++i) {
       const std::string name = prefix + section.keys[i];
       const Node& value = section.items[i];
-      if (without_effect.contains(name))
+      if (ignored_keys.contains(name))
         unused_keys.push_back(name);
       else if (value.is(Node::Kind::map))
         merge(value, name + ".");

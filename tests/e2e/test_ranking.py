@@ -63,6 +63,26 @@ def test_scores_on_other_validation_data_are_not_compared(translation, tmp_path)
     assert not checkpoint(run, 5).exists()
 
 
+@pytest.mark.parametrize("stop", [12, 15], ids=["before its validation", "after it"])
+def test_a_return_to_earlier_validation_data_compares_with_its_scores(
+    files, translation, stop, tmp_path
+):
+    train(translation, tmp_path)
+    other = pair_files("validation_ds", files / "valid.de", files / "valid.en")
+    train(translation, tmp_path, *other, "trainer.max_steps=20", f"trainer.stop_at_step={stop}")
+    train(translation, tmp_path, "trainer.max_steps=20", "model.optim.lr=3")
+    assert logged(tmp_path, "val_loss")[-1] > logged(tmp_path, "val_loss")[1]
+    assert best_step(tmp_path) == 10
+
+
+def test_predictions_that_cannot_be_written_end_nothing(aligned_text, tmp_path):
+    (tmp_path / "said_validation_dataloader0_inputs_preds_labels.jsonl").symlink_to("/dev/full")
+    writing = f"{{write_predictions_to_file:true,output_file_path_prefix:{tmp_path}/said}}"
+    errors = train(aligned_text, tmp_path / "run", f"model.data.validation_ds={writing}").stderr
+    assert "No space left" in errors
+    assert best_step(tmp_path / "run") == 12
+
+
 def test_validation_data_is_known_by_its_contents(files, translation, tmp_path):
     run = tmp_path / "run"
     train(translation, run)
@@ -77,11 +97,12 @@ def test_validation_data_is_known_by_its_contents(files, translation, tmp_path):
 
 
 @pytest.mark.parametrize("validation", ["1.0", "0"], ids=["validated", "not validated"])
-def test_weights_that_have_diverged_displace_nothing(deck, validation, tmp_path):
+@pytest.mark.parametrize("rate", ["1e30", "1e4"])
+def test_weights_that_have_diverged_displace_nothing(deck, validation, rate, tmp_path):
     options = [f"{KEEP}={{save_last_n:1,save_top_k:0}}", f"trainer.limit_val_batches={validation}"]
     train(deck, tmp_path, *options)
-    diverging = ["trainer.max_steps=11", "model.optim.lr=1e30"]
+    diverging = ["trainer.max_steps=11", f"model.optim.lr={rate}"]
     errors = train(deck, tmp_path, *options, *diverging, grid=(1, 1, 2), status=1).stderr
-    assert "nothing after step 10 is saved" in errors or "not finite" in errors
+    assert "nothing after step 10 is saved" in errors
     assert checkpoint(tmp_path).resolve() == checkpoint(tmp_path, 10)
     assert checkpoint(tmp_path, 10).exists()

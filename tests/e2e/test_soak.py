@@ -13,7 +13,7 @@ from jobs import Job, assert_same_run, descendants, steps_logged
 pytestmark = pytest.mark.soak
 
 KILLS = int(os.environ.get("PROA_KILLS", "100"))
-STEPS = 15 * KILLS
+STEPS = 1300 + 2 * KILLS
 GRID = (2, 2, 1)
 SETTINGS = [
     f"trainer={{max_steps:{STEPS},val_check_interval:7}}",

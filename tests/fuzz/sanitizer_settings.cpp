@@ -7,9 +7,11 @@ extern "C" const char* __asan_default_options() { return "exitcode=99"; }
 extern "C" const char* __ubsan_default_options() { return "print_stacktrace=1:exitcode=99"; }
 extern "C" const char* __lsan_default_options() { return "print_suppressions=0"; }
 
-// Open MPI and the libraries under it leak memory of their own.
+// Open MPI and the libraries under it leak memory of their own, and so does HDF5 when it reads a
+// damaged file.
 extern "C" const char* __lsan_default_suppressions() {
-  return "leak:libmpi.so\nleak:libopen-\nleak:mca_\nleak:libpmix\nleak:libevent\nleak:libhwloc\n";
+  return "leak:libmpi.so\nleak:libopen-\nleak:mca_\nleak:libpmix\nleak:libevent\nleak:libhwloc\n"
+         "leak:libhdf5\n";
 }
 
 // The next two replace MPI's functions, through its profiling interface.

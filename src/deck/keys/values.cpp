@@ -6,8 +6,11 @@
 #include "deck/syntax/scalars.hpp"
 
 namespace proa::deck {
+namespace {
 
 using Kind = Node::Kind;
+
+}  // namespace
 
 void read_value(const Node& node, bool& value) {
   const std::string word = node.is(Kind::text) ? lower_case(node.text) : "";

@@ -84,15 +84,22 @@ void note_changed_files(const std::vector<checkpoint::FileRecord>& before,
 checkpoint::ValidationPeriods continue_validation_periods(const RunInputs& inputs,
                                                           const parallel::Communicator& world) {
   const std::uint64_t hash = tasks::hash_held_out(*inputs.task, inputs.data.validation, world);
-  if (!inputs.checkpoint) return {.data_hash = hash};
-  const checkpoint::RunRecord& record = inputs.checkpoint->record();
-  checkpoint::ValidationPeriods periods = record.state.validation;
+  checkpoint::ValidationPeriods periods;
+  Index first_unscored = 0;
+  if (inputs.checkpoint) {
+    const checkpoint::RunRecord& record = inputs.checkpoint->record();
+    periods = record.state.validation;
+    if (const auto& losses = record.history.points("val_loss"); !losses.empty())
+      first_unscored = losses.back().step + 1;
+  }
   if (hash == 0) return periods;  // with no validation there is nothing new to compare
-  const std::vector<checkpoint::Point>& losses = record.history.points("val_loss");
-  const bool has_scores = !losses.empty() && periods.ranges().back().holds(losses.back().step);
-  if (has_scores && periods.data_hash == 0) periods.data_hash = hash_of_stored_deck(inputs, world);
-  if (has_scores && periods.data_hash != hash) periods.starts.push_back(losses.back().step + 1);
-  periods.data_hash = hash;
+  if (periods.empty() && first_unscored > 0)
+    periods.push_back({.data_hash = hash_of_stored_deck(inputs, world)});
+  if (!periods.empty() && periods.back().data_hash == hash) return periods;
+  // A period that ended before its first validation leaves no trace.
+  if (!periods.empty() && periods.back().first_step == first_unscored) periods.pop_back();
+  if (periods.empty() || periods.back().data_hash != hash)
+    periods.push_back({.first_step = first_unscored, .data_hash = hash});
   return periods;
 }
 

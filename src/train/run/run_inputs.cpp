@@ -73,7 +73,7 @@ bool RunInputs::is_finished(const checkpoint::RunRecord& record) const {
   if (record.state.validation_due) return record.step > total_steps;
   return record.step >= total_steps ||
          checkpoint::has_stopped_improving(deck.config.run.early_stopping, record.history,
-                                           validation_periods.ranges().back());
+                                           validation_periods);
 }
 
 void require_trainable(const deck::Config& config) {

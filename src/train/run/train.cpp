@@ -97,13 +97,16 @@ class Launch {
     const checkpoint::RunRecord& record = inputs.checkpoint->record();
     inputs.checkpoint->verify(world_);
     for (const Rejected& newer : rejected_) note("Warning: {}", newer.reason);
+    deck::Config trained = deck::with_layout_of(
+        inputs.deck.config, deck::stored_deck(*inputs.checkpoint, {}, 0).config);
     // The last job may have been killed after its final save, but before it updated the links and
     // logs.
     world_.on_first_rank([&] {
       if (!lock_ || !rejected_.empty()) return;
-      if (!directory_.has_finished_save(record.history)) {
-        directory_.point_links(inputs.deck.config.run, record);
-        directory_.remove_surplus(inputs.deck.config.run, record);
+      const bool has_finished_save = directory_.has_finished_save(record.history);
+      directory_.point_links(trained.run, record);
+      if (!has_finished_save) {
+        directory_.remove_surplus(trained.run, record);
         record.history.write_hdf5(directory_.file("metrics.h5"));
       }
       if (const std::string log = record.history.json_lines();
@@ -111,8 +114,11 @@ class Launch {
         write_file(directory_.file("metrics.jsonl"), log);
     });
     note_changed_files(record.state.files, record_files(inputs.data.training));
-    const deck::Config trained = deck::with_layout_of(
-        inputs.deck.config, deck::stored_deck(*inputs.checkpoint, {}, 0).config);
+    if (!inputs.deck.config.given.monitor) {
+      // The default differs from that of version 0.1.0, which is no change by the user.
+      trained.run.monitor = inputs.deck.config.run.monitor;
+      trained.run.early_stopping.monitor = inputs.deck.config.run.early_stopping.monitor;
+    }
     if (const auto changes = deck::changed_settings(trained, inputs.deck.config); !changes.empty())
       note(
           "Warning: these changes have no effect on a finished run. For a new run, pass another "

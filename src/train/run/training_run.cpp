@@ -19,9 +19,13 @@ namespace {
 
 constexpr int most_skips_in_a_row = 10;
 
-/// After one huge update, a loss can be 1e30 and still finite. No working model comes near this
-/// limit.
-bool has_diverged(double mean_loss) { return !(mean_loss < 1e6); }
+/// After one huge update, a loss can be enormous and still finite. A working model stays far below
+/// ten times its first loss, or below a thousand nats.
+bool has_diverged(double mean_loss, const checkpoint::MetricHistory& history) {
+  const std::vector<checkpoint::Point>& losses = history.points("loss");
+  const double limit = losses.empty() ? 1e6 : std::max(1000.0, 10 * losses.front().value);
+  return !(mean_loss < limit);
+}
 
 std::string describe_loss(double loss) {
   return std::isfinite(loss) ? fmt::format("{:.3g}", loss) : "not finite";
@@ -110,8 +114,10 @@ StopReason TrainingRun::advance(const StopRequests& requests) {
     const std::optional<double> loss = take_step();
     if (!loss) continue;
     progress.update(record_.step, fmt::format("loss {:.3f}  {:.0f} tok/s", *loss, speed_));
-    if (falls_on(record_.step, config_.run.snapshot_interval))
+    if (falls_on(record_.step, config_.run.snapshot_interval)) {
+      try_weights();
       files_->save_snapshot(current_record());
+    }
     if (!record_.state.validation_due && save_is_due()) save();
   }
 }
@@ -139,10 +145,12 @@ void TrainingRun::resume() {
   for (const std::string& name : in_.data.training.restore(record_.state.stream))
     note("Note: {} is new to this run or has changed, so it is read from its start.", name);
   note_changed_files(record_.state.files, record_files(in_.data.training));
-  if (in_.validation_periods.starts != record_.state.validation.starts)
+  if (in_.validation_periods.size() > 1 && in_.validation_periods != record_.state.validation)
     note(
-        "Note: the validation data has changed, so best.h5 and early stopping start afresh. The "
-        "best checkpoint on the earlier data is kept.");
+        "Note: the validation data has changed, or the earlier data is gone. From now on, best.h5 "
+        "and "
+        "early stopping go only by scores on the present data. The best checkpoint on the earlier "
+        "data is kept.");
   in_.checkpoint.reset();
 }
 
@@ -252,18 +260,22 @@ StopReason TrainingRun::log_validation(const StopRequests& requests) {
     reason = requests.poll(in_.directory.file("STOP"));
     return reason != StopReason::none;
   };
+  try_weights();  // decoding would fail on diverged weights too, with a less helpful message
   const auto results = tasks::evaluate(learner_.stage(), config_, *in_.task, in_.tokenizers,
                                        in_.data.validation, should_stop);
   if (!results) return reason;
   if (!results->empty()) {
-    if (const double loss = in_.task->overall_loss(*results); has_diverged(loss))
+    if (const double loss = in_.task->overall_loss(*results); has_diverged(loss, record_.history))
       fail_as_diverged(
           fmt::format("the validation loss at step {} is {}", record_.step, describe_loss(loss)));
-    trial_samples_.reset();
   }
   world_.on_first_rank([&] {
-    for (std::size_t i = 0; i < results->size(); ++i)
-      in_.task->save_outputs(in_.data.validation[i], (*results)[i], tasks::Use::validation);
+    try {
+      for (std::size_t i = 0; i < results->size(); ++i)
+        in_.task->save_outputs(in_.data.validation[i], (*results)[i], tasks::Use::validation);
+    } catch (const std::runtime_error& error) {
+      note("Warning: {}. The run goes on without this step's predictions.", error.what());
+    }
   });
   checkpoint::MetricEntry entry = tasks::validation_entry(*in_.task, *results, record_.step);
   tasks::add_corpus_progress(in_.data, batches_->stream(), entry);
@@ -293,15 +305,21 @@ const checkpoint::RunRecord& TrainingRun::current_record() {
   return record_;
 }
 
+// In fp16 a single batch may overflow with good weights, so there the trial alone ends nothing.
+bool TrainingRun::try_weights() {
+  if (!trial_samples_) return true;
+  const double loss = learner_.loss_of(*trial_samples_);
+  if (!has_diverged(loss, record_.history)) {
+    trial_samples_.reset();
+    return true;
+  }
+  if (learner_.loss_scale().active()) return false;
+  fail_as_diverged(fmt::format("the loss after step {} is {}", record_.step, describe_loss(loss)));
+}
+
 void TrainingRun::save() {
   if (!unsaved_) return;
-  // One update can leave weights that are finite but useless. In fp16 a single batch may also
-  // overflow with good weights, so those are saved, but they replace nothing.
-  const double loss = trial_samples_ ? learner_.loss_of(*trial_samples_) : 0;
-  const bool is_sound = !has_diverged(loss);
-  if (!is_sound && !learner_.loss_scale().active())
-    fail_as_diverged(
-        fmt::format("the loss after step {} is {}", record_.step, describe_loss(loss)));
+  const bool is_sound = try_weights();
   using Older = RunFiles::OlderCheckpoints;
   files_->save(current_record(), is_sound ? Older::replaced : Older::kept);
   unsaved_ = false;

@@ -39,6 +39,9 @@ class TrainingRun {
   StopReason log_validation(const StopRequests& requests);
   bool save_is_due() const;
   const checkpoint::RunRecord& current_record();
+  /// Tries the weights on `trial_samples_` before they are used or saved. If they have diverged
+  /// this throws, or in fp16 returns false.
+  bool try_weights();
   void save();
   int report_end(StopReason reason) const;
   bool finished() const { return in_.is_finished(record_); }
@@ -52,8 +55,7 @@ class TrainingRun {
   std::optional<data::BatchQueue> batches_;
   checkpoint::RunRecord record_;
   std::optional<RunFiles> files_;
-  /// A few samples of the last step, on which a save first tries the weights. They are absent if a
-  /// validation has already done that.
+  /// A few samples of the last step. They are absent once the weights have passed their trial.
   std::optional<std::vector<Sample>> trial_samples_;
   Index saved_step_ = 0;
   bool unsaved_ = false;
