@@ -47,7 +47,9 @@ def test_a_signal_to_one_rank_or_the_launcher_saves_all(pretraining, tmp_path, t
 
 @pytest.mark.parametrize("name", ["SIGHUP", "SIGXCPU", "SIGUSR2", "SIGALRM", "SIGINT"])
 def test_every_signal_that_asks_for_an_end_saves_first(pretraining, tmp_path, name):
-    with Job.training(pretraining, tmp_path, ENDLESS, NO_VALIDATION) as job:
+    # The tests themselves may run under nohup.
+    script = 'exec env --default-signal=HUP "$@"'
+    with in_shell(script, pretraining, tmp_path, ENDLESS, NO_VALIDATION) as job:
         job.wait_until(lambda: steps_logged(tmp_path))
         job.process.send_signal(getattr(signal, name))
         job.finish(75)
