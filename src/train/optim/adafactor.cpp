@@ -43,13 +43,7 @@ class Adafactor : public Optimizer {
     advance_moments(gain);
     divide_matrices(rule.gradient_scale);
 
-    std::vector<Tensor> weights, directions;
-    for (const model::Parameter* parameter : held_) {
-      weights.push_back(parameter->own.weight.local);
-      directions.push_back(parameter->own.gradient);
-    }
-    const std::vector<double> of_weights = whole_square_sums(grid_, held_, weights);
-    const std::vector<double> of_directions = whole_square_sums(grid_, held_, directions);
+    const auto [of_weights, of_directions] = squared_norms(grid_, held_);
     std::vector<Descent> descents;
     for (std::size_t i = 0; i < held_.size(); ++i) {
       const auto size = static_cast<double>(held_[i]->weight.whole_size());
@@ -59,9 +53,9 @@ class Adafactor : public Optimizer {
       const double excess =
           std::max(1.0, std::sqrt(of_directions[i] / size) / config_.clip_threshold);
       const double decay = held_[i]->spec.decays ? config_.weight_decay : 0;
-      if (weights[i])
-        descents.push_back({.weight = weights[i],
-                            .direction = directions[i],
+      if (held_[i]->own.weight.local)
+        descents.push_back({.weight = held_[i]->own.weight.local,
+                            .direction = held_[i]->own.gradient,
                             .keep = static_cast<float>(1 - rate * decay),
                             .learning_rate = static_cast<float>(rate / excess)});
     }

@@ -62,22 +62,16 @@ class Lamb : public AdamW {
 
   void update(const UpdateRule& rule) override {
     adam_direction(grid_.device, step(rule), tensors_);
-    std::vector<Tensor> weights, directions;
-    for (const model::Parameter* parameter : held_) {
-      weights.push_back(parameter->own.weight.local);
-      directions.push_back(parameter->own.gradient);
-    }
-    const std::vector<double> of_weights = whole_square_sums(grid_, held_, weights);
-    const std::vector<double> of_directions = whole_square_sums(grid_, held_, directions);
+    const auto [of_weights, of_directions] = squared_norms(grid_, held_);
     std::vector<Descent> descents;
     for (std::size_t i = 0; i < held_.size(); ++i) {
       const double trust = of_weights[i] == 0 || of_directions[i] == 0
                                ? 1
                                : std::clamp(std::sqrt(of_weights[i] / of_directions[i]),
                                             config_.least_trust, config_.most_trust);
-      if (weights[i])
-        descents.push_back(
-            {weights[i], directions[i], 1, static_cast<float>(rule.learning_rate * trust)});
+      if (held_[i]->own.weight.local)
+        descents.push_back({held_[i]->own.weight.local, held_[i]->own.gradient, 1,
+                            static_cast<float>(rule.learning_rate * trust)});
     }
     descend(grid_.device, descents);
   }

@@ -1,15 +1,9 @@
 #include "train/optim/optimizer.hpp"
 
 namespace proa::train {
+namespace {
 
-parallel::ShardedTensor zero_state(const Device& device, const std::string& kind,
-                                   const parallel::ShardedTensor& like) {
-  parallel::ShardedTensor state = like;
-  state.name = kind + "/" + like.name;
-  if (like.local) state.local = device.reserve(like.rows.count, like.columns.count);
-  return state;
-}
-
+/// The squared norm of each whole tensor, given this rank's shards in `slices`.
 std::vector<double> whole_square_sums(const parallel::Grid& grid,
                                       const std::vector<model::Parameter*>& parameters,
                                       const std::vector<Tensor>& slices) {
@@ -33,6 +27,27 @@ std::vector<double> whole_square_sums(const parallel::Grid& grid,
     for (std::size_t place = i; place < by_rank.size(); place += count) sums[i] += by_rank[place];
   }
   return sums;
+}
+
+}  // namespace
+
+parallel::ShardedTensor zero_state(const Device& device, const std::string& kind,
+                                   const parallel::ShardedTensor& like) {
+  parallel::ShardedTensor state = like;
+  state.name = kind + "/" + like.name;
+  if (like.local) state.local = device.reserve(like.rows.count, like.columns.count);
+  return state;
+}
+
+SquaredNorms squared_norms(const parallel::Grid& grid,
+                           const std::vector<model::Parameter*>& parameters) {
+  std::vector<Tensor> weights, directions;
+  for (const model::Parameter* parameter : parameters) {
+    weights.push_back(parameter->own.weight.local);
+    directions.push_back(parameter->own.gradient);
+  }
+  return {.of_weights = whole_square_sums(grid, parameters, weights),
+          .of_directions = whole_square_sums(grid, parameters, directions)};
 }
 
 }  // namespace proa::train

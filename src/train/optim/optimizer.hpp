@@ -42,10 +42,15 @@ std::unique_ptr<Optimizer> make_optimizer(const deck::OptimizerConfig& config,
 parallel::ShardedTensor zero_state(const Device& device, const std::string& kind,
                                    const parallel::ShardedTensor& like);
 
-/// Collective. Returns the squared norm of each whole tensor, given this rank's shards in `slices`.
-/// Every copy of a parameter gets the same bits.
-std::vector<double> whole_square_sums(const parallel::Grid& grid,
-                                      const std::vector<model::Parameter*>& parameters,
-                                      const std::vector<Tensor>& slices);
+/// For each parameter, the squared norms of its whole weight and of its whole direction of update.
+struct SquaredNorms {
+  std::vector<double> of_weights;
+  std::vector<double> of_directions;
+};
+
+/// Collective. The directions must have been written over the gradients. Every copy of a parameter
+/// gets the same bits.
+SquaredNorms squared_norms(const parallel::Grid& grid,
+                           const std::vector<model::Parameter*>& parameters);
 
 }  // namespace proa::train
