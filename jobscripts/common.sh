@@ -10,19 +10,24 @@ source "$(dirname "${BASH_SOURCE[0]}")/site.sh"
 
 export OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-1}
 
+# A user's own defaults for these commands would filter their answers.
+unset "${!SQUEUE_@}" "${!SINFO_@}"
+export SLURM_TIME_FORMAT=%s
+
 # Sets `binding` to mpirun's options for pinning ranks to CPUs.
 choose_binding() {
-  local node_cpus
-  node_cpus=$(sinfo --noheader --nodes "${SLURMD_NODENAME:-localhost}" --format=%c 2>/dev/null | head -n 1)
-  # Without cgroups, mpirun does not know which CPUs are this job's, and every job on a node would
-  # take the first ones. So ranks are pinned only if the job has whole nodes, written as in 64(x2).
-  if [[ -z $node_cpus || ! ${SLURM_JOB_CPUS_PER_NODE:-} =~ ^$node_cpus(\(x[0-9]+\))?$ ]]; then
+  local node_cpus used_cpus=$((${SLURM_NTASKS:-1} * OMP_NUM_THREADS / ${SLURM_JOB_NUM_NODES:-1}))
+  node_cpus=$(sinfo --all --noheader --nodes "${SLURMD_NODENAME:-localhost}" --format=%c 2>/dev/null | head -n 1)
+  # Pinned ranks take a node's first CPUs. Without cgroups so would every other job on the node, and
+  # a job with few threads would be packed onto one socket. So only ranks that fill whole nodes are
+  # pinned. Slurm writes such a job's CPUs as in 64(x2).
+  if [[ $node_cpus != "$used_cpus" || ! ${SLURM_JOB_CPUS_PER_NODE:-} =~ ^$node_cpus(\(x[0-9]+\))?$ ]]; then
     binding=(--bind-to none)
     return
   fi
   binding=(--map-by "slot:PE=$OMP_NUM_THREADS")
   # Open MPI counts cores. Slurm counts hardware threads, unless the site has set it up otherwise.
-  [ "$node_cpus" -ne "$(nproc --all)" ] || binding+=(--use-hwthread-cpus)
+  [ "$node_cpus" -ne "$(getconf _NPROCESSORS_ONLN)" ] || binding+=(--use-hwthread-cpus)
 }
 
 case $PROA_LAUNCHER in
@@ -40,7 +45,7 @@ quoted() { printf '"%s"' "${1//\"/\\\"}"; }
 export_end_time() {
   local end
   [ -z "${SLURM_JOB_END_TIME:-}" ] || return 0
-  end=$(SLURM_TIME_FORMAT=%s squeue --noheader --jobs "$this_job" --format=%e 2>/dev/null)
+  end=$(squeue --noheader --jobs "$this_job" --format=%e 2>/dev/null)
   [[ ! $end =~ ^[0-9]+$ ]] || export SLURM_JOB_END_TIME=$end
 }
 
@@ -54,6 +59,13 @@ requeue() {
 # Slurm sets this time when a job's grace period begins.
 is_preempted() { [[ $(squeue --noheader --jobs "$this_job" --Format=PreemptTime 2>/dev/null) =~ ^[0-9] ]]; }
 
+# Slurm announces a grace period with SIGTERM to the job's steps, and mpirun's ranks on this node are
+# in none. So an idle step stands in for them, and its end is passed on as the usual warning.
+pass_on_preemption() {
+  srun --overlap --quiet --nodes=1 --ntasks=1 --nodelist="$SLURMD_NODENAME" sleep infinity &>/dev/null
+  ! is_preempted || kill -USR1 $$
+}
+
 # Usage: train PROGRAM DECK [key=value ...]. Exits with the program's status.
 train() {
   local child status pause
@@ -63,12 +75,13 @@ train() {
   export_end_time
   PROA_STATUS_FILE=$(mktemp) && export PROA_STATUS_FILE
 
-  # Slurm sends SIGTERM to the ranks itself. This shell only has to outlast them.
+  # At the time limit Slurm sends SIGTERM to the ranks itself. This shell only has to outlast them.
   trap : TERM
-  trap '[ -z "${child:-}" ] || kill -USR1 "$child"' USR1
+  trap '[ -z "${child:-}" ] || kill -USR1 "$child" 2>/dev/null' USR1
   # In the background, since a shell runs no trap while it waits on a foreground command.
   "${launcher[@]}" "$1" train "${@:2}" &
   child=$!
+  if [ "$PROA_LAUNCHER" = mpirun ] && [ -n "${SLURMD_NODENAME:-}" ]; then pass_on_preemption & fi
   # A trap cuts `wait` short, so wait until the launcher has really gone, and once more for its status.
   while kill -0 "$child" 2>/dev/null; do wait "$child"; done
   wait "$child"

@@ -22,7 +22,8 @@ def submit(tmp_path):
     busy_once = f"mkdir {tmp_path}/asked 2>/dev/null && exit 1"
     tools = {
         "scontrol": f'{busy_once}; echo "$@" > {tmp_path}/requeued',
-        "squeue": 'case $* in *Preempt*) echo "$PREEMPTED" ;; *) echo "${STATE:-RUNNING}" ;; esac',
+        "squeue": '[ -z "$SQUEUE_STATES" ] || exit 0; '
+        'case $* in *Preempt*) echo "$PREEMPTED" ;; *) echo "${STATE:-RUNNING}" ;; esac',
         "sinfo": 'echo "${NODE_CPUS:-}"',
     }
     for name, text in tools.items():
@@ -59,7 +60,7 @@ def test_no_other_status_requeues(translation, submit, tmp_path, setting, status
 
 def test_a_cancelled_job_stays_cancelled(translation, submit, tmp_path):
     arguments = [translation, ENDLESS, "exp_manager.explicit_log_dir=."]
-    with submit("cpu-nodes.sbatch", *arguments, STATE="COMPLETING") as job:
+    with submit("cpu-nodes.sbatch", *arguments, STATE="COMPLETING", SQUEUE_STATES="R") as job:
         job.wait_until(lambda: steps_logged(tmp_path))
         for process_id in (job.process.pid, job.rank(0)):
             os.kill(process_id, signal.SIGTERM)
@@ -87,7 +88,7 @@ def test_the_run_decides_and_not_its_launcher(
 
 @pytest.mark.parametrize("whole_node", [True, False])
 def test_slurms_cpus_may_be_hardware_threads(translation, submit, tmp_path, whole_node):
-    write_script(tmp_path / "nproc", "echo 2")
+    write_script(tmp_path / "getconf", "echo 2")
     node = {"HWLOC_SYNTHETIC": "package:1 core:1 pu:2", "HWLOC_THISSYSTEM": "1"}
     node |= {"SLURM_CPUS_PER_TASK": "2", "SLURM_JOB_CPUS_PER_NODE": "2"}
     # With oversubscription allowed, mpirun would forgive asking for too many cores.
@@ -103,11 +104,16 @@ def test_slurms_cpus_may_be_hardware_threads(translation, submit, tmp_path, whol
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two CPUs to choose from")
 @pytest.mark.parametrize(
-    ("job_cpus", "is_pinned"), [("1", False), ("{}(x2)", True), ("{},1", False)]
+    ("job_cpus", "nodes", "is_pinned"),
+    [("1", 1, False), ("{}", 1, True), ("{},1", 1, False), ("{}(x2)", 2, False)],
+    ids=["shared", "filled", "one-shared", "half-used"],
 )
-def test_ranks_are_pinned_only_on_whole_nodes(submit, tmp_path, job_cpus, is_pinned):
+def test_ranks_are_pinned_only_if_they_fill_whole_nodes(
+    submit, tmp_path, job_cpus, nodes, is_pinned
+):
     cpus = str(os.cpu_count())
     variables = {"NODE_CPUS": cpus, "SLURM_JOB_CPUS_PER_NODE": job_cpus.format(cpus)}
+    variables |= {"SLURM_NTASKS": cpus, "SLURM_JOB_NUM_NODES": str(nodes)}
     variables["PRTE_MCA_rmaps_default_mapping_policy"] = "slot"  # oversubscription unpins
     program = write_script(tmp_path / "count", 'echo "usable: $(OMP_NUM_THREADS= nproc)"')
     with submit("cpu-nodes.sbatch", PROA=program, **variables) as job:

@@ -36,7 +36,10 @@ SchedulerParameters=sched_interval=1,batch_sched_delay=0
 MailProg=/bin/true
 ReturnToService=2
 NodeName={host} NodeAddr=127.0.0.1 Sockets=1 CoresPerSocket=1 ThreadsPerCore=2
-PartitionName=all Nodes={host} Default=YES
+PreemptType=preempt/partition_prio
+PreemptMode=REQUEUE
+PartitionName=all Nodes={host} Default=YES PriorityTier=1 GraceTime=120
+PartitionName=urgent Nodes={host} PriorityTier=2
 """
 
 # Open MPI sees the same node as Slurm: one core with two hardware threads.
@@ -78,7 +81,10 @@ def slurm():
         daemons.enter_context(Job([*munge, *files])).wait_until((folder / "munge.socket").exists)
         controller = daemons.enter_context(Job(["/usr/sbin/slurmctld", "-D"], **variables))
         node = daemons.enter_context(Job(["/usr/sbin/slurmd", "-D", "-N", host], **variables))
-        node.wait_until(lambda: run("sinfo", "--noheader", "--format=%T").strip() == "idle", 0.5)
+        node.wait_until(
+            lambda: run("sinfo", "--noheader", "--partition=all", "--format=%T").strip() == "idle",
+            0.5,
+        )
         yield run
         run("scontrol", "shutdown")
         for daemon in (node, controller):
@@ -124,6 +130,19 @@ def test_a_job_that_is_requeued_twice_equals_an_unbroken_run(
     assert job.log.read_text().count("2 = tensor 1 x pipeline 1 x data 2") == 3
     train(pretraining, tmp_path / "unbroken", *steps, grid=(1, 1, 2))
     assert_same_run(job.run, tmp_path / "unbroken")
+
+
+@pytest.mark.parametrize("launcher", ["mpirun", "srun"])
+def test_a_preempted_job_saves_in_its_grace_time(slurm, pretraining, tmp_path, launcher):
+    steps = ["trainer.max_steps=10000000", "trainer.val_check_interval=1000000"]
+    job = BatchJob(slurm, pretraining, tmp_path / "run", steps, PROA_LAUNCHER=launcher)
+    job.wait_until(lambda: steps_logged(job.run) > 50)
+    slurm("sbatch", "--partition=urgent", "--ntasks=2", "--output=/dev/null", "--wrap=true")
+    job.wait_until(lambda: job.field("Restarts") == "1")
+    assert "Stopped by a signal" in job.log.read_text()
+    job.wait_until(lambda: "Continuing from" in job.log.read_text())
+    slurm("scancel", job.number)
+    job.wait_until(lambda: job.field("JobState") == "CANCELLED")
 
 
 def test_one_rank_takes_both_threads_of_a_core(slurm, pretraining, tmp_path):
