@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace proa {
 
@@ -29,6 +30,14 @@ class MappedFile {
     Value value{};
     copy_out(offset, sizeof value, &value);
     return value;
+  }
+
+  /// The same for `count` consecutive values.
+  template <class Value>
+  std::vector<Value> values_at(std::int64_t offset, std::int64_t count) const {
+    std::vector<Value> values(count);
+    if (count > 0) copy_out(offset, count * sizeof(Value), values.data());
+    return values;
   }
 
  private:

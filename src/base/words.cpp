@@ -30,6 +30,15 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return text;
 }
 
+std::string join_first(std::vector<std::string> parts, std::int64_t shown,
+                       std::string_view separator) {
+  if (const std::int64_t more = std::ssize(parts) - shown; more > 0) {
+    parts.resize(shown);
+    parts.push_back(fmt::format("and {} more", more));
+  }
+  return join(parts, separator);
+}
+
 std::string replaced(std::string text, std::string_view from, std::string_view to) {
   for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
     text.replace(at, from.size(), to);

@@ -11,6 +11,9 @@ namespace proa {
 
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
+/// Like `join`, but after `shown` parts it says only how many more there are.
+std::string join_first(std::vector<std::string> parts, std::int64_t shown,
+                       std::string_view separator = ", ");
 std::string replaced(std::string text, std::string_view from, std::string_view to);
 std::string_view trimmed(std::string_view text);
 /// Changes ASCII letters only.

@@ -56,8 +56,9 @@ bool has_stopped_improving(const EarlyStopping& rule, const MetricHistory& histo
   Index waited = 0;
   for (const Validation& next :
        validations_in(rule.monitor, history, periods, present_data_hash(periods))) {
-    const bool gains = next.badness + rule.least_gain < best.badness ||
-                       (next.badness == best.badness && next.loss + rule.least_gain < best.loss);
+    const bool scores_better = next.badness + rule.least_gain < best.badness;
+    const bool breaks_tie = next.badness == best.badness && next.loss + rule.least_gain < best.loss;
+    const bool gains = next.is_finite() && (scores_better || breaks_tie);
     if (gains) best = next;
     waited = gains ? 0 : waited + 1;
   }

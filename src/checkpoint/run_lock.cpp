@@ -40,8 +40,8 @@ bool is_alive_here(const std::string& holder) {
 
 RunLock::RunLock(const std::string& folder) : folder_(folder), path_(folder + "/.lock") {
   try {
-    require_abandoned(take());
-    if (ftruncate(descriptor_, 0) != 0 || !beat())
+    refuse_if_holder_is_alive(open_and_lock());
+    if (ftruncate(descriptor_, 0) != 0 || !write_heartbeat())
       throw Failure("cannot write {}: {}", path_, std::strerror(errno));
   } catch (...) {
     if (descriptor_ >= 0) close(descriptor_);
@@ -49,7 +49,7 @@ RunLock::RunLock(const std::string& folder) : folder_(folder), path_(folder + "/
   }
   ticker_.emplace(beat_seconds, [this] {
     end_job_if_taken();
-    beat();
+    write_heartbeat();
   });
 }
 
@@ -59,7 +59,7 @@ RunLock::~RunLock() {
   close(descriptor_);
 }
 
-bool RunLock::take() {
+bool RunLock::open_and_lock() {
   while (true) {
     descriptor_ = open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (descriptor_ < 0) throw InputError("cannot write {}: {}", path_, std::strerror(errno));
@@ -82,7 +82,7 @@ void RunLock::break_stale_lock() const {
   if (names_open_file(path_, descriptor_) && unlink(path_.c_str()) != 0) refuse();
 }
 
-void RunLock::require_abandoned(bool locked) const {
+void RunLock::refuse_if_holder_is_alive(bool locked) const {
   const std::string left = read_if_present(path_);
   if (left.empty() || (locked && left.starts_with(on_this_host()))) return;
   require_no_heartbeat(watch_seconds);
@@ -115,7 +115,7 @@ void RunLock::end_job_if_taken() const {
   _exit(exit_status::failure);
 }
 
-bool RunLock::beat() {
+bool RunLock::write_heartbeat() {
   const std::string text = fmt::format("{}{}\n", holder_line(), ++beats_);
   return pwrite(descriptor_, text.data(), text.size(), 0) == std::ssize(text) &&
          fdatasync(descriptor_) == 0;

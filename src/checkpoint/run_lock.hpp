@@ -20,14 +20,14 @@ class RunLock {
   ~RunLock();
 
  private:
-  /// False if the file system has no locks.
-  bool take();
+  /// Returns whether it got the system's lock. Some file systems have none.
+  bool open_and_lock();
   void break_stale_lock() const;
-  void require_abandoned(bool locked) const;
+  void refuse_if_holder_is_alive(bool locked) const;
   void require_no_heartbeat(double seconds) const;
   [[noreturn]] void refuse() const;
   void end_job_if_taken() const;
-  bool beat();
+  bool write_heartbeat();
 
   std::string folder_, path_;
   int descriptor_ = -1;

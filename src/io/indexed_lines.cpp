@@ -34,27 +34,28 @@ IndexedLines::IndexedLines(const std::string& path)
     : count_{path}, watched_(std::make_shared<WatchedFile>(path)) {
   constexpr std::size_t bytes_a_write = 1 << 20;
   LineReader reader(path);
-  bool copies = false;
+  // We cannot seek in a pipe, or in compressed or re-encoded text, so those are copied to a file.
+  bool uses_copy = false;
   std::string unwritten;
   std::int64_t copy_end = 0;
   std::uint64_t checksum = 0;
   for (std::string line; reader.next(line);) {
     require_utf8(line, path, reader.line_number());
     if (count_.all == 0) {
-      copies = !reader.stored_offset() || !std::filesystem::is_regular_file(path);
-      file_ = copies ? shared_scratch_file() : keep_open_if_possible(path);
-      if (copies) copy_end = file_->size();
+      uses_copy = !reader.stored_offset() || !std::filesystem::is_regular_file(path);
+      file_ = uses_copy ? shared_scratch_file() : keep_open_if_possible(path);
+      if (uses_copy) copy_end = file_->size();
     }
     if (count_.all++ % group_lines == 0)
-      starts_.push_back(copies ? copy_end : *reader.stored_offset());
+      starts_.push_back(uses_copy ? copy_end : *reader.stored_offset());
     if (!trimmed(line).empty()) count_.to_last_text = count_.all;
     checksum = extend_checksum(checksum, line += '\n');
-    if (!copies) continue;
+    if (!uses_copy) continue;
     copy_end += std::ssize(line);
     if (unwritten.append(line).size() >= bytes_a_write) file_->append(std::exchange(unwritten, {}));
   }
-  if (copies) file_->append(unwritten);
-  starts_.push_back(copies ? copy_end : reader.bytes_read());
+  if (uses_copy) file_->append(unwritten);
+  starts_.push_back(uses_copy ? copy_end : reader.bytes_read());
   watched_->set_text_checksum(checksum);
 }
 

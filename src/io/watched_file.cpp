@@ -15,15 +15,15 @@ std::uint64_t extend_checksum(std::uint64_t checksum, std::string_view bytes) {
   return crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
-WatchedFile::WatchedFile(std::string path, std::int64_t budget)
+WatchedFile::WatchedFile(std::string path, std::int64_t full_checksum_bytes)
     : path_(std::move(path)),
-      opened_(read_stamp()),
-      is_small_(opened_.size <= budget),
-      accepted_(opened_) {
+      opened_(read_metadata()),
+      is_small_(opened_.size <= full_checksum_bytes),
+      last_verified_(opened_) {
   if (opened_.size >= 0) byte_checksum_ = read_checksum();
 }
 
-WatchedFile::Stamp WatchedFile::read_stamp() const {
+WatchedFile::Metadata WatchedFile::read_metadata() const {
   struct stat status {};
   if (stat(path_.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
   return {.size = status.st_size,
@@ -46,9 +46,9 @@ std::uint64_t WatchedFile::read_checksum() const {
 
 void WatchedFile::require_unchanged() const {
   if (opened_.size < 0) return;
-  const Stamp now = read_stamp();
+  const Metadata now = read_metadata();
   const std::scoped_lock lock(mutex_);
-  if (now == accepted_) return;
+  if (now == last_verified_) return;
   if (now.size < 0)
     throw InputError("{} has been removed or cannot be reached; restore it, and launch again",
                      path_);
@@ -57,7 +57,7 @@ void WatchedFile::require_unchanged() const {
         "{} has changed since it was opened; restore it, or launch again to go on with its new "
         "contents",
         path_);
-  accepted_ = now;
+  last_verified_ = now;
 }
 
 }  // namespace proa::io

@@ -13,10 +13,12 @@ namespace proa::io {
 /// no descriptor, and a pipe never counts as changed.
 class WatchedFile {
  public:
-  static constexpr std::int64_t usual_budget = std::int64_t{16} << 20;
+  static constexpr std::int64_t usual_full_checksum_bytes = std::int64_t{16} << 20;
 
-  /// A file of at most `budget` bytes is checksummed in full, and a larger one by a few blocks.
-  explicit WatchedFile(std::string path, std::int64_t budget = usual_budget);
+  /// A file of at most `full_checksum_bytes` bytes is checksummed in full, and a larger one by a
+  /// few blocks.
+  explicit WatchedFile(std::string path,
+                       std::int64_t full_checksum_bytes = usual_full_checksum_bytes);
 
   /// Throws an InputError if the file was written, replaced or removed. That costs one `stat`. A
   /// file that was only touched passes, if it is small enough to be compared in full.
@@ -33,26 +35,26 @@ class WatchedFile {
   std::int64_t modified() const { return opened_.modified; }
 
  private:
-  struct Stamp {
+  struct Metadata {
     std::int64_t size = -1;
     std::int64_t modified = 0;
     std::uint64_t inode = 0;
 
-    bool operator==(const Stamp& other) const = default;
+    bool operator==(const Metadata& other) const = default;
   };
 
   /// The size is negative unless the path names a regular file.
-  Stamp read_stamp() const;
+  Metadata read_metadata() const;
   std::uint64_t read_checksum() const;
 
   std::string path_;
-  Stamp opened_;
+  Metadata opened_;
   bool is_small_;
   std::uint64_t byte_checksum_ = 0;
   std::optional<std::uint64_t> text_checksum_;
   mutable std::mutex mutex_;
-  /// The last stamp under which the contents were known to be the same.
-  mutable Stamp accepted_;
+  /// The last metadata under which the contents were known to be the same.
+  mutable Metadata last_verified_;
 };
 
 using WatchedFiles = std::vector<std::shared_ptr<const WatchedFile>>;

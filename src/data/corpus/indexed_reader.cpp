@@ -62,17 +62,14 @@ class IndexedFile : public TokenSource {
 
   Tokens tokens(Range range, Index vocabulary) const override {
     if (range.count < 0 || range.count > data_.size()) damaged("its documents are out of order");
-    Tokens result(range.count);
-    for (Index i = 0; i < range.count; ++i) {
-      const Index id = token_at(range.first + i);
-      if (id < 0 || id >= vocabulary)
-        throw InputError(
-            "{}.bin: token {} has id {}, but the tokenizer has {} ids; use the tokenizer "
-            "that the corpus was prepared with",
-            prefix_, range.first + i, id, vocabulary);
-      result[i] = static_cast<Token>(id);
+    switch (type_code_) {
+      case u16: return tokens_stored_as<std::uint16_t>(range, vocabulary);
+      case i32: return tokens_stored_as<std::int32_t>(range, vocabulary);
+      case i16: return tokens_stored_as<std::int16_t>(range, vocabulary);
+      case u8: return tokens_stored_as<std::uint8_t>(range, vocabulary);
+      case i8: return tokens_stored_as<std::int8_t>(range, vocabulary);
+      default: return tokens_stored_as<std::int64_t>(range, vocabulary);
     }
-    return result;
   }
 
  private:
@@ -138,16 +135,16 @@ class IndexedFile : public TokenSource {
     return offset;
   }
 
-  Index token_at(Index place) const {
-    const Index offset = place * token_bytes_;
-    switch (type_code_) {
-      case u16: return data_.at<std::uint16_t>(offset);
-      case i32: return data_.at<std::int32_t>(offset);
-      case i16: return data_.at<std::int16_t>(offset);
-      case u8: return data_.at<std::uint8_t>(offset);
-      case i8: return Index{data_.at<std::int8_t>(offset)};
-      default: return data_.at<std::int64_t>(offset);
-    }
+  template <class Stored>
+  Tokens tokens_stored_as(Range range, Index vocabulary) const {
+    const auto ids = data_.values_at<Stored>(range.first * token_bytes_, range.count);
+    for (Index i = 0; i < range.count; ++i)
+      if (const Index id{ids[i]}; id < 0 || id >= vocabulary)
+        throw InputError(
+            "{}.bin: token {} has id {}, but the tokenizer has {} ids; use the tokenizer "
+            "that the corpus was prepared with",
+            prefix_, range.first + i, id, vocabulary);
+    return {ids.begin(), ids.end()};
   }
 
   std::string prefix_;

@@ -75,7 +75,7 @@ class TarredPairs : public Corpus {
     // A set may have thousands of tars, so they share the bytes that may be read for checksums.
     for (const std::string& path : list.paths)
       tars_.push_back(std::make_shared<io::WatchedFile>(
-          path, io::WatchedFile::usual_budget / std::ssize(list.paths)));
+          path, io::WatchedFile::usual_full_checksum_bytes / std::ssize(list.paths)));
     for (std::size_t tar = 0; tar < tars_.size(); ++tar)
       for (const io::ArchiveMember& member : io::list_tar(tars_[tar]->path()))
         if (is_batch(member.name)) batches_.push_back({tar, member.bytes});

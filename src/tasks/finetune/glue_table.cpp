@@ -90,15 +90,6 @@ class Columns {
   bool label_is_last_ = false;
 };
 
-std::string first_few(Fields items) {
-  constexpr std::size_t shown = 5;
-  if (items.size() > shown) {
-    items.resize(shown);
-    items.emplace_back("and more");
-  }
-  return join(items, "; ");
-}
-
 }  // namespace
 
 std::vector<Example> read_glue_table(const std::string& path, const deck::GlueTask& task,
@@ -124,11 +115,11 @@ std::vector<Example> read_glue_table(const std::string& path, const deck::GlueTa
   }
   if (!faults.empty())
     throw InputError("{} has {}: {}", path, counted(std::ssize(faults), "bad row"),
-                     first_few(faults));
+                     join_first(faults, 5, "; "));
   if (examples.empty()) throw InputError("{} has no examples", path);
   if (!skipped.empty())
     note("Warning: {} of {} skipped: {}", counted(std::ssize(skipped), "short row"), path,
-         first_few(skipped));
+         join_first(skipped, 5, "; "));
   return examples;
 }
 

@@ -24,15 +24,6 @@ const checkpoint::FileRecord* find_earlier(const std::vector<checkpoint::FileRec
   return found == before.end() ? nullptr : &*found;
 }
 
-std::string list_some(std::vector<std::string> paths) {
-  constexpr Index shown = 10;
-  if (const Index more = std::ssize(paths) - shown; more > 0) {
-    paths.resize(shown);
-    paths.push_back(fmt::format("and {} more", more));
-  }
-  return join(paths);
-}
-
 /// Version 0.1.0 stored no hash, so we make it from the data that the checkpoint's own deck names.
 /// Returns 0 if that can no longer be read.
 std::uint64_t hash_of_stored_deck(const RunInputs& inputs, const parallel::Communicator& world) {
@@ -73,16 +64,17 @@ void note_changed_files(const std::vector<checkpoint::FileRecord>& before,
       rewritten.push_back(file.path);
   }
   if (!changed.empty())
-    note("Warning: the training data has changed since the last launch, in {}", list_some(changed));
+    note("Warning: the training data has changed since the last launch, in {}",
+         join_first(changed, 10));
   if (!rewritten.empty())
     note(
         "Warning: the training data may have changed since the last launch. These files were "
         "written or touched, and are too large to compare in full: {}",
-        list_some(rewritten));
+        join_first(rewritten, 10));
 }
 
-checkpoint::ValidationPeriods continue_validation_periods(const RunInputs& inputs,
-                                                          const parallel::Communicator& world) {
+checkpoint::ValidationPeriods update_validation_periods(const RunInputs& inputs,
+                                                        const parallel::Communicator& world) {
   const std::uint64_t hash = tasks::hash_held_out(*inputs.task, inputs.data.validation, world);
   checkpoint::ValidationPeriods periods;
   Index first_unscored = 0;

@@ -11,8 +11,9 @@ std::vector<checkpoint::FileRecord> record_files(const data::SampleStream& train
 void note_changed_files(const std::vector<checkpoint::FileRecord>& before,
                         const std::vector<checkpoint::FileRecord>& now);
 
-/// Collective. Returns the checkpoint's periods, with a new one if the validation data has changed.
-checkpoint::ValidationPeriods continue_validation_periods(const RunInputs& inputs,
-                                                          const parallel::Communicator& world);
+/// Collective. Returns which validation data was used at which steps, with a new entry if this
+/// launch's data differs. Checkpoints are ranked only against those scored on the same data.
+checkpoint::ValidationPeriods update_validation_periods(const RunInputs& inputs,
+                                                        const parallel::Communicator& world);
 
 }  // namespace proa::train

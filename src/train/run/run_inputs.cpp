@@ -140,7 +140,7 @@ RunInputs gather_inputs(RunDeck deck, const checkpoint::RunDirectory& directory,
                    .data = *std::move(data),
                    .embedding_rows = rows};
   count_steps(inputs);
-  inputs.validation_periods = continue_validation_periods(inputs, world);
+  inputs.validation_periods = update_validation_periods(inputs, world);
   return inputs;
 }
 
