@@ -151,6 +151,8 @@ bench: all $(OWN_PEER)
 	@"$(PEER)" benchmarks/scaling.py $(WORKLOADS)
 	@"$(PEER)" benchmarks/decoding.py
 	@"$(PEER)" benchmarks/layouts.py
+	@cmake/install-packages.sh hosts
+	@"$(PEER)" benchmarks/overlap.py
 	@"$(PEER)" benchmarks/plan_accuracy.py
 	@$(if $(GLUE),"$(PEER)" benchmarks/fine_tuning.py,echo "Fine-tuning is skipped, since GLUE is not set.")
 

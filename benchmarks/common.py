@@ -15,12 +15,23 @@ PROGRAM = Path(os.environ.get("PROA", ROOT / "build" / "proa"))
 Json = dict[str, Any]
 
 
+def programs() -> dict[str, Path]:
+    """This build, and the one that BASELINE names, if any, to compare it with."""
+    baseline = os.environ.get("BASELINE")
+    return {"This build": PROGRAM} | ({"Baseline": Path(baseline)} if baseline else {})
+
+
+def mpirun(ranks: int) -> list[str]:
+    """Each rank has one core."""
+    return ["mpirun", "-np", str(ranks), "--bind-to", "hwthread", "--use-hwthread-cpus"]
+
+
 def proa(*arguments: object, ranks: int = 0, **variables: str) -> str:
-    """With `ranks`, each has one core."""
-    launcher = (
-        ["mpirun", "-np", ranks, "--bind-to", "hwthread", "--use-hwthread-cpus"] if ranks else []
-    )
-    command = [str(word) for word in (*launcher, PROGRAM, *arguments)]
+    return output_of([*(mpirun(ranks) if ranks else []), PROGRAM, *arguments], **variables)
+
+
+def output_of(words: Sequence[object], **variables: str) -> str:
+    command = [str(word) for word in words]
     result = subprocess.run(command, capture_output=True, text=True, env=os.environ | variables)
     if result.returncode != 0:
         sys.exit(result.stderr)

@@ -1,6 +1,7 @@
 file(GLOB kokkos_sources CONFIGURE_DEPENDS portable/*.cpp)
 file(GLOB front_sources CONFIGURE_DEPENDS runtime/*.cpp ops/*.cpp)
-proa_library(kernels SOURCES ${front_sources} ${kokkos_sources} cpu/vector_level.cpp)
+proa_library(kernels SOURCES ${front_sources} ${kokkos_sources} cpu/host_sum.cpp
+                             cpu/vector_level.cpp)
 target_link_libraries(proa_kernels PRIVATE Kokkos::kokkos)
 
 # As far as Kokkos 3.4 goes; Kokkos 5 raises it by itself.

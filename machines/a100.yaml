@@ -3,6 +3,8 @@
 name: A100 SXM 80 GB
 memory_gib: 79.2
 reserved_gib: 3  # CUDA, cuBLAS and NCCL
+peak_tflops_fp32: 19.5
+peak_tflops_bf16: 312
 matrix_tflops_fp32: 17.6  # 90% of 19.5
 matrix_tflops_bf16: 234  # 75% of 312
 attention_tflops_fp32: 0.5  # it has no fast path

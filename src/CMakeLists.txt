@@ -36,6 +36,7 @@ target_link_libraries(proa_data PRIVATE nlohmann_json::nlohmann_json)
 target_compile_options(proa_data PRIVATE -ffp-contract=off)
 
 proa_library(checkpoint USES data model)
+# It makes no MPI calls, but the headers of a parallel HDF5 include mpi.h.
 target_link_libraries(proa_checkpoint PRIVATE HDF5::HDF5 MPI::MPI_C nlohmann_json::nlohmann_json)
 
 # The deck fills in those structs.
@@ -54,6 +55,16 @@ file(GLOB families CONFIGURE_DEPENDS convert/hf/families/*.cpp)
 set_source_files_properties(${families} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 proa_library(plan USES deck pipeline)
+# The descriptions in machines/ are compiled in, so that --machine takes their names anywhere.
+file(GLOB machines CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/machines/*.yaml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${machines})
+foreach(machine ${machines})
+  cmake_path(GET machine STEM name)
+  file(READ ${machine} text)
+  string(APPEND built_in_machines "{\"${name}\", R\"yaml(${text})yaml\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/built_in_machines.inc CONTENT "@built_in_machines@" @ONLY)
+target_include_directories(proa_plan PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 proa_library(tasks USES generate pipeline)
 target_link_libraries(proa_tasks PRIVATE nlohmann_json::nlohmann_json)

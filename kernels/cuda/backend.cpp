@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstring>
+#include <deque>
 #include <thread>
 
 #include "kernels/cuda/gpu.hpp"
@@ -27,13 +28,13 @@ struct Staging {
 
 Staging staging;
 void (*fault_check)() = nullptr;
-cudaStream_t transfers = nullptr;
+std::array<cudaStream_t, cuda::transfer_streams> transfers{};
 
 using Event = std::shared_ptr<CUevent_st>;
 
-Event mark(cudaStream_t stream) {
+Event mark(cudaStream_t stream, unsigned flags = cudaEventDisableTiming) {
   cudaEvent_t made = nullptr;
-  check(cudaEventCreateWithFlags(&made, cudaEventDisableTiming), "cudaEventCreateWithFlags");
+  check(cudaEventCreateWithFlags(&made, flags), "cudaEventCreateWithFlags");
   Event event(made, cudaEventDestroy);
   check(cudaEventRecord(made, stream), "cudaEventRecord");
   return event;
@@ -43,25 +44,51 @@ void wait_for(const Event& event, cudaStream_t stream) {
   check(cudaStreamWaitEvent(stream, event.get(), 0), "cudaStreamWaitEvent");
 }
 
+/// The host does not see how long the kernels' stream waits for a transfer, so the GPU notes the
+/// time before and after each wait.
+struct TimedWait {
+  Event before, after;
+};
+
+std::deque<TimedWait> unread_waits;
+double seconds_waited = 0;
+
+/// Call it only when the kernels' stream is idle.
+void read_waits() {
+  for (; !unread_waits.empty(); unread_waits.pop_front()) {
+    const auto& [before, after] = unread_waits.front();
+    float milliseconds = 0;
+    check(cudaEventElapsedTime(&milliseconds, before.get(), after.get()), "cudaEventElapsedTime");
+    seconds_waited += milliseconds / 1e3;
+  }
+}
+
 }  // namespace
 
 void cuda::check_while_waiting(void (*throw_on_fault)()) { fault_check = throw_on_fault; }
 
-void* cuda::begin_transfer() {
-  if (!transfers) {
+void* cuda::begin_transfer(int number) {
+  cudaStream_t& stream = transfers.at(number);
+  if (!stream) {
     // Or a transfer would find no free multiprocessor until a kernel had ended.
     int least = 0, greatest = 0;
     check(cudaDeviceGetStreamPriorityRange(&least, &greatest), "cudaDeviceGetStreamPriorityRange");
-    check(cudaStreamCreateWithPriority(&transfers, cudaStreamNonBlocking, greatest),
+    check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, greatest),
           "cudaStreamCreateWithPriority");
   }
-  wait_for(mark(the_stream()), transfers);
-  return transfers;
+  wait_for(mark(the_stream()), stream);
+  return stream;
 }
 
-std::function<void()> cuda::end_transfer() {
-  return [done = mark(transfers)] { wait_for(done, the_stream()); };
+std::function<void()> cuda::end_transfer(int number) {
+  return [done = mark(transfers.at(number))] {
+    const Event before = mark(the_stream(), cudaEventDefault);
+    wait_for(done, the_stream());
+    unread_waits.push_back({before, mark(the_stream(), cudaEventDefault)});
+  };
 }
+
+double cuda::seconds_waiting_for_transfers() { return seconds_waited; }
 
 std::string cuda::gpu_address() {
   int gpu = 0;
@@ -112,6 +139,7 @@ void Device::synchronize() const {
   }
   check(status, "a GPU kernel");
   staging.used = 0;
+  read_waits();
 }
 
 void Device::copy_to_host(const Tensor& from, void* to) const {

@@ -15,8 +15,9 @@ constexpr int warps = 8;
 constexpr int strip_width = warp_size * pack_size;
 
 /// The rows of the table that this rank holds.
-struct TableShard {
-  TableShard(const Tensor& table, Index first_held_id)
+template <class T>
+struct TableShardOf {
+  TableShardOf(const Tensor& table, Index first_held_id)
       : values(table),
         first_id(static_cast<int>(first_held_id)),
         rows(static_cast<int>(table.rows())),
@@ -24,28 +25,33 @@ struct TableShard {
 
   PROA_DEVICE bool holds(int id) const { return id >= first_id && id - first_id < rows; }
 
-  Floats values;
+  Matrix<T> values;
   int first_id, rows, width;
 };
 
+/// A table's gradient is always fp32.
+using TableShard = TableShardOf<float>;
+
+template <class T>
 struct AddEmbeddingRows {
   static constexpr int summed = 0;
 
   struct Loaded {
-    Pack<float> sum, embedding;
+    Pack<float> sum;
+    Pack<T> embedding;
   };
 
   PROA_DEVICE Loaded load(int token, int column) const {
     const int id = ids[token];
     return {load_pack(x, token, column),
-            table.holds(id) ? load_pack(table.values, id - table.first_id, column) : Pack<float>{}};
+            table.holds(id) ? load_pack(table.values, id - table.first_id, column) : Pack<T>{}};
   }
 
   PROA_DEVICE void store(int token, int column, const Loaded& loaded, Values<>* /*sums*/) const {
     store_pack(x, token, column, loaded.sum.values() + loaded.embedding.values());
   }
 
-  TableShard table;
+  TableShardOf<T> table;
   Integers ids;
   Floats x;
 };
@@ -130,8 +136,11 @@ __global__ void __launch_bounds__(warps* warp_size)
 bool add_embedding_rows(const Device& device, const Tensor& table, Index first_id,
                         const Lookup& lookup, const Tensor& x) {
   if (!takes_packs(device, {table, x})) return false;
-  for_each_pack(device, "add_table_rows", x.rows(), x.columns(),
-                AddEmbeddingRows{{table, first_id}, Integers(lookup.ids), Floats(x)});
+  with_storage(table, [&](auto storage) {
+    const AddEmbeddingRows<decltype(storage)> operation{
+        {table, first_id}, Integers(lookup.ids), Floats(x)};
+    for_each_pack(device, "add_table_rows", x.rows(), x.columns(), operation);
+  });
   return true;
 }
 

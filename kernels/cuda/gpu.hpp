@@ -13,9 +13,14 @@ std::string gpu_address();
 /// ends, so this is how the wait does.
 void check_while_waiting(void (*throw_on_fault)());
 
-/// The one stream of all transfers, made to wait for the kernels that are queued so far.
-void* begin_transfer();
-/// Returns a call that makes later kernels wait for the transfers that are queued so far.
-std::function<void()> end_transfer();
+/// Transfers run on streams of their own, beside that of the kernels.
+constexpr int transfer_streams = 3;
+
+/// Returns transfer stream `number`, made to wait for the kernels that are queued so far.
+void* begin_transfer(int number);
+/// Returns a call that makes later kernels wait for what is queued on that stream so far.
+std::function<void()> end_transfer(int number);
+/// The total time for which kernels have waited for transfers, as far as the GPU has got.
+double seconds_waiting_for_transfers();
 
 }  // namespace proa::cuda

@@ -12,7 +12,7 @@ struct Lookup {
 };
 
 /// Embedding lookup: x[t] += table[ids[t] - first_id], for the ids that this shard holds. table:
-/// fp32 [rows, width]. x: fp32 [tokens, width].
+/// [rows, width], of any floating type. x: fp32 [tokens, width].
 void add_embedding_rows(const Device& device, const Tensor& table, Index first_id,
                         const Lookup& lookup, const Tensor& x);
 

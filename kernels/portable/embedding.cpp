@@ -7,12 +7,12 @@ namespace proa {
 
 using namespace portable;
 
-void add_embedding_rows(const Device& device, const Tensor& table, Index first_id,
-                        const Lookup& lookup, const Tensor& x) {
-  const Timed timed("embedding", moves(x, x, x));
-  if constexpr (on_gpu)
-    if (cuda::add_embedding_rows(device, table, first_id, lookup, x)) return;
-  const Floats rows(table), sums(x);
+namespace {
+
+template <class T>
+void add_rows_of(const Tensor& table, Index first_id, const Lookup& lookup, const Tensor& x) {
+  const Matrix<T> rows(table);
+  const Floats sums(x);
   const Integers ids(lookup.ids);
   const Index held = table.rows(), width = table.columns();
   for_each_row(
@@ -21,6 +21,17 @@ void add_embedding_rows(const Device& device, const Tensor& table, Index first_i
         if (row < 0 || row >= held) return;
         token.each(width, [&](int c) { sums(token.index, c) += rows(row, c); });
       });
+}
+
+}  // namespace
+
+void add_embedding_rows(const Device& device, const Tensor& table, Index first_id,
+                        const Lookup& lookup, const Tensor& x) {
+  const Timed timed("embedding", moves(x, x, x));
+  if constexpr (on_gpu)
+    if (cuda::add_embedding_rows(device, table, first_id, lookup, x)) return;
+  with_storage(table,
+               [&](auto storage) { add_rows_of<decltype(storage)>(table, first_id, lookup, x); });
 }
 
 void add_embedding_rows_backward(const Device& device, const Tensor& dx, Index first_id,

@@ -46,8 +46,7 @@ bool names_open_file(const std::string& path, int descriptor) {
          held.st_ino == named.st_ino;
 }
 
-PartialFile::PartialFile(std::string path, Lock lock)
-    : path_(std::move(path)), partial_(partial_name(path_)) {
+PartialFile::PartialFile(std::string path) : path_(std::move(path)), partial_(partial_name(path_)) {
   remove_abandoned();
   descriptor_ = open(partial_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor_ < 0 && errno == EEXIST) refuse();
@@ -56,7 +55,7 @@ PartialFile::PartialFile(std::string path, Lock lock)
       throw Failure("cannot write {}: {}", path_, std::strerror(errno));
     throw InputError("cannot write {}: {}", path_, std::strerror(errno));
   }
-  if (lock == Lock::taken && !try_lock(descriptor_)) {
+  if (!try_lock(descriptor_)) {
     close(descriptor_);
     refuse();
   }

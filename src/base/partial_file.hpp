@@ -17,11 +17,7 @@ bool names_open_file(const std::string& path, int descriptor);
 /// second job replaces the file and the first fails to publish, so the two are never mixed.
 class PartialFile {
  public:
-  /// MPI-IO takes locks of its own on NFS, and would wait for ours. So the files that several ranks
-  /// write rely on the lock of their run directory.
-  enum class Lock { taken, none };
-
-  explicit PartialFile(std::string path, Lock lock = Lock::taken);
+  explicit PartialFile(std::string path);
   PartialFile(const PartialFile&) = delete;
   PartialFile& operator=(const PartialFile&) = delete;
   ~PartialFile();

@@ -18,8 +18,10 @@ std::vector<parallel::ShardedTensor> in_group(const std::string& group,
 /// A slight underestimate of the checkpoint's size on disk.
 Index stored_bytes(const RunRecord& record, const std::vector<parallel::ShardedTensor>& tensors);
 
-/// Collective: each rank writes the shards that it owns, and rank 0 writes the record. Throws,
-/// leaving no file, if a value is not finite or the ranks' copies of a tensor differ.
+/// Writes all of a checkpoint but its tensors.
+void write_record(const RunRecord& record, Hdf5File& file);
+
+/// Collective. A whole `CheckpointSave`, in the foreground.
 void save_checkpoint(const std::string& path, const parallel::Grid& grid, const RunRecord& record,
                      const std::vector<parallel::ShardedTensor>& tensors);
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "checkpoint/hdf5_file.hpp"
@@ -23,8 +24,12 @@ constexpr std::string_view metrics = "metrics/";
 /// The checksums of slabs therefore add up to the dataset's. A word is an element, or a field of a
 /// `Point`.
 std::uint64_t checksum(const DatasetInfo& dataset, const Slab& slab, const void* data);
+/// The checksum of consecutive floats, of which the first has this index in its dataset.
+std::uint64_t checksum(Index first, std::span<const float> values);
 
-/// Splits `slab` into bands of rows, each small enough for a host buffer and for MPI-IO.
+bool all_finite(std::span<const float> values);
+
+/// Splits `slab` into bands of rows, each small enough for a host buffer.
 std::vector<Slab> bands_of(const Slab& slab);
 
 inline Slab whole(const DatasetInfo& dataset) {
@@ -33,11 +38,6 @@ inline Slab whole(const DatasetInfo& dataset) {
 
 inline DatasetInfo dataset_of(const parallel::ShardedTensor& tensor) {
   return {tensor.name, Stored::floats, tensor.shape()};
-}
-
-/// The rows of this rank's shard that lie in `band`.
-inline Tensor local_band(const parallel::ShardedTensor& tensor, const Slab& band) {
-  return tensor.local.row_range(band.rows.first - tensor.rows.first, band.rows.count);
 }
 
 }  // namespace proa::checkpoint::format

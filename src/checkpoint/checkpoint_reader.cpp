@@ -1,5 +1,7 @@
 #include <fmt/ranges.h>
 
+#include <cstring>
+
 #include "base/errors.hpp"
 #include "checkpoint/checkpoint.hpp"
 #include "checkpoint/checkpoint_format.hpp"
@@ -81,11 +83,19 @@ std::uint64_t Checkpoint::read_slice(const Device& device,
                      dataset.shape, tensor.shape());
   std::uint64_t sum = 0;
   std::vector<float> values;
-  for (const Slab& band : format::bands_of({tensor.rows, tensor.columns})) {
+  // Whole rows are read, even for a shard of their columns. One large read is far quicker than one
+  // for each row, and the other tensor ranks of the node want the same bytes.
+  const Range columns = tensor.columns;
+  for (const Slab& band : format::bands_of({tensor.rows, {0, tensor.whole_columns}})) {
     values.resize(band.size());
     file_.read(dataset, band, values.data());
-    device.copy_from_host(values.data(), format::local_band(tensor, band));
-    sum += format::checksum(dataset, band, values.data());
+    for (Index row = 0; columns.count < tensor.whole_columns && row < band.rows.count; ++row)
+      std::memmove(&values[row * columns.count],
+                   &values[row * tensor.whole_columns + columns.first],
+                   columns.count * sizeof(float));
+    device.copy_from_host(values.data(), tensor.local.row_range(band.rows.first - tensor.rows.first,
+                                                                band.rows.count));
+    sum += format::checksum(dataset, {band.rows, columns}, values.data());
   }
   return sum;
 }

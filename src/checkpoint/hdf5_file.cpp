@@ -1,19 +1,20 @@
 #include "checkpoint/hdf5_file.hpp"
 
-#include <fcntl.h>
 #include <hdf5.h>
-#include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
+#include <mutex>
+#include <utility>
 
 #include "base/errors.hpp"
 #include "base/files.hpp"
-#include "checkpoint/disk_space.hpp"
+#include "base/partial_file.hpp"
 #include "kernels/runtime/phase.hpp"
-#include "parallel/mpi_calls.hpp"
 
 namespace proa::checkpoint {
 namespace {
@@ -21,11 +22,20 @@ namespace {
 void prepare_library() {
   // Locks fail on many parallel file systems, and no file is ever read while it is written.
   // HDF5's lock would also collide with that of our own `PartialFile`.
-  setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
+  static std::once_flag is_set;
+  std::call_once(is_set, [] { setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1); });
   // HDF5's exit handler could hang or crash while closing files that a failure left open.
   H5dont_atexit();
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   errno = 0;
+}
+
+htri_t has_hdf5_signature(const std::string& path) {
+#if H5_VERSION_GE(1, 12, 0)
+  return H5Fis_accessible(path.c_str(), H5P_DEFAULT);
+#else
+  return H5Fis_hdf5(path.c_str());
+#endif
 }
 
 std::string library_reason() {
@@ -39,30 +49,6 @@ std::string library_reason() {
 }
 
 }  // namespace
-
-/// A name for a file that every MPI-IO library accepts. ROMIO takes what precedes a colon for the
-/// name of a file system, and Open MPI copies paths into buffers of 256 bytes. Such a path is
-/// replaced with one that leads through an open descriptor of its folder.
-class Hdf5File::MpiPath {
- public:
-  explicit MpiPath(const std::filesystem::path& path) : name_(path) {
-    constexpr std::size_t longest_safe_path = 200;
-    if (name_.size() <= longest_safe_path && name_.find(':') == std::string::npos) return;
-    folder_ = open(path.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder_ >= 0) name_ = fmt::format("/proc/self/fd/{}/{}", folder_, path.filename().string());
-  }
-  MpiPath(const MpiPath&) = delete;
-  MpiPath& operator=(const MpiPath&) = delete;
-  ~MpiPath() {
-    if (folder_ >= 0) ::close(folder_);
-  }
-
-  const char* c_str() const { return name_.c_str(); }
-
- private:
-  std::string name_;
-  int folder_ = -1;
-};
 
 class Hdf5File::Handle {
  public:
@@ -83,67 +69,46 @@ class Hdf5File::Handle {
 
 Hdf5File::Id Hdf5File::checked(Id result, const std::string& what) const {
   const int error = errno;
-  // Open MPI's file layer may report success after a write has failed.
-  const bool write_failed =
-      error == ENOSPC || error == EDQUOT || error == EFBIG || error == EIO || error == ESTALE;
-  if (result >= 0 && !(writers_ && write_failed)) return result;
-  const bool disk_failed = write_failed || error == ETIMEDOUT || error == ENOTCONN ||
-                           error == ESHUTDOWN || error == EACCES || error == EMFILE ||
-                           error == ENFILE || error == ENOMEM;
-  if (!writers_ && !disk_failed)
+  if (result >= 0) return result;
+  constexpr std::array system_faults{ENOSPC,   EDQUOT,    EFBIG,  EIO,    ESTALE, ETIMEDOUT,
+                                     ENOTCONN, ESHUTDOWN, EACCES, EMFILE, ENFILE, ENOMEM};
+  const bool system_failed = std::ranges::count(system_faults, error) > 0;
+  if (!writes_ && !system_failed)
     throw DamagedFile("{} is damaged: cannot read {} ({})", path_, what, library_reason());
-  throw Failure("cannot {} {} in {}: {}", writers_ ? "write" : "read", what, path_,
-                disk_failed ? std::strerror(error) : library_reason());
+  throw Failure("cannot {} {} in {}: {}", writes_ ? "write" : "read", what, path_,
+                system_failed ? std::strerror(error) : library_reason());
 }
 
-Hdf5File::Hdf5File(std::string path) : path_(std::move(path)) {
-  require_readable(path_);
-  prepare_library();
-  if (checked(H5Fis_hdf5(path_.c_str()), "its header") == 0)
-    throw DamagedFile("{} is damaged, or is not an HDF5 file", path_);
-  file_ = checked(H5Fopen(path_.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), "its header");
-}
-
-Hdf5File::Hdf5File(std::string path, const parallel::Communicator& writers, Index least_bytes)
-    : path_(std::move(path)), writers_(writers) {
-  prepare_library();
-  const Handle access(checked(H5Pcreate(H5P_FILE_ACCESS), "the header"));
-  // The 1.10 format checksums its own metadata.
-  checked(H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110), "the header");
-  const bool is_shared = writers.size() > 1;
-  writers.on_first_rank([&] {
-    partial_.emplace(path_, is_shared ? PartialFile::Lock::none : PartialFile::Lock::taken);
-  });
-  const std::string partial = partial_name(path_);
-  if (is_shared) {
-    checked(H5Pset_fapl_mpio(access, parallel::mpi_of(writers), MPI_INFO_NULL), "the header");
-    mpi_path_ = std::make_unique<MpiPath>(partial);
+Hdf5File::Hdf5File(std::string path, Mode mode)
+    : path_(std::move(path)), writes_(mode != Mode::read) {
+  constexpr const char* header = "its header";
+  if (mode == Mode::read) {
+    require_readable(path_);
+    prepare_library();
+    if (checked(has_hdf5_signature(path_), header) == 0)
+      throw DamagedFile("{} is damaged, or is not an HDF5 file", path_);
+    file_ = checked(H5Fopen(path_.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), header);
+    return;
   }
-  errno = 0;
-  const char* name = is_shared ? mpi_path_->c_str() : partial.c_str();
-  file_ = checked(H5Fcreate(name, H5F_ACC_TRUNC, H5P_DEFAULT, access), "the header");
-  writers.on_first_rank([&] { reserve_disk_space(partial, least_bytes); });
-  errno = 0;
+  prepare_library();
+  const Handle access(checked(H5Pcreate(H5P_FILE_ACCESS), header));
+  // The 1.10 format checksums its own metadata.
+  checked(H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110), header);
+  // These keep the metadata together, and the datasets side by side at offsets of whole floats.
+  checked(H5Pset_meta_block_size(access, 64 << 10), header);
+  checked(H5Pset_small_data_block_size(access, 0), header);
+  checked(H5Pset_alignment(access, 1, sizeof(float)), header);
+  file_ =
+      checked(H5Fcreate(partial_name(path_).c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access), header);
 }
 
 Hdf5File::~Hdf5File() {
-  if (file_ < 0) return;
-  // Closing a shared file is collective, and after a failure the other writers may never call it.
-  if (!writers_ || writers_->size() == 1) H5Fclose(file_);
-  // The job may be aborted before rank 0 gets here.
-  if (mpi_path_) std::remove(partial_name(path_).c_str());
+  if (file_ >= 0) H5Fclose(file_);
 }
 
 void Hdf5File::close() {
   errno = 0;
-  checked(H5Fflush(file_, H5F_SCOPE_GLOBAL), "the data");
-  const herr_t closed = H5Fclose(std::exchange(file_, -1));
-  writers_.value().agree([&] { checked(closed, "the end"); });
-}
-
-void Hdf5File::commit() {
-  close();
-  writers_.value().on_first_rank([&] { partial_.value().publish(); });
+  checked(H5Fclose(std::exchange(file_, -1)), "its end");
 }
 
 Hdf5File::Handle Hdf5File::type_of(Stored type) const {
@@ -156,16 +121,18 @@ Hdf5File::Handle Hdf5File::type_of(Stored type) const {
   return record;
 }
 
-void Hdf5File::create(const DatasetInfo& dataset) {
+Index Hdf5File::create(const DatasetInfo& dataset) {
   const auto ok = [&](Id result) { return checked(result, dataset.name); };
   const std::vector<hsize_t> shape(dataset.shape.begin(), dataset.shape.end());
   const Handle space(ok(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), nullptr)));
   const Handle link(ok(H5Pcreate(H5P_LINK_CREATE))), layout(ok(H5Pcreate(H5P_DATASET_CREATE)));
   ok(H5Pset_create_intermediate_group(link, 1));
   ok(H5Pset_fill_time(layout, H5D_FILL_TIME_NEVER));
+  ok(H5Pset_alloc_time(layout, H5D_ALLOC_TIME_EARLY));
   ok(H5Pset_obj_track_times(layout, false));
   const Handle created(ok(H5Dcreate2(file_, dataset.name.c_str(), type_of(dataset.type), space,
                                      link, layout, H5P_DEFAULT)));
+  return dataset.size() > 0 ? ok(static_cast<Id>(H5Dget_offset(created))) : 0;
 }
 
 Hdf5File::Handle Hdf5File::select(const Handle& dataset, const DatasetInfo& info,
@@ -183,7 +150,6 @@ Hdf5File::Handle Hdf5File::select(const Handle& dataset, const DatasetInfo& info
 
 void Hdf5File::write(const DatasetInfo& dataset, const Slab& slab, const void* data) {
   if (slab.size() == 0) return;
-  const Phase phase("writing");
   errno = 0;
   const hsize_t count = slab.size();
   const Handle id(checked(H5Dopen2(file_, dataset.name.c_str(), H5P_DEFAULT), dataset.name));
@@ -254,7 +220,7 @@ void Hdf5File::set_attribute(const std::string& object, const char* name, std::u
   write_attribute(object, name, H5T_STD_U64LE, &value);
 }
 
-// The string has a fixed length, since parallel HDF5 cannot write variable-length data.
+// The format says that strings have a fixed length.
 void Hdf5File::set_attribute(const std::string& object, const char* name,
                              const std::string& value) {
   const Handle type(checked(H5Tcopy(H5T_C_S1), name));

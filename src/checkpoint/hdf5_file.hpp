@@ -1,15 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "base/partial_file.hpp"
 #include "base/share.hpp"
 #include "kernels/runtime/tensor.hpp"
-#include "parallel/communicator.hpp"
 
 namespace proa::checkpoint {
 
@@ -39,32 +35,29 @@ struct Slab {
 };
 
 /// The small part of HDF5 that we use. Unreadable content throws DamagedFile, and a disk error
-/// throws Failure.
+/// throws Failure. HDF5 is not thread-safe, so only one thread at a time may use this class.
 class Hdf5File {
  public:
-  /// Opens a file to read. This is not collective, so a rank that finds damage cannot hang the
-  /// others.
-  explicit Hdf5File(std::string path);
-  /// Creates `path`, under a temporary name until `commit`. Every call but `write` is collective
-  /// over `writers` and needs the same arguments on each. `least_bytes` of disk are reserved at
-  /// once.
-  Hdf5File(std::string path, const parallel::Communicator& writers, Index least_bytes = 0);
+  enum class Mode { read, create };
+
+  /// To create `path`, the caller must hold its `PartialFile`, which is what gets written.
+  explicit Hdf5File(std::string path, Mode mode = Mode::read);
   Hdf5File(const Hdf5File&) = delete;
   Hdf5File& operator=(const Hdf5File&) = delete;
   ~Hdf5File();
 
   const std::string& path() const { return path_; }
 
-  void create(const DatasetInfo& dataset);
+  /// Returns the offset in the file at which the dataset's values lie, row after row. Datasets that
+  /// are created in turn mostly follow each other without a gap.
+  Index create(const DatasetInfo& dataset);
   void write(const DatasetInfo& dataset, const Slab& slab, const void* data);
   /// `object` is a dataset's name, or "/" for the root.
   void set_attribute(const std::string& object, const char* name, std::int64_t value);
   void set_attribute(const std::string& object, const char* name, std::uint64_t value);
   void set_attribute(const std::string& object, const char* name, const std::string& value);
-  /// Finishes writing. Without `commit`, the file is then removed.
+  /// Finishes writing.
   void close();
-  /// Closes the file, and gives it its name.
-  void commit();
 
   /// Every dataset, in order of name.
   std::vector<DatasetInfo> list() const;
@@ -76,7 +69,6 @@ class Hdf5File {
 
  private:
   class Handle;
-  class MpiPath;
   using Id = std::int64_t;
 
   Id checked(Id result, const std::string& what) const;
@@ -87,11 +79,7 @@ class Hdf5File {
   Handle open_attribute(const std::string& object, const char* name) const;
 
   std::string path_;
-  std::optional<parallel::Communicator> writers_;
-  /// Only the first of the writers has this.
-  std::optional<PartialFile> partial_;
-  /// Present if several ranks write.
-  std::unique_ptr<MpiPath> mpi_path_;
+  bool writes_;
   Id file_ = -1;
   Index unflushed_ = 0;
 };

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "base/errors.hpp"
+#include "base/partial_file.hpp"
 #include "checkpoint/hdf5_file.hpp"
 
 namespace proa::checkpoint {
@@ -19,7 +20,7 @@ struct Kind {
 };
 
 /// A line of metrics.jsonl lists its values in this order.
-constexpr std::array<Kind, 12> kinds{{
+constexpr std::array<Kind, 17> kinds{{
     {"loss", "nats/token"},
     {"lr", "1"},
     {"grad_norm", "1"},
@@ -28,6 +29,11 @@ constexpr std::array<Kind, 12> kinds{{
     {"consumed_tokens", "tokens"},
     {"elapsed_s", "s"},
     {"loss_scale", "1"},
+    {"mfu", "1"},
+    {"compute_s", "s/step"},
+    {"communication_s", "s/step"},
+    {"data_wait_s", "s/step"},
+    {"save_s", "s/step"},
     {"val_loss", "nats/token"},
     {"val_bleu", "BLEU"},
     {"samples", "samples"},
@@ -109,7 +115,8 @@ std::string MetricHistory::json_lines() const {
 }
 
 void MetricHistory::write_hdf5(const std::string& path) const {
-  Hdf5File file(path, parallel::Communicator());
+  const PartialFile partial(path);
+  Hdf5File file(path, Hdf5File::Mode::create);
   file.set_attribute("/", "format", std::string("proa-metrics"));
   file.set_attribute("/", "format_version", std::int64_t{1});
   for (const auto& [name, points] : series) {
@@ -118,7 +125,8 @@ void MetricHistory::write_hdf5(const std::string& path) const {
     file.write(dataset, {{0, 1}, {0, dataset.size()}}, points.data());
     file.set_attribute(name, "units", units_of(name));
   }
-  file.commit();
+  file.close();
+  partial.publish();
 }
 
 }  // namespace proa::checkpoint

@@ -33,6 +33,7 @@ struct RunConfig {
   bool resume = true;
   bool may_start_afresh = true;
   bool write_checkpoints = true;
+  bool saves_in_background = true;
   Monitor monitor;
   EarlyStopping early_stopping;
   Index best_kept = 10;

@@ -62,8 +62,8 @@ int run_plan(const Arguments& arguments, const parallel::Communicator& /*world*/
   const Index ranks = arguments.count("ranks", config.layout.tensor * config.layout.pipeline);
   if (!arguments.has("machine") && (arguments.has("search") || arguments.has("trace")))
     throw InputError(
-        "--search and --trace need --machine FILE, such as machines/h100.yaml or what `proa "
-        "machine` writes");
+        "--search and --trace need --machine, such as h100 or a file that `proa machine` "
+        "wrote");
   const model::Model model(config.model, rows_to_plan(arguments, deck),
                            {0, static_cast<int>(config.layout.tensor)});
   const PlanReport report{
@@ -101,11 +101,11 @@ Command plan_command() {
 It allocates no model. Work and memory are those of the deck's longest samples. Given a machine,
 it simulates a step, and --search ranks the layouts that fit.
 
-  proa plan inputs/mt5-3b.yaml --ranks 160 --vocab-size 250112 --machine machines/h100.yaml --search)",
+  proa plan inputs/mt5-3b.yaml --ranks 160 --vocab-size 250112 --machine h100 --search)",
       .options = with_deck_options(
           {{"ranks", "N", "ranks of the job; by default, those of one replica"},
            {"vocab-size", "V", "the embedding's rows, so that no tokenizer is needed"},
-           {"machine", "FILE", "a description of the hardware, as `proa machine` writes it"},
+           {"machine", "NAME", "h100, a100, or a file that `proa machine` wrote"},
            {"search", "", "find the fastest layouts for --ranks, and print their overrides"},
            {"trace", "FILE", "write the simulated step as a timeline for Perfetto"},
            {"json", "", "print JSON"},

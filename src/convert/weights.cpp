@@ -46,7 +46,7 @@ std::vector<std::string> load_weights(const Weights& weights, model::Stage& stag
   std::vector<std::string> unset;
   stage.grid().world.agree([&] {
     for (const model::Parameter* parameter : stage.parameters().all()) {
-      const parallel::ShardedTensor& own = parameter->weight;
+      const parallel::ShardedTensor& own = parameter->own.weight;
       const auto found = weights.find(own.name);
       if (found == weights.end() || found->second.shape != own.shape())
         unset.push_back(own.name);
@@ -54,7 +54,7 @@ std::vector<std::string> load_weights(const Weights& weights, model::Stage& stag
         device.copy_from_host(own.slice_of(found->second.finite_values()).data(), own.local);
     }
   });
-  stage.weights().refresh_casts();
+  stage.weights().refresh_from_masters();
   return unset;
 }
 

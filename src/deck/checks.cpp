@@ -84,16 +84,29 @@ void check_layout(const Config& config, Index ranks) {
   if (model.sequence_parallel && layout.tensor > 1 && model.layer_drop.on)
     throw InputError(
         "model.sequence_parallel does not go with progressive_layer_drop; turn one off");
+  if (layout.chunks_per_stage() > 1 && layout.split_rank > 0)
+    throw InputError(
+        "model.virtual_pipeline_model_parallel_size = {} gives each stage chunks of both stacks, "
+        "but pipeline_model_parallel_split_rank keeps them apart; set that to 0",
+        layout.virtual_stages);
+  if (layout.shards_gradients && !layout.shards_optimizer)
+    throw InputError("model.optim.sharded_gradients needs model.optim.sharded; set that to true");
+  if (layout.gradient_type == DType::f16 && model.precision != DType::f16)
+    throw InputError(
+        "model.optim.grad_sync_dtype = fp16 needs the loss scaling of trainer.precision = 16; use "
+        "bf16 or fp32");
   if (layout.cuts.empty()) return;
   if (layout.pipeline == 1)
     throw InputError(
         "model.pipeline_cuts needs pipeline_model_parallel_size above 1; set it to null");
-  if (std::ssize(layout.cuts) != layout.pipeline - 1 ||
+  const Index chunks = layout.pipeline * layout.chunks_per_stage();
+  if (std::ssize(layout.cuts) != chunks - 1 ||
       std::ranges::adjacent_find(layout.cuts, std::greater_equal()) != layout.cuts.end())
     throw InputError(
         "model.pipeline_cuts must list {} in rising order, since "
-        "pipeline_model_parallel_size = {}",
-        counted(layout.pipeline - 1, "block number"), layout.pipeline);
+        "pipeline_model_parallel_size = {} and each stage has {}",
+        counted(chunks - 1, "block number"), layout.pipeline,
+        counted(layout.chunks_per_stage(), "chunk"));
   if (layout.split_rank > 0)
     throw InputError(
         "model.pipeline_cuts and pipeline_model_parallel_split_rank both place the "

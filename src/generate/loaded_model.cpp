@@ -40,7 +40,7 @@ LoadedModel::LoadedModel(const std::string& path, const std::vector<std::string>
   note("Using {}, of step {}.", checkpoint_->path(), checkpoint_->record().step);
   model::check_fast_paths(config_.model, config_.compute, stage_.grid());
   checkpoint_->load(stage_.grid(), checkpoint::in_group("model", stage_.parameters().weights()));
-  stage_.weights().refresh_casts();
+  stage_.weights().refresh_from_masters();
 }
 
 }  // namespace proa::generate

@@ -67,16 +67,20 @@ model::Boundary StepDecoder::crossing(Index block) const {
 model::HeadOutputs StepDecoder::step() {
   const parallel::Communicator& pipeline = stage_.grid().pipeline;
   pack_step();
-  model::Activations x = stage_.allocate(pass_, crossing(stage_.blocks().first));
-  std::vector<parallel::Message> arriving, leaving;
-  model::add_messages(x, pipeline.rank() - 1, arriving);
-  pipeline.exchange({}, arriving).wait();
+  caches_.resize(stage_.chunks().size());
+  model::Activations x;
+  for (Index chunk = 0; chunk < std::ssize(caches_); ++chunk) {
+    x = stage_.allocate(pass_, crossing(stage_.chunks()[chunk].first));
+    std::vector<parallel::Message> arriving, leaving;
+    model::add_messages(x, stage_.previous_stage(), arriving);
+    pipeline.exchange({}, arriving).wait();
 
-  if (position_ == 0) stage_.forward(pass_, {0, stage_.model().decoder_start()}, x, nullptr);
-  stage_.step(pass_, x, caches_);
+    if (position_ == 0) stage_.encode(pass_, chunk, x);
+    stage_.step(pass_, chunk, x, caches_[chunk]);
 
-  model::add_messages(x, pipeline.rank() + 1, leaving);
-  pipeline.exchange(leaving, {}).wait();
+    model::add_messages(x, stage_.next_stage(), leaving);
+    pipeline.exchange(leaving, {}).wait();
+  }
   ++position_;
   return x.outputs;
 }

@@ -53,7 +53,8 @@ class StepDecoder {
   const model::Stage& stage_;
   Index width_;
   model::Pass pass_;
-  model::Stage::Tape caches_;
+  /// One for each of the stage's chunks.
+  std::vector<model::Stage::Tape> caches_;
   /// For each prompt, its rows in the encoder's output.
   std::vector<Range> memory_;
   /// Each prompt has `width_` consecutive slots.

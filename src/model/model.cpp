@@ -50,6 +50,9 @@ Model::Model(const ModelSpec& spec, EmbeddingRows vocabulary, parallel::Position
     add<Head>(parameters_, config_, vocabulary);
   }
   boundaries_.emplace_back();
+  for (ParameterBuffer& buffer : parameters_.buffers())
+    buffer.is_layer_weight = buffer.is_matmul_weight && buffer.blocks.size() == 1 &&
+                             layers_[*buffer.blocks.begin()] >= 0;
   for (const std::string& prefix : config_.frozen) parameters_.freeze(prefix);
 }
 

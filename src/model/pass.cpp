@@ -58,7 +58,9 @@ void Pass::add_weight_gradient(const Tensor& dy, const Tensor& x,
 }
 
 void WeightGradient::add(const Device& device) const {
+  if (weight->before_gradient) weight->before_gradient();
   matmul(device, {transposed(dy), as_stored(x), weight->gradient, weight->next_write()});
+  if (weight->after_gradient) weight->after_gradient();
 }
 
 }  // namespace proa::model

@@ -29,11 +29,12 @@ Stage::Stage(const ModelSpec& spec, EmbeddingRows vocabulary, parallel::Grid gri
              const Placement& placement)
     : grid_(std::move(grid)),
       model_(spec, vocabulary, grid_.tensor.position()),
-      stages_(placement.stages),
-      runs_(model_.runs(blocks())),
+      cut_(placement.cut),
+      chunks_(cut_.chunks_of(grid_.pipeline.rank())),
       most_deferred_(placement.most_deferred),
-      weights_(model_.parameters(), grid_, stages_, spec.config.precision,
-               placement.shards_optimizer) {}
+      weights_(model_.parameters(), grid_, placement, spec.config.precision) {
+  for (const Range& blocks : chunks_) runs_.push_back(model_.runs(blocks));
+}
 
 Pass Stage::new_pass(std::span<const Sample> samples, bool training) const {
   const ModelConfig& config = model_.config();
@@ -65,26 +66,23 @@ void Stage::backward_block(const Pass& pass, Index block, Activations& d,
 }
 
 // The tape has one entry for each run: what its block saved, or for a recomputed run its inputs.
-void Stage::forward(const Pass& pass, Range blocks, Activations& x, Tape* tape,
-                    const Progress& done) const {
-  for (const auto& [all, recomputed] : runs_) {
+void Stage::forward(const Pass& pass, Index chunk, Activations& x, Tape* tape) const {
+  for (const auto& [run, recomputed] : runs_[chunk]) {
     if (tape && recomputed) {
       x.add_pending(pass.device);  // so that the tape keeps one tensor and not two
       tape->emplace_back(x);
     }
-    const Range run = overlap(all, blocks);
     for (Index block = run.first; block < run.end(); ++block) {
       std::any unkept;
       forward_block(pass, block, x, tape && !recomputed ? tape->emplace_back() : unkept);
-      if (done) done(block);
     }
   }
   x.add_pending(pass.device);
 }
 
-void Stage::backward(const Pass& pass, Activations& d, Tape& tape, const Progress& done) const {
+void Stage::backward(const Pass& pass, Index chunk, Activations& d, Tape& tape) const {
   while (!tape.empty()) {
-    const auto& [run, recomputed] = runs_[tape.size() - 1];
+    const auto& [run, recomputed] = runs_[chunk][tape.size() - 1];
     if (recomputed) {
       const Phase phase("recomputing");
       auto x = std::any_cast<Activations>(std::move(tape.back()));
@@ -95,14 +93,22 @@ void Stage::backward(const Pass& pass, Activations& d, Tape& tape, const Progres
     for (Index block = run.end() - 1; block >= run.first; --block) {
       backward_block(pass, block, d, tape.back());
       tape.pop_back();
-      done(block);
     }
   }
 }
 
-void Stage::step(const Pass& pass, Activations& x, Tape& caches) const {
+void Stage::encode(const Pass& pass, Index chunk, Activations& x) const {
+  const Range run = overlap(chunks_[chunk], {0, model_.decoder_start()});
+  for (Index block = run.first; block < run.end(); ++block) {
+    std::any unkept;
+    forward_block(pass, block, x, unkept);
+  }
+  x.add_pending(pass.device);
+}
+
+void Stage::step(const Pass& pass, Index chunk, Activations& x, Tape& caches) const {
   const Phase phase("decoding");
-  const Range run = overlap(blocks(), {model_.decoder_start(), model_.size()});
+  const Range run = overlap(chunks_[chunk], {model_.decoder_start(), model_.size()});
   caches.resize(run.count);
   for (Index block = run.first; block < run.end(); ++block) {
     if (!model_.block(block).adds_pending_branch()) x.add_pending(pass.device);

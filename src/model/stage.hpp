@@ -10,15 +10,6 @@
 
 namespace proa::model {
 
-/// Where the parts of a model go. The planner chooses it (plan/placement.hpp).
-struct Placement {
-  /// The blocks of each pipeline stage.
-  std::vector<Range> stages;
-  /// The value of `Stage::most_deferred` for this rank's stage.
-  Index most_deferred = 0;
-  bool shards_optimizer = false;
-};
-
 /// This rank's part of the model: the blocks of its pipeline stage, and its shards of their
 /// weights.
 class Stage {
@@ -34,26 +25,27 @@ class Stage {
   const Model& model() const { return model_; }
   ParameterSet& parameters() { return model_.parameters(); }
   WeightStore& weights() { return weights_; }
-  const std::vector<Range>& all_stages() const { return stages_; }
-  Range blocks() const { return stages_[grid_.pipeline.rank()]; }
+  const PipelineCut& cut() const { return cut_; }
+  /// The blocks of each of this stage's chunks. Below, a `chunk` is an index into these.
+  const std::vector<Range>& chunks() const { return chunks_; }
+  /// The stages that hold the chunk before and the chunk after any of this one's.
+  int previous_stage() const { return (grid_.pipeline.rank() + cut_.stages - 1) % cut_.stages; }
+  int next_stage() const { return (grid_.pipeline.rank() + 1) % cut_.stages; }
 
-  /// The maximum number of micro-batches whose weight gradients may be deferred, for a zero-bubble
-  /// schedule. With 0, backward computes them at once.
+  /// The maximum number of backward passes whose weight gradients may be deferred, for a
+  /// zero-bubble schedule. With 0, backward computes them at once.
   Index most_deferred() const { return most_deferred_; }
 
   Pass new_pass(std::span<const Sample> samples, bool training = false) const;
 
-  /// A callback that is called after each block finishes.
-  using Progress = std::function<void(Index block)>;
-
-  /// Runs the blocks in `blocks` that this stage holds. If `tape` is null, nothing is saved for
-  /// backward. Otherwise `blocks` must cover the whole stage.
-  void forward(const Pass& pass, Range blocks, Activations& x, Tape* tape,
-               const Progress& done = {}) const;
-  /// Runs the stage's blocks in reverse, and frees each tape entry once it has been used.
-  void backward(const Pass& pass, Activations& d, Tape& tape, const Progress& done) const;
-  /// One decoding step through the decoder's blocks on this stage.
-  void step(const Pass& pass, Activations& x, Tape& caches) const;
+  /// If `tape` is null, nothing is saved for backward.
+  void forward(const Pass& pass, Index chunk, Activations& x, Tape* tape) const;
+  /// Runs the chunk's blocks in reverse, and frees each tape entry once it has been used.
+  void backward(const Pass& pass, Index chunk, Activations& d, Tape& tape) const;
+  /// For decoding: `encode` runs the chunk's part of the encoder, and `step` takes one step through
+  /// its part of the decoder.
+  void encode(const Pass& pass, Index chunk, Activations& x) const;
+  void step(const Pass& pass, Index chunk, Activations& x, Tape& caches) const;
 
   /// Allocates the tensors in which to receive the activations, or gradients, that cross a
   /// boundary.
@@ -65,8 +57,10 @@ class Stage {
 
   parallel::Grid grid_;
   Model model_;
-  std::vector<Range> stages_;
-  std::vector<Model::Run> runs_;
+  PipelineCut cut_;
+  std::vector<Range> chunks_;
+  /// The runs of each chunk.
+  std::vector<std::vector<Model::Run>> runs_;
   Index most_deferred_;
   WeightStore weights_;
 };

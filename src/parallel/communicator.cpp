@@ -5,6 +5,7 @@
 #include "base/errors.hpp"
 #include "kernels/runtime/phase.hpp"
 #include "kernels/runtime/profile.hpp"
+#include "parallel/communication_time.hpp"
 #include "parallel/mpi_calls.hpp"
 
 namespace proa::parallel {
@@ -27,6 +28,7 @@ void reduce(const Communicator& ranks, std::span<Value> values, MPI_Datatype typ
             MPI_Op operation) {
   if (ranks.size() == 1) return;
   const Phase phase(waiting_for_ranks);
+  const Communicating communicating;
   const Timed timed =
       time_collective(ranks, "sums of host values", std::ssize(std::as_bytes(values)));
   in_pieces(std::ssize(values), [&](std::int64_t first, int count) {
@@ -37,24 +39,31 @@ void reduce(const Communicator& ranks, std::span<Value> values, MPI_Datatype typ
 void broadcast_bytes(const Communicator& ranks, std::span<std::byte> bytes, int root) {
   if (ranks.size() == 1) return;
   const Phase phase(waiting_for_ranks);
+  const Communicating communicating;
   in_pieces(std::ssize(bytes), [&](std::int64_t first, int count) {
     MPI_Bcast(&bytes[first], count, MPI_BYTE, root, mpi_of(ranks));
   });
 }
 
-void send_bytes(const Communicator& ranks, const std::string& bytes, int peer) {
-  if (bytes.size() > std::numeric_limits<int>::max()) throw Failure("cannot send more than 2 GiB");
-  MPI_Send(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, peer, 1, mpi_of(ranks));
+Index total_bytes(const std::vector<Tensor>& tensors) {
+  Index bytes = 0;
+  for (const Tensor& tensor : tensors) bytes += tensor.bytes();
+  return bytes;
 }
 
-std::string receive_bytes(const Communicator& ranks, int peer) {
-  MPI_Status status;
-  int count = 0;
-  MPI_Probe(peer, 1, mpi_of(ranks), &status);
-  MPI_Get_count(&status, MPI_BYTE, &count);
-  std::string bytes(count, '\0');
-  MPI_Recv(bytes.data(), count, MPI_BYTE, peer, 1, mpi_of(ranks), MPI_STATUS_IGNORE);
-  return bytes;
+/// A profile charges a transfer only with the time that is spent waiting for it.
+Request profiled(const char* name, const std::vector<Tensor>& tensors, Request request) {
+  const Work work{Activity::communicating, 0, static_cast<double>(total_bytes(tensors))};
+  return Request([name, work, request = std::move(request)]() mutable {
+    const Phase phase(waiting_for_ranks);
+    const Timed timed(name, work);
+    request.wait();
+  });
+}
+
+void require_equal_parts(const std::vector<Tensor>& tensors, int parts) {
+  for (const Tensor& tensor : tensors)
+    require(tensor.contiguous() && tensor.size() % parts == 0, "parts are equal and contiguous");
 }
 
 }  // namespace
@@ -65,11 +74,12 @@ Communicator::Communicator(int handle) : handle_(handle) {
 }
 
 // Groups last as long as the job. Freeing is collective, which a failing rank must not attempt.
-Communicator Communicator::split(int colour) const {
+Communicator Communicator::split(int colour, std::optional<Axis> axis) const {
   if (size() == 1) return {};
   MPI_Comm part = MPI_COMM_NULL;
   MPI_Comm_split(mpi_of(*this), colour, rank(), &part);
   Communicator group(MPI_Comm_c2f(part));
+  group.axis_ = axis.value_or(axis_);
   group.connector_ = connector_;
   if (connector_ && group.size() > 1) group.transport_ = connector_(group);
   return group;
@@ -128,20 +138,43 @@ std::vector<std::string> Communicator::all_gather(const std::string& bytes) cons
 }
 
 std::string Communicator::scatter(std::vector<std::string> parts) const {
-  if (rank() != 0) return receive_bytes(*this, 0);
-  for (int peer = 1; peer < size(); ++peer) send_bytes(*this, parts[peer], peer);
+  std::string own;
+  if (rank() != 0) {
+    send_and_receive({}, std::nullopt, own, 0);
+    return own;
+  }
+  for (int peer = 1; peer < size(); ++peer) send_and_receive(parts[peer], peer, own, std::nullopt);
   return std::move(parts.front());
 }
 
 std::vector<std::string> Communicator::gather(std::string part) const {
-  std::vector<std::string> parts;
   if (rank() != 0) {
-    send_bytes(*this, part, 0);
-    return parts;
+    std::string nothing;
+    send_and_receive(part, 0, nothing, std::nullopt);
+    return {};
   }
-  parts.push_back(std::move(part));
-  for (int peer = 1; peer < size(); ++peer) parts.push_back(receive_bytes(*this, peer));
+  std::vector<std::string> parts(size());
+  parts.front() = std::move(part);
+  for (int peer = 1; peer < size(); ++peer) send_and_receive({}, std::nullopt, parts[peer], peer);
   return parts;
+}
+
+void Communicator::send_and_receive(const std::string& outgoing, std::optional<int> to,
+                                    std::string& incoming, std::optional<int> from) const {
+  if (outgoing.size() > std::numeric_limits<int>::max())
+    throw Failure("cannot send more than 2 GiB");
+  MPI_Comm ranks = mpi_of(*this);
+  MPI_Request sending = MPI_REQUEST_NULL;
+  MPI_Isend(outgoing.data(), static_cast<int>(outgoing.size()), MPI_BYTE,
+            to.value_or(MPI_PROC_NULL), bytes_tag, ranks, &sending);
+  MPI_Status status;
+  int count = 0;
+  MPI_Probe(from.value_or(MPI_PROC_NULL), bytes_tag, ranks, &status);
+  MPI_Get_count(&status, MPI_BYTE, &count);
+  incoming.resize(count);
+  MPI_Recv(incoming.data(), count, MPI_BYTE, from.value_or(MPI_PROC_NULL), bytes_tag, ranks,
+           MPI_STATUS_IGNORE);
+  MPI_Wait(&sending, MPI_STATUS_IGNORE);
 }
 
 void Communicator::agree(const std::function<void()>& work) const {
@@ -169,36 +202,27 @@ void Communicator::on_first_rank(const std::function<void()>& work) const {
   });
 }
 
-Request Communicator::all_reduce(const Tensor& tensor) const {
-  require(tensor.type() == DType::f32 && tensor.contiguous(), "sums are of contiguous fp32");
+Request Communicator::all_reduce(const std::vector<Tensor>& tensors) const {
+  require_equal_parts(tensors, 1);
   if (size() == 1) return {};
-  const Phase phase(waiting_for_ranks);
-  const Timed timed = time_collective(*this, "sums of tensors", tensor.bytes());
-  return transport_->all_reduce(tensor);
+  return profiled("sums of tensors", tensors, transport_->all_reduce(tensors));
 }
 
-Request Communicator::reduce_scatter(const Tensor& tensor) const {
-  require(tensor.type() == DType::f32 && tensor.contiguous() && tensor.size() % size() == 0,
-          "parts are equal, and of contiguous fp32");
+Request Communicator::reduce_scatter(const std::vector<Tensor>& tensors) const {
+  require_equal_parts(tensors, size());
   if (size() == 1) return {};
-  const Phase phase(waiting_for_ranks);
-  const Timed timed = time_collective(*this, "sums of parts", tensor.bytes());
-  return transport_->reduce_scatter(tensor);
+  return profiled("sums of parts", tensors, transport_->reduce_scatter(tensors));
 }
 
-Request Communicator::all_gather(const Tensor& tensor) const {
-  require(tensor.contiguous() && tensor.size() % size() == 0, "parts are equal and contiguous");
+Request Communicator::all_gather(const std::vector<Tensor>& tensors) const {
+  require_equal_parts(tensors, size());
   if (size() == 1) return {};
-  const Phase phase(waiting_for_ranks);
-  const Timed timed = time_collective(*this, "gathers of parts", tensor.bytes());
-  return transport_->all_gather(tensor);
+  return profiled("gathers of parts", tensors, transport_->all_gather(tensors));
 }
 
 Request Communicator::broadcast(const Tensor& tensor, int root) const {
   if (size() == 1) return {};
-  const Phase phase(waiting_for_ranks);
-  const Timed timed = time_collective(*this, "broadcasts", tensor.bytes());
-  return transport_->broadcast(tensor, root);
+  return profiled("broadcasts", {tensor}, transport_->broadcast(tensor, root));
 }
 
 Request Communicator::exchange(const std::vector<Message>& sends,

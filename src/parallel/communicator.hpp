@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -20,6 +21,9 @@ struct Position {
   bool last() const { return rank == size - 1; }
 };
 
+/// The axes of the process grid. Transfers along one axis do not queue behind those of another.
+enum class Axis { tensor, pipeline, data };
+
 /// A group of ranks, like a PyTorch process group. Host values travel by MPI, and tensors by the
 /// group's transport. A group of one rank, which is the default, needs neither.
 class Communicator {
@@ -32,10 +36,11 @@ class Communicator {
   int size() const { return position_.size; }
   Position position() const { return position_; }
   int handle() const { return handle_; }
+  Axis axis() const { return axis_; }
 
   /// Collective. Returns the group of the ranks that passed the same `colour`, in their present
-  /// order. It inherits the kind of transport.
-  Communicator split(int colour) const;
+  /// order. It inherits the kind of transport, and by default the axis.
+  Communicator split(int colour, std::optional<Axis> axis = {}) const;
   /// The ranks on this node.
   Communicator node() const;
 
@@ -54,6 +59,10 @@ class Communicator {
   /// Each part must be under 2 GiB.
   std::string scatter(std::vector<std::string> parts) const;
   std::vector<std::string> gather(std::string part) const;
+  /// Sends `outgoing` to the rank `to`, while it receives `incoming` from the rank `from`. Either
+  /// rank may be absent. Each message must be under 2 GiB.
+  void send_and_receive(const std::string& outgoing, std::optional<int> to, std::string& incoming,
+                        std::optional<int> from) const;
 
   /// Collective. Runs `work`, which must not communicate. If it throws on any rank, every rank
   /// throws the error of the lowest rank that failed.
@@ -61,14 +70,25 @@ class Communicator {
   /// Like `agree`, but only rank 0 runs `work`.
   void on_first_rank(const std::function<void()>& work) const;
 
-  Request all_reduce(const Tensor& tensor) const;
-  Request reduce_scatter(const Tensor& tensor) const;
-  Request all_gather(const Tensor& tensor) const;
+  // `Transport` describes these. They return at once, but a collective of host values first waits
+  // for all transfers over MPI to finish.
+
+  Request all_reduce(const std::vector<Tensor>& tensors) const;
+  Request reduce_scatter(const std::vector<Tensor>& tensors) const;
+  Request all_gather(const std::vector<Tensor>& tensors) const;
+  Request all_reduce(const Tensor& tensor) const { return all_reduce(std::vector{tensor}); }
+  Request reduce_scatter(const Tensor& tensor) const { return reduce_scatter(std::vector{tensor}); }
+  Request all_gather(const Tensor& tensor) const { return all_gather(std::vector{tensor}); }
   Request broadcast(const Tensor& tensor, int root) const;
   Request exchange(const std::vector<Message>& sends, const std::vector<Message>& receives) const;
+  bool queueing_delays_other_groups() const {
+    return transport_ && transport_->queueing_delays_other_groups();
+  }
+  bool stages_through_host() const { return transport_ && transport_->stages_through_host(); }
 
  private:
   int handle_ = 0;
+  Axis axis_ = Axis::data;
   Position position_;
   Connector connector_;
   std::shared_ptr<Transport> transport_;

@@ -5,7 +5,9 @@
 #include "base/console.hpp"
 #include "base/words.hpp"
 #include "kernels/cuda/gpu.hpp"
+#include "parallel/job.hpp"
 #include "parallel/threads.hpp"
+#include "parallel/transfer_queue.hpp"
 
 namespace proa::parallel {
 
@@ -17,6 +19,14 @@ ComputeContext::ComputeContext(const Communicator& world, const ComputeConfig& c
   if (!Runtime::uses_gpu() && !plan.warning.empty()) note("Warning: {}", plan.warning);
   world.agree([&] { runtime_ = std::make_unique<Runtime>(threads_, node.rank()); });
 
+  if (world.size() > 1) {
+    const std::string obstacle =
+        compute.progress_thread ? obstacle_to_mpi_thread() : "compute.progress_thread says so";
+    if (obstacle.empty())
+      TransferQueue::use_progress_thread();
+    else
+      transport_ = "MPI with no progress thread, since " + obstacle;
+  }
   world_.connect_groups_by([device = device()](const Communicator& group) {
     return make_mpi_transport(group, device, Runtime::uses_gpu());
   });
@@ -25,7 +35,7 @@ ComputeContext::ComputeContext(const Communicator& world, const ComputeConfig& c
   const bool shared =
       world.max(static_cast<double>(std::ranges::count(node.all_gather(gpu), gpu))) > 1;
   if (shared || compute.through_host) {
-    transport_ = fmt::format("MPI through the host, since {}",
+    transport_ = fmt::format("{}; through the host, since {}", transport_,
                              shared ? "ranks share a GPU" : "compute.transport says so");
     return;
   }
@@ -40,9 +50,9 @@ Grid make_grid(const Device& device, const Communicator& world, const LayoutConf
   const int rank = world.rank();
   return {.device = device,
           .world = world,
-          .tensor = world.split(rank / tensor),
-          .pipeline = world.split(rank % stage_ranks),
-          .data = world.split(rank / stage_ranks * tensor + rank % tensor)};
+          .tensor = world.split(rank / tensor, Axis::tensor),
+          .pipeline = world.split(rank % stage_ranks, Axis::pipeline),
+          .data = world.split(rank / stage_ranks * tensor + rank % tensor, Axis::data)};
 }
 
 std::string ComputeContext::description() const {

@@ -9,6 +9,7 @@
 
 #include "base/console.hpp"
 #include "base/errors.hpp"
+#include "base/files.hpp"
 #include "parallel/mpi_calls.hpp"
 
 namespace proa::parallel {
@@ -40,11 +41,8 @@ std::string host_name() {
 
 Job::Job() : uses_mpi_(launched()) {
   if (!uses_mpi_) return;
-  // On one node, Open MPI's file layer would take a semaphore named after the file. A killed job
-  // can leave that taken, and then every save of that step on the node hangs.
-  setenv("OMPI_MCA_sharedfp", "^sm", 0);
   int provided = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
   world_ = Communicator(MPI_Comm_c2f(MPI_COMM_WORLD));
   failures_ = world_.split(0);
   if (world_.rank() != 0) console::mute();
@@ -100,9 +98,26 @@ void Job::fail(int status, std::string_view message) const {
   if (world_.rank() == 0) console::write_error(message);
   // The launcher kills every rank as soon as one exits, so none may leave before the message.
   MPI_Barrier(mpi_of(failures_));
-  // Exit without MPI_Finalize, in which HDF5 would try to close a half-written file, and hang.
+  // Exit without MPI_Finalize, which could wait for the transfers that the error cut short.
   std::fflush(nullptr);
   _exit(status);
+}
+
+std::string obstacle_to_mpi_thread() {
+  int level = MPI_THREAD_SINGLE;
+  MPI_Query_thread(&level);
+  if (level < MPI_THREAD_SERIALIZED) return "this MPI does not allow one";
+#ifdef OPEN_MPI
+  // These versions grant MPI_THREAD_SERIALIZED, but set up UCX for a single thread. Version 4 keeps
+  // a component loaded only if it uses it, and version 5 has its components built in.
+  constexpr int version =
+      10000 * OMPI_MAJOR_VERSION + 100 * OMPI_MINOR_VERSION + OMPI_RELEASE_VERSION;
+  constexpr bool has_fault = version < 40107 || (version >= 50000 && version < 50004);
+  const char* sign_of_ucx = version < 50000 ? "mca_pml_ucx" : "libucp";
+  if (has_fault && read_if_present("/proc/self/maps").find(sign_of_ucx) != std::string::npos)
+    return "UCX needs Open MPI 4.1.7 or 5.0.4 for one";
+#endif
+  return "";
 }
 
 std::string mpi_library() {

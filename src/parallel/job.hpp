@@ -33,6 +33,9 @@ class Job {
   Communicator failures_;
 };
 
+/// Why a second thread may not take turns at calling MPI, or an empty string if it may.
+std::string obstacle_to_mpi_thread();
+
 /// Such as "Open MPI v4.1.4".
 std::string mpi_library();
 

@@ -6,10 +6,19 @@
 #include <cstdint>
 
 #include "parallel/communicator.hpp"
+#include "parallel/transfer_queue.hpp"
 
 namespace proa::parallel {
 
-inline MPI_Comm mpi_of(const Communicator& ranks) { return MPI_Comm_f2c(ranks.handle()); }
+/// The tags of tensors that go from rank to rank, of host bytes that do, and of the ring
+/// algorithms.
+constexpr int tensor_tag = 0, bytes_tag = 1, ring_tag = 2;
+
+/// It first lets all transfers finish, after which the caller is the only thread that calls MPI.
+inline MPI_Comm mpi_of(const Communicator& ranks) {
+  TransferQueue::finish_all();
+  return MPI_Comm_f2c(ranks.handle());
+}
 
 /// Divides `total` items into pieces and calls `transfer(first, count)` on each, since MPI's counts
 /// must fit in an int.

@@ -1,142 +1,176 @@
 #include <deque>
-#include <limits>
+#include <exception>
+#include <optional>
 
 #include "parallel/mpi_calls.hpp"
+#include "parallel/ring.hpp"
 #include "parallel/transport.hpp"
 
 namespace proa::parallel {
 namespace {
 
-/// A tensor's bytes where MPI can reach them: its own memory, or a copy on the host.
-class HostBytes {
+using Step = TransferQueue::Step;
+using Requests = std::vector<MPI_Request>;
+
+/// The memory of one transfer, which it keeps alive until MPI is done with it.
+class Transfer {
  public:
-  enum class Content { kept, ignored };
+  enum class Access { read, written, updated };
 
-  HostBytes(const Device& device, const Tensor& tensor, bool staged, Content content)
-      : device_(device), tensor_(tensor), copy_(staged ? tensor.bytes() : 0) {
+  Transfer(std::shared_ptr<TransferQueue> queue, const Device& device, bool staged)
+      : held_(new Held{std::move(queue)}), device_(device), staged_(staged) {}
+  Transfer(const Transfer&) = delete;
+  Transfer& operator=(const Transfer&) = delete;
+
+  ~Transfer() {
+    if (!ticket_) return;
+    if (std::uncaught_exceptions() == 0) {
+      held_->queue->wait(*ticket_);
+      return;
+    }
+    // The peers may never finish, and MPI may write here for as long as the process lives.
+    held_->queue->abandon();
+    static auto* const abandoned = new std::vector<std::unique_ptr<Held>>;
+    abandoned->push_back(std::move(held_));
+  }
+
+  /// Returns where MPI can reach a tensor: in its own memory, or in a copy on the host.
+  HostArray add(const Tensor& tensor, Access access) {
     require(tensor.contiguous(), "a message is contiguous");
-    if (!copy_.empty() && content == Content::kept) device.copy_to_host(tensor, copy_.data());
+    Buffer& buffer = held_->buffers.emplace_back(Buffer{tensor, access});
+    if (!staged_)
+      return {static_cast<std::byte*>(tensor.device_address()), tensor.size(), tensor.type()};
+    buffer.copy.resize(tensor.bytes());
+    if (access != Access::written) device_.copy_to_host(tensor, buffer.copy.data());
+    return {buffer.copy.data(), tensor.size(), tensor.type()};
   }
 
-  std::byte* data() {
-    return copy_.empty() ? static_cast<std::byte*>(tensor_.device_address()) : copy_.data();
+  std::vector<HostArray> add_updated(const std::vector<Tensor>& tensors) {
+    std::vector<HostArray> arrays;
+    for (const Tensor& tensor : tensors) arrays.push_back(add(tensor, Access::updated));
+    return arrays;
   }
 
-  void store() const {
-    if (!copy_.empty()) device_.copy_from_host(copy_.data(), tensor_);
+  void start(std::vector<Step> steps) { ticket_ = held_->queue->push(std::move(steps)); }
+
+  void finish() {
+    held_->queue->wait(std::exchange(ticket_, std::nullopt).value());
+    for (const Buffer& buffer : held_->buffers)
+      if (staged_ && buffer.access != Access::read)
+        device_.copy_from_host(buffer.copy.data(), buffer.tensor);
   }
 
  private:
+  struct Buffer {
+    Tensor tensor;
+    Access access;
+    std::vector<std::byte> copy;
+  };
+
+  struct Held {
+    std::shared_ptr<TransferQueue> queue;
+    std::deque<Buffer> buffers;
+  };
+
+  std::unique_ptr<Held> held_;
   Device device_;
-  Tensor tensor_;
-  std::vector<std::byte> copy_;
+  bool staged_;
+  /// Present from the start until the transfer has been waited for.
+  std::optional<Index> ticket_;
 };
 
-/// Collectives finish before they return: Open MPI makes no progress in the background, and its
-/// blocking algorithms are the faster ones.
 class MpiTransport : public Transport {
  public:
   MpiTransport(const Communicator& ranks, const Device& device, bool staged)
-      : ranks_(mpi_of(ranks)), place_(ranks.position()), device_(device), staged_(staged) {}
+      : ring_{mpi_of(ranks), ranks.position()}, device_(device), staged_(staged) {}
 
-  Request all_reduce(const Tensor& tensor) override {
-    HostBytes bytes(device_, tensor, staged_, HostBytes::Content::kept);
-    in_pieces(tensor.size(), [&](Index first, int count) {
-      MPI_Allreduce(MPI_IN_PLACE, bytes.data() + first * bytes_of(DType::f32), count, MPI_FLOAT,
-                    MPI_SUM, ranks_);
-    });
-    bytes.store();
-    return {};
-  }
-
-  // A ring algorithm, in pieces that stay in cache. Open MPI's own reduce-scatter allocates a copy
-  // of the whole tensor.
-  Request reduce_scatter(const Tensor& tensor) override {
-    constexpr Index piece = 1 << 17;
-    constexpr int tag = 2;
-    HostBytes bytes(device_, tensor, staged_, HostBytes::Content::kept);
-    const Index length = tensor.size() / place_.size;
-    const auto behind = [&](int steps) {
-      return (place_.rank + 2 * place_.size - steps) % place_.size;
-    };
-    const auto part = [&](int rank) {
-      return reinterpret_cast<float*>(bytes.data()) + rank * length;
-    };
-    arrivals_.resize(piece);
-    for (int step = 1; step < place_.size; ++step) {
-      for (Index first = 0; first < length; first += piece) {
-        const auto count = static_cast<int>(std::min(piece, length - first));
-        MPI_Sendrecv(part(behind(step)) + first, count, MPI_FLOAT, behind(-1), tag,
-                     arrivals_.data(), count, MPI_FLOAT, behind(1), tag, ranks_, MPI_STATUS_IGNORE);
-        float* sums = part(behind(step + 1)) + first;
-        std::transform(sums, sums + count, arrivals_.begin(), sums, std::plus());
+  Request all_reduce(const std::vector<Tensor>& tensors) override {
+    return started([&](Transfer& transfer, std::vector<Step>& steps) {
+      const std::vector<HostArray> arrays = transfer.add_updated(tensors);
+      // A ring's latency grows with the ranks, so MPI's tree is quicker for a few values.
+      constexpr Index few_values = 1 << 14;
+      if (const HostArray only = arrays.front();
+          arrays.size() == 1 && only.type == DType::f32 && only.size <= few_values) {
+        steps.push_back({[only, ranks = ring_.ranks](Requests& requests, std::byte*) {
+          MPI_Iallreduce(MPI_IN_PLACE, only.data, static_cast<int>(only.size), MPI_FLOAT, MPI_SUM,
+                         ranks, &requests.emplace_back());
+        }});
+        return;
       }
-    }
-    bytes.store();
-    return {};
+      ring_.add_reduce_scatter(arrays, steps);
+      ring_.add_all_gather(arrays, steps);
+    });
   }
 
-  Request all_gather(const Tensor& tensor) override {
-    HostBytes bytes(device_, tensor, staged_, HostBytes::Content::kept);
-    const Index length = tensor.size() / place_.size;
-    require(length <= std::numeric_limits<int>::max(), "a part has under 2^31 elements");
-    MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, bytes.data(), static_cast<int>(length),
-                  bytes_of(tensor.type()) == 2 ? MPI_UINT16_T : MPI_UINT32_T, ranks_);
-    bytes.store();
-    return {};
+  Request reduce_scatter(const std::vector<Tensor>& tensors) override {
+    return started([&](Transfer& transfer, std::vector<Step>& steps) {
+      ring_.add_reduce_scatter(transfer.add_updated(tensors), steps);
+    });
+  }
+
+  Request all_gather(const std::vector<Tensor>& tensors) override {
+    return started([&](Transfer& transfer, std::vector<Step>& steps) {
+      ring_.add_all_gather(transfer.add_updated(tensors), steps);
+    });
   }
 
   Request broadcast(const Tensor& tensor, int root) override {
-    HostBytes bytes(device_, tensor, staged_, HostBytes::Content::kept);
-    in_pieces(tensor.bytes(), [&](Index first, int count) {
-      MPI_Bcast(bytes.data() + first, count, MPI_BYTE, root, ranks_);
+    return started([&](Transfer& transfer, std::vector<Step>& steps) {
+      std::byte* data = transfer.add(tensor, Transfer::Access::updated).data;
+      in_pieces(tensor.bytes(), [&](Index first, int count) {
+        steps.push_back({[=, ranks = ring_.ranks](Requests& requests, std::byte*) {
+          MPI_Ibcast(data + first, count, MPI_BYTE, root, ranks, &requests.emplace_back());
+        }});
+      });
     });
-    bytes.store();
-    return {};
   }
 
   Request exchange(const std::vector<Message>& sends,
                    const std::vector<Message>& receives) override {
-    struct InFlight {
-      std::deque<HostBytes> outgoing, incoming;
-      std::vector<MPI_Request> requests;
+    struct Piece {
+      std::byte* data;
+      int bytes, peer;
     };
-    const auto flight = std::make_shared<InFlight>();
-    for (const Message& message : receives) {
-      auto& bytes = flight->incoming.emplace_back(device_, message.tensor, staged_,
-                                                  HostBytes::Content::ignored);
-      in_pieces(message.tensor.bytes(), [&](Index first, int count) {
-        MPI_Irecv(bytes.data() + first, count, MPI_BYTE, message.peer, 0, ranks_,
-                  &flight->requests.emplace_back());
-      });
-    }
-    for (const Message& message : sends) {
-      auto& bytes =
-          flight->outgoing.emplace_back(device_, message.tensor, staged_, HostBytes::Content::kept);
-      in_pieces(message.tensor.bytes(), [&](Index first, int count) {
-        MPI_Isend(bytes.data() + first, count, MPI_BYTE, message.peer, 0, ranks_,
-                  &flight->requests.emplace_back());
-      });
-    }
-    return Request(
-        [flight] {
-          MPI_Waitall(static_cast<int>(flight->requests.size()), flight->requests.data(),
-                      MPI_STATUSES_IGNORE);
-          for (const HostBytes& bytes : flight->incoming) bytes.store();
-        },
-        [flight] {
-          int done = 0;
-          MPI_Testall(static_cast<int>(flight->requests.size()), flight->requests.data(), &done,
-                      MPI_STATUSES_IGNORE);
-        });
+    return started([&](Transfer& transfer, std::vector<Step>& steps) {
+      const auto pieces_of = [&](const std::vector<Message>& messages, Transfer::Access access) {
+        std::vector<Piece> pieces;
+        for (const Message& message : messages) {
+          std::byte* data = transfer.add(message.tensor, access).data;
+          in_pieces(message.tensor.bytes(), [&](Index first, int count) {
+            pieces.push_back({data + first, count, message.peer});
+          });
+        }
+        return pieces;
+      };
+      const std::vector<Piece> incoming = pieces_of(receives, Transfer::Access::written);
+      const std::vector<Piece> outgoing = pieces_of(sends, Transfer::Access::read);
+      steps.push_back({[incoming, outgoing, ranks = ring_.ranks](Requests& requests, std::byte*) {
+        for (const auto& [data, bytes, peer] : incoming)
+          MPI_Irecv(data, bytes, MPI_BYTE, peer, tensor_tag, ranks, &requests.emplace_back());
+        for (const auto& [data, bytes, peer] : outgoing)
+          MPI_Isend(data, bytes, MPI_BYTE, peer, tensor_tag, ranks, &requests.emplace_back());
+      }});
+    });
   }
 
+  bool queueing_delays_other_groups() const override { return false; }
+  bool stages_through_host() const override { return staged_; }
+
  private:
-  MPI_Comm ranks_;
-  Position place_;
+  /// `describe` adds the tensors to a transfer, and lists its steps.
+  template <class Describe>
+  Request started(const Describe& describe) {
+    const auto transfer = std::make_shared<Transfer>(queue_, device_, staged_);
+    std::vector<Step> steps;
+    describe(*transfer, steps);
+    transfer->start(std::move(steps));
+    return Request([transfer] { transfer->finish(); });
+  }
+
+  Ring ring_;
   Device device_;
   bool staged_;
-  std::vector<float> arrivals_;
+  std::shared_ptr<TransferQueue> queue_ = std::make_shared<TransferQueue>();
 };
 
 }  // namespace

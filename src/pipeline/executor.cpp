@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
 #include <map>
 #include <numeric>
 
@@ -12,8 +13,6 @@
 namespace proa::pipeline {
 namespace {
 
-using Kind = Operation::Kind;
-
 class Executor {
  public:
   Executor(const model::Stage& stage, std::span<const Sample> samples, const PassOptions& options)
@@ -21,76 +20,94 @@ class Executor {
         pipeline_(stage.grid().pipeline),
         samples_(samples),
         options_(options),
-        micro_batches_(divide_up(std::ssize(samples), options.micro_batch)) {}
+        micro_batches_(options.micro_batches > 0
+                           ? options.micro_batches
+                           : divide_up(std::ssize(samples), options.micro_batch)) {}
 
   Losses run() {
-    const parallel::Position place = pipeline_.position();
-    for (const Operation& operation :
-         options_.training ? one_forward_one_backward(place, micro_batches_, stage_.most_deferred())
-                           : forward_only(place, micro_batches_)) {
+    const PipelineShape shape{pipeline_.size(), std::ssize(stage_.chunks()), micro_batches_};
+    const Passes passes = options_.training ? Passes::forward_and_backward : Passes::forward_only;
+    for (const Operation& operation : defer_weight_gradients(
+             make_schedules(shape, passes)[pipeline_.rank()], stage_.most_deferred())) {
       if (!operation.joins_group()) start_transfers();
-      perform(operation);
+      perform_with_replicas(operation);
     }
     start_transfers();
-    finish_transfers();
+    finish_transfers(groups_started());
     return losses_;
   }
 
  private:
+  using Kind = Operation::Kind;
+
+  /// One micro-batch in one chunk.
   struct InFlight {
     model::Pass pass;
     /// Holds the activations until forward has sent them on, and then their gradients.
     model::Activations streams;
     model::Stage::Tape tape;
     std::vector<model::WeightGradient> deferred;
-    /// Whether `streams` is still on its way here.
-    bool arriving = false;
+    /// `streams` has arrived once this many groups of transfers have finished.
+    Index groups_needed = 0;
   };
 
-  InFlight& in_flight(Index number) {
-    if (const auto found = in_flight_.find(number); found != in_flight_.end()) return found->second;
-    const Range share = even_share(std::ssize(samples_), micro_batches_, number);
+  /// A replica whose micro-batch is empty still takes part in the data ranks' transfers.
+  void perform_with_replicas(const Operation& operation) {
+    const Kind last_of_backward =
+        stage_.most_deferred() > 0 ? Kind::weight_gradients : Kind::backward;
+    const bool reduces = options_.reducer && operation.kind == last_of_backward;
+    if (reduces)
+      options_.reducer->begin_pass(operation.chunk, operation.micro_batch + 1 == micro_batches_);
+    if (operation.micro_batch < std::ssize(samples_)) perform(operation);
+    if (reduces) options_.reducer->end_pass();
+    if (options_.gathers && operation.kind == Kind::forward)
+      options_.gathers->catch_up(operation.chunk);
+  }
+
+  void perform(const Operation& operation) {
+    const std::pair key(operation.micro_batch, operation.chunk);
+    if (!in_flight_.contains(key)) in_flight_.emplace(key, InFlight{new_pass(key.first)});
+    InFlight& work = in_flight_.at(key);
+    const Range blocks = stage_.chunks()[operation.chunk];
+    const int previous = stage_.previous_stage(), next = stage_.next_stage();
+    switch (operation.kind) {
+      case Kind::receive_input: receive(work, blocks.first, previous); break;
+      case Kind::forward: forward(work, operation); break;
+      case Kind::send_output:
+        model::add_messages(std::exchange(work.streams, {}), next, sends_);
+        break;
+      case Kind::receive_gradient: receive(work, blocks.end(), next); break;
+      case Kind::backward: backward(work, operation); break;
+      case Kind::weight_gradients: add_weight_gradients(work, operation); break;
+      case Kind::send_gradient:
+        model::add_messages(std::exchange(work.streams, {}), previous, sends_);
+        break;
+    }
+    if (work.tape.empty() && work.deferred.empty() && !work.streams.hidden) in_flight_.erase(key);
+  }
+
+  model::Pass new_pass(Index micro_batch) const {
+    const Range share = even_share(std::ssize(samples_), micro_batches_, micro_batch);
     model::Pass pass =
         stage_.new_pass(samples_.subspan(share.first, share.count), options_.training);
     pass.loss_weight = options_.loss_weight;
     pass.sample_loss_weight = options_.sample_loss_weight;
     pass.layer_drop = options_.layer_drop;
     pass.observer = options_.observer;
-    return in_flight_.emplace(number, InFlight{std::move(pass)}).first->second;
-  }
-
-  void perform(const Operation& operation) {
-    InFlight& work = in_flight(operation.micro_batch);
-    const Range blocks = stage_.blocks();
-    const int previous = pipeline_.rank() - 1, next = pipeline_.rank() + 1;
-    switch (operation.kind) {
-      case Kind::receive_input: receive(work, blocks.first, previous); break;
-      case Kind::forward: forward(work, operation.micro_batch); break;
-      case Kind::send_output:
-        model::add_messages(std::exchange(work.streams, {}), next, sends_);
-        break;
-      case Kind::receive_gradient: receive(work, blocks.end(), next); break;
-      case Kind::backward: backward(work, operation.micro_batch); break;
-      case Kind::weight_gradients: add_weight_gradients(work, operation.micro_batch); break;
-      case Kind::send_gradient:
-        model::add_messages(std::exchange(work.streams, {}), previous, sends_);
-        break;
-    }
-    if (work.tape.empty() && work.deferred.empty() && !work.streams.hidden)
-      in_flight_.erase(operation.micro_batch);
+    return pass;
   }
 
   void receive(InFlight& work, Index boundary, int peer) {
     work.streams = stage_.allocate(work.pass, stage_.model().boundary(boundary));
     model::add_messages(work.streams, peer, receives_);
-    work.arriving = true;
+    work.groups_needed = groups_started() + 1;
   }
 
-  void forward(InFlight& work, Index number) {
-    if (std::exchange(work.arriving, false)) finish_transfers();
-    const Phase phase("forward", number);
-    stage_.forward(work.pass, stage_.blocks(), work.streams,
-                   options_.training ? &work.tape : nullptr, [&](Index) { transfers_.poll(); });
+  void forward(InFlight& work, const Operation& operation) {
+    finish_transfers(work.groups_needed);
+    const Phase phase("forward", operation.micro_batch);
+    stage_.forward(work.pass, operation.chunk, work.streams,
+                   options_.training ? &work.tape : nullptr);
     const model::HeadOutputs outputs = std::exchange(work.streams.outputs, {});
     const Tensor& losses = outputs.token_losses;
     if (losses && options_.observer) options_.observer("token_loss", losses);
@@ -100,39 +117,39 @@ class Executor {
     if (outputs.sample_logits) losses_.sample_logits.push_back(outputs.sample_logits);
   }
 
-  void backward(InFlight& work, Index number) {
-    if (std::exchange(work.arriving, false)) finish_transfers();
-    const Phase phase("backward", number);
+  void backward(InFlight& work, const Operation& operation) {
+    finish_transfers(work.groups_needed);
+    const Phase phase("backward", operation.micro_batch);
     if (stage_.most_deferred() > 0) work.pass.deferred = &work.deferred;
-    const bool announces =
-        options_.finished_block && pipeline_.rank() == 0 && number + 1 == micro_batches_;
-    stage_.backward(work.pass, work.streams, work.tape, [&](Index block) {
-      transfers_.poll();
-      if (announces) options_.finished_block(block);
-    });
+    stage_.backward(work.pass, operation.chunk, work.streams, work.tape);
   }
 
-  void add_weight_gradients(InFlight& work, Index number) {
-    const Phase phase("weight gradients", number);
-    for (model::WeightGradient& gradient : std::exchange(work.deferred, {})) {
+  void add_weight_gradients(InFlight& work, const Operation& operation) {
+    const Phase phase("weight gradients", operation.micro_batch);
+    for (model::WeightGradient& gradient : std::exchange(work.deferred, {}))
       std::exchange(gradient, {}).add(stage_.grid().device);
-      transfers_.poll();
-    }
   }
 
-  /// Only one group of transfers is in flight at a time. Computation overlaps it, until it needs a
-  /// tensor that the group receives.
+  Index groups_started() const { return groups_finished_ + std::ssize(groups_); }
+
+  /// Computation overlaps the groups of transfers, until it needs a tensor that one receives.
   void start_transfers() {
     if (sends_.empty() && receives_.empty()) return;
-    finish_transfers();
-    transfers_ = pipeline_.exchange(std::exchange(sends_, {}), std::exchange(receives_, {}));
+    // A group holds its tensors, so a stage that only sends must not run too far ahead.
+    constexpr Index most_groups = 8;
+    finish_transfers(groups_started() + 1 - most_groups);
+    groups_.push_back(pipeline_.exchange(std::exchange(sends_, {}), std::exchange(receives_, {})));
   }
 
-  void finish_transfers() {
-    if (!transfers_) return;
+  /// Waits until the first `count` groups have finished.
+  void finish_transfers(Index count) {
+    if (groups_finished_ >= count) return;
     const Phase phase("waiting for another stage");
     const Timed timed("pipeline: idle and transfers", {Activity::waiting});
-    transfers_.wait();
+    for (; groups_finished_ < count; ++groups_finished_) {
+      groups_.front().wait();
+      groups_.pop_front();
+    }
   }
 
   const model::Stage& stage_;
@@ -140,9 +157,12 @@ class Executor {
   std::span<const Sample> samples_;
   const PassOptions& options_;
   Index micro_batches_;
-  std::map<Index, InFlight> in_flight_;
+  /// By micro-batch and chunk.
+  std::map<std::pair<Index, Index>, InFlight> in_flight_;
+  /// The messages of the group that has not started yet.
   std::vector<parallel::Message> sends_, receives_;
-  parallel::Request transfers_;
+  std::deque<parallel::Request> groups_;
+  Index groups_finished_ = 0;
   Losses losses_;
 };
 
@@ -158,6 +178,11 @@ ByKind Losses::sum(const Device& device) const {
     return total;
   };
   return {total_of(of_tokens), total_of(of_samples)};
+}
+
+Index common_micro_batches(const parallel::Grid& grid, Index own_samples, Index micro_batch) {
+  const auto needed = static_cast<double>(divide_up(own_samples, micro_batch));
+  return static_cast<Index>(grid.data.max(needed));
 }
 
 Losses run_passes(const model::Stage& stage, std::span<const Sample> samples,

@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 
+#include "model/parameters/bucket_reducer.hpp"
 #include "model/stage.hpp"
 
 namespace proa::pipeline {
@@ -19,10 +20,12 @@ struct PassOptions {
   std::function<void(std::string_view, const Tensor&)> observer;
   float sample_loss_weight = 1;
   float layer_drop = 0;
-  /// Called as each block finishes backward for the last micro-batch, so that the reduction of its
-  /// gradients can start. Only the first stage calls it, since the other stages finish early
-  /// anyway.
-  model::Stage::Progress finished_block;
+  /// If above 0, the samples are divided into this many micro-batches, of which some may be empty.
+  Index micro_batches = 0;
+  /// If these are set, the data ranks' transfers overlap the passes. All the replicas must then run
+  /// the same number of micro-batches, so that they start those transfers at the same points.
+  model::WeightGathers* gathers = nullptr;
+  model::BucketReducer* reducer = nullptr;
 };
 
 /// Sums of losses, or counts, kept separately for labelled tokens and for samples that have a label
@@ -49,6 +52,9 @@ struct Losses {
   /// Downloads and adds up this rank's losses, without communication.
   ByKind sum(const Device& device) const;
 };
+
+/// Collective. The number of micro-batches that the replica with the most samples needs.
+Index common_micro_batches(const parallel::Grid& grid, Index own_samples, Index micro_batch);
 
 /// Runs one data-parallel replica's samples through the pipeline. Only tensor rank 0 of the last
 /// stage gets the losses.

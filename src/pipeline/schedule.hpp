@@ -3,12 +3,11 @@
 #include <vector>
 
 #include "kernels/runtime/tensor.hpp"
-#include "parallel/communicator.hpp"
 
 namespace proa::pipeline {
 
-/// One thing that a stage does with one micro-batch. Transfers that stand next to each other in a
-/// schedule run as one group, unless one of them starts a new group.
+/// One thing that a stage does with one micro-batch, in one of its chunks. Transfers that stand
+/// next to each other in a schedule run as one group, unless one of them starts a new group.
 ///
 /// Two neighbouring stages must group the messages between them in the same way. NCCL connects each
 /// direction on first use, and the host waits for that connection before it launches any message of
@@ -26,6 +25,7 @@ struct Operation {
 
   Kind kind;
   Index micro_batch;
+  Index chunk = 0;
   bool starts_group = false;
 
   bool transfers() const {
@@ -37,12 +37,21 @@ struct Operation {
 
 using PipelineSchedule = std::vector<Operation>;
 
-PipelineSchedule forward_only(parallel::Position stage, Index micro_batches);
+struct PipelineShape {
+  Index stages = 1;
+  Index chunks_per_stage = 1;
+  Index micro_batches = 1;
+};
 
-/// 1F1B: enough warm-up forwards to fill the later stages, then forward and backward in turn. With
-/// `deferred` above 0 the schedule is zero-bubble: backward leaves out the weight gradients, and
-/// those of up to `deferred` micro-batches wait, to run during a transfer or at the end.
-PipelineSchedule one_forward_one_backward(parallel::Position stage, Index micro_batches,
-                                          Index deferred = 0);
+enum class Passes { forward_only, forward_and_backward };
+
+/// The schedule of each stage. Training uses 1F1B: enough warm-up forwards to fill the later
+/// stages, then forward and backward in turn. With several chunks a stage, it is interleaved.
+std::vector<PipelineSchedule> make_schedules(const PipelineShape& shape, Passes passes);
+
+/// Makes a zero-bubble schedule of a plain one. Backward then leaves out the weight gradients, and
+/// those of up to `deferred` passes wait, to run during a transfer or at the end. With 0, the
+/// schedule is unchanged.
+PipelineSchedule defer_weight_gradients(const PipelineSchedule& plain, Index deferred);
 
 }  // namespace proa::pipeline

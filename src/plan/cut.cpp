@@ -49,6 +49,17 @@ std::vector<Range> best_within(double bound, Range items, Index parts,
   return runs;
 }
 
+/// The time of any run of blocks. A search asks for the same runs again and again.
+std::function<double(Range)> remembered_seconds(const Estimate& estimate) {
+  return [&estimate,
+          known = std::vector<std::vector<double>>(estimate.model().size())](Range run) mutable {
+    std::vector<double>& by_length = known[run.first];
+    if (std::ssize(by_length) <= run.count) by_length.resize(run.count + 1, -1);
+    if (by_length[run.count] < 0) by_length[run.count] = estimate.times(run).total();
+    return by_length[run.count];
+  };
+}
+
 void add_stages(const Estimate& estimate, Range blocks, Index count, std::string_view what,
                 std::vector<Range>& stages) {
   if (count > blocks.count)
@@ -57,9 +68,9 @@ void add_stages(const Estimate& estimate, Range blocks, Index count, std::string
         "model.pipeline_model_parallel_size{}",
         what, blocks.count, count,
         estimate.layout().split_rank > 0 ? ", or set the split rank to 0" : "");
-  const auto seconds = [&](Range run) { return estimate.times(run).total(); };
+  const std::function<double(Range)> seconds = remembered_seconds(estimate);
   const auto fits = [&](Range run, Index part) {
-    return estimate.memory(run, std::ssize(stages) + part, 0).total() <= estimate.memory_limit();
+    return estimate.memory({run}, std::ssize(stages) + part, 0).total() <= estimate.memory_limit();
   };
   std::vector<Range> runs = balanced_cut(blocks, count, seconds);
   for (Index part = 0; part < count; ++part) {
@@ -69,6 +80,17 @@ void add_stages(const Estimate& estimate, Range blocks, Index count, std::string
     break;
   }
   stages.insert(stages.end(), runs.begin(), runs.end());
+}
+
+std::vector<Range> interleaved_chunks(const Estimate& estimate) {
+  const parallel::LayoutConfig& layout = estimate.layout();
+  const Index blocks = estimate.model().size(), count = layout.pipeline * layout.virtual_stages;
+  if (count > blocks)
+    throw InputError(
+        "the model has {} blocks, too few for {} stages of {} chunks; lower "
+        "model.virtual_pipeline_model_parallel_size",
+        blocks, layout.pipeline, layout.virtual_stages);
+  return balanced_cut({0, blocks}, count, remembered_seconds(estimate));
 }
 
 }  // namespace
@@ -86,7 +108,7 @@ std::vector<Range> balanced_cut(Range items, Index parts, const std::function<do
   }
 }
 
-std::vector<Range> cut_into_stages(const Estimate& estimate) {
+model::PipelineCut cut_into_stages(const Estimate& estimate) {
   const model::Model& model = estimate.model();
   const parallel::LayoutConfig& layout = estimate.layout();
   std::vector<Range> stages;
@@ -99,6 +121,8 @@ std::vector<Range> cut_into_stages(const Estimate& estimate) {
     Index first = 0;
     for (const Index cut : layout.cuts) stages.push_back({first, cut - std::exchange(first, cut)});
     stages.push_back({first, model.size() - first});
+  } else if (layout.chunks_per_stage() > 1) {
+    stages = interleaved_chunks(estimate);
   } else if (layout.pipeline > 1 && layout.split_rank > 0) {
     const Index split = model.decoder_start();
     add_stages(estimate, {0, split}, layout.split_rank, "encoder", stages);
@@ -107,7 +131,7 @@ std::vector<Range> cut_into_stages(const Estimate& estimate) {
   } else {
     add_stages(estimate, {0, model.size()}, layout.pipeline, "model", stages);
   }
-  return stages;
+  return {stages, static_cast<int>(layout.pipeline)};
 }
 
 }  // namespace proa::plan

@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "model/placement.hpp"
 #include "plan/estimate.hpp"
 
 namespace proa::plan {
@@ -13,9 +14,9 @@ namespace proa::plan {
 std::vector<Range> balanced_cut(Range items, Index parts, const std::function<double(Range)>& cost,
                                 const std::function<bool(Range, Index part)>& fits = {});
 
-/// Returns the blocks of each pipeline stage. Unless the deck lists the cuts, they minimise the
-/// slowest stage's time within the memory limit, or regardless of the limit if nothing fits. With a
-/// split rank, the encoder and the decoder are each balanced over their own stages.
-std::vector<Range> cut_into_stages(const Estimate& estimate);
+/// Unless the deck lists the cuts, they minimise the slowest chunk's time. With one chunk a stage
+/// they do so within the memory limit, if any cut fits. With a split rank, the encoder and the
+/// decoder are each balanced over their own stages.
+model::PipelineCut cut_into_stages(const Estimate& estimate);
 
 }  // namespace proa::plan

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "model/blocks/vocabulary.hpp"
+#include "pipeline/interleaved.hpp"
 
 namespace proa::plan {
 namespace {
@@ -13,6 +14,9 @@ constexpr double kernels_a_block = 5;
 /// A block's scratch memory, as a multiple of what it saves for backward. The pool reuses a freed
 /// tensor only for a request of about the same size, so every size adds to the total.
 constexpr double scratch_share = 1.5;
+/// About this share of a block's weight-gradient matmuls belongs to its column-parallel layers, and
+/// so runs while the tensor ranks reduce the input's gradient.
+constexpr double column_parallel_share = 0.65;
 
 void add(StageMemory& sum, const StageMemory& more) {
   sum.parameters += more.parameters;
@@ -45,6 +49,9 @@ Estimate::Estimate(const model::Model& model, const deck::Config& config, Hardwa
     user.times.forward += reading * value_bytes_;
     user.times.backward += reading * value_bytes_;
     user.times.weights += reading * float_bytes;
+    user.largest_gradient =
+        std::max(user.largest_gradient,
+                 buffer.is_large() ? static_cast<double>(buffer.slice_size()) * float_bytes : 0);
     if (buffer.blocks.size() == 1)
       add(user.own_buffers, state_of(buffer));
     else
@@ -72,10 +79,17 @@ double Estimate::crossing_bytes(Index block) const {
                           stream_bytes(shortcut, mean_, true));
 }
 
+bool Estimate::shards_update(const model::ParameterBuffer& buffer) const {
+  return layout().shards_optimizer && replicas_ > 1 && buffer.is_large();
+}
+
+bool Estimate::shards_gradient(const model::ParameterBuffer& buffer) const {
+  return layout().shards_gradients && shards_update(buffer) && buffer.is_layer_weight;
+}
+
 StageMemory Estimate::state_of(const model::ParameterBuffer& buffer) const {
   const auto size = static_cast<double>(buffer.slice_size());
-  const auto sharers =
-      static_cast<double>(layout().shards_optimizer && buffer.is_large() ? replicas_ : 1);
+  const auto sharers = static_cast<double>(shards_update(buffer) ? replicas_ : 1);
   // Adafactor keeps one moment for each row and one for each column.
   double factored_moments = 0;
   for (const model::Parameter& part : buffer.parts) {
@@ -85,9 +99,11 @@ StageMemory Estimate::state_of(const model::ParameterBuffer& buffer) const {
   }
   const bool is_factored = config_.optimizer.name == deck::OptimizerName::adafactor;
   const double moments = is_factored ? factored_moments : 2 * size / sharers;
-  const double cast_bytes =
-      buffer.is_matmul_weight && value_bytes_ < float_bytes ? size * value_bytes_ : 0;
-  return {buffer.slice_size(), (2 * size + moments) * float_bytes + cast_bytes};
+  const bool has_cast_copy = buffer.is_large() && value_bytes_ < float_bytes;
+  const double masters = has_cast_copy ? size / sharers : size;
+  const double gradients = shards_gradient(buffer) ? size / sharers : size;
+  return {buffer.slice_size(), (masters + gradients + moments) * float_bytes +
+                                   (has_cast_copy ? size * value_bytes_ : 0)};
 }
 
 Estimate::BlockFigures Estimate::figures_of(Index block) const {
@@ -108,12 +124,14 @@ Estimate::BlockFigures Estimate::figures_of(Index block) const {
   const Link& link = tensor <= hardware_.ranks_per_node ? hardware_.node : hardware_.network;
   const double all_reduce =
       mean.all_reduced > 0
-          ? 2 * link.reduce_scatter_seconds(mean_samples_ * mean.all_reduced * float_bytes, tensor)
+          ? 2 * link.reduce_scatter_seconds(mean_samples_ * mean.all_reduced * value_bytes_, tensor)
           : 0;
   BlockFigures figures{
       .times = {.forward = matmuls + attention + other_kernels + all_reduce,
                 .backward = matmuls + 2 * (attention + other_kernels) + all_reduce,
-                .weights = matmuls},
+                .weights = matmuls,
+                .hidden =
+                    hardware_.overlaps ? std::min(all_reduce, column_parallel_share * matmuls) : 0},
       .input = most_samples_ * stream_bytes(model_.boundary(block).hidden, longest_, true),
       .kept = most_samples_ * (most.kept_values * value_bytes_ + most.kept_floats * float_bytes),
       .deferred = most_samples_ * most.deferred * value_bytes_};
@@ -139,60 +157,114 @@ PassTimes Estimate::times(Range blocks) const {
       sum.forward += block.times.forward;
       sum.backward += block.times.backward + (recomputed ? block.times.forward : 0);
       sum.weights += block.times.weights;
+      sum.hidden += block.times.hidden;
     }
   }
   return sum;
 }
 
-StageMemory Estimate::memory(Range blocks, Index stage, Index deferred) const {
-  StageMemory sum;
-  double kept = 0;     // saved for backward, by one micro-batch
-  double waiting = 0;  // held while its weight gradients are deferred
-  double remade = 0;   // the largest run of blocks that backward recomputes
+Estimate::ChunkMemory Estimate::chunk_memory(Range blocks) const {
+  ChunkMemory sum;
+  double remade = 0;  // the largest run of blocks that backward recomputes
   double scratch = 0;
-  double logits = 0;
   double memory_stream = 0;
   for (const auto& [run, recomputed] : model_.runs(blocks)) {
     double of_run = 0;
     for (Index number = run.first; number < run.end(); ++number) {
       const BlockFigures& block = blocks_[number];
-      add(sum, block.own_buffers);
       of_run += block.kept;
-      waiting += block.deferred;
-      logits += block.logits;
+      sum.waiting += block.deferred;
+      sum.temporary += block.logits;
       scratch = std::max(scratch, block.scratch);
       memory_stream =
           std::max(memory_stream,
                    most_samples_ * stream_bytes(model_.boundary(number).memory, longest_, false));
     }
-    kept += recomputed ? blocks_[run.first].input : of_run;
+    sum.kept += recomputed ? blocks_[run.first].input : of_run;
     if (recomputed) remade = std::max(remade, of_run);
   }
+  sum.kept += memory_stream;
+  sum.temporary += scratch + remade;
+  return sum;
+}
+
+double Estimate::peak_activations(const std::vector<Range>& chunks, Index stage,
+                                  Index deferred) const {
+  std::vector<ChunkMemory> of_chunks;
+  for (const Range& blocks : chunks) of_chunks.push_back(chunk_memory(blocks));
+  const double temporary = std::ranges::max(of_chunks, {}, &ChunkMemory::temporary).temporary;
+  if (chunks.size() == 1) {
+    // Under 1F1B, memory peaks at the end of a forward, or at the end of the next backward, which
+    // defers one more micro-batch's weight gradients.
+    const Index in_flight = std::min(layout().pipeline - stage, micro_batches_);
+    const Index waits = std::min(deferred, micro_batches_ - in_flight + 1);
+    const auto held = [&](Index forwards, Index backwards) {
+      return static_cast<double>(forwards) * of_chunks.front().kept +
+             static_cast<double>(backwards) * of_chunks.front().waiting;
+    };
+    return temporary +
+           std::max({held(in_flight, std::max<Index>(waits - 1, 0)), held(in_flight - 1, waits),
+                     held(0, std::min(deferred, micro_batches_))});
+  }
+
+  // An interleaved stage's chunks differ, so its schedule is followed through.
+  using Kind = pipeline::Operation::Kind;
+  const pipeline::PipelineShape shape{layout().pipeline, std::ssize(chunks), micro_batches_};
+  double held = 0, peak = 0;
+  for (const pipeline::Operation& operation : pipeline::defer_weight_gradients(
+           pipeline::interleaved_passes(shape, stage, pipeline::Passes::forward_and_backward),
+           deferred)) {
+    const ChunkMemory& chunk = of_chunks[operation.chunk];
+    if (operation.kind == Kind::forward) held += chunk.kept;
+    if (operation.kind == Kind::backward) held += (deferred > 0 ? chunk.waiting : 0) - chunk.kept;
+    if (operation.kind == Kind::weight_gradients) held -= chunk.waiting;
+    peak = std::max(peak, held);
+  }
+  return temporary + peak;
+}
+
+// Sharded gradients, and those that travel in 16 bits, have up to three buckets of extra memory.
+double Estimate::bytes_in_flight(const std::vector<Range>& chunks) const {
+  const bool casts = layout().gradient_type != DType::f32;
+  if (replicas_ == 1 || !(casts || layout().shards_gradients)) return 0;
+  double largest = 0, all = 0;
+  for (const Range& blocks : chunks) {
+    for (const BlockFigures& block : std::span(blocks_).subspan(blocks.first, blocks.count)) {
+      // Only the layers' gradients are sharded, and of the blocks only the head has logits.
+      if (casts || (block.deferred > 0 && block.logits == 0))
+        largest = std::max(largest, block.largest_gradient);
+      all += static_cast<double>(block.own_buffers.parameters) * float_bytes;
+    }
+  }
+  return std::min(all, 3 * std::max(largest, layout().bucket_bytes(replicas_))) / (casts ? 2 : 1);
+}
+
+StageMemory Estimate::memory(const std::vector<Range>& chunks, Index stage, Index deferred) const {
+  StageMemory sum;
+  for (const Range& blocks : chunks)
+    for (const BlockFigures& block : std::span(blocks_).subspan(blocks.first, blocks.count))
+      add(sum, block.own_buffers);
   for (const model::ParameterBuffer* buffer : tied_)
-    if (const auto user = buffer->blocks.lower_bound(blocks.first);
-        user != buffer->blocks.end() && *user < blocks.end())
-      add(sum, state_of(*buffer));
-  kept += memory_stream;
-  // Memory peaks at the end of a forward, or at the end of the next backward, which defers one more
-  // micro-batch's weight gradients.
-  const Index in_flight = std::min(layout().pipeline - stage, micro_batches_);
-  const Index waits = std::min(deferred, micro_batches_ - in_flight + 1);
-  const auto held = [&](Index forwards, Index backwards) {
-    return static_cast<double>(forwards) * kept + static_cast<double>(backwards) * waiting;
-  };
-  sum.activations =
-      scratch + logits + remade +
-      std::max({held(in_flight, std::max<Index>(waits - 1, 0)), held(in_flight - 1, waits),
-                held(0, std::min(deferred, micro_batches_))});
+    if (first_use(*buffer, chunks)) add(sum, state_of(*buffer));
+  sum.activations = peak_activations(chunks, stage, deferred) + bytes_in_flight(chunks);
   return sum;
 }
 
 // Stage s is idle for s backwards at the end of a step, which deferred work can fill. The first
 // stage gains nothing by deferring, since no stage waits for its gradients.
-Index Estimate::most_deferred(Range blocks, Index stage) const {
+Index Estimate::most_deferred(const std::vector<Range>& chunks, Index stage) const {
   Index deferred = layout().zero_bubble && stage > 0 ? stage + 1 : 0;
-  while (deferred > 0 && memory(blocks, stage, deferred).total() > memory_limit()) --deferred;
+  while (deferred > 0 && memory(chunks, stage, deferred).total() > memory_limit()) --deferred;
   return deferred;
+}
+
+std::optional<Index> first_use(const model::ParameterBuffer& buffer,
+                               const std::vector<Range>& chunks) {
+  for (const Range& blocks : chunks)
+    if (const auto user = buffer.blocks.lower_bound(blocks.first);
+        user != buffer.blocks.end() && *user < blocks.end())
+      return *user;
+  return std::nullopt;
 }
 
 }  // namespace proa::plan

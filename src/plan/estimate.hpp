@@ -12,8 +12,12 @@ constexpr double float_bytes = 4;
 /// `weights`.
 struct PassTimes {
   double forward = 0, backward = 0, weights = 0;
+  /// The part of `backward` that is communication, and that the weight gradients hide unless they
+  /// are deferred.
+  double hidden = 0;
 
-  double total() const { return forward + backward + weights; }
+  double whole_backward() const { return backward + weights - hidden; }
+  double total() const { return forward + whole_backward(); }
 };
 
 struct StageMemory {
@@ -47,9 +51,16 @@ class Estimate {
   double memory_limit() const;
 
   PassTimes times(Range blocks) const;
-  /// `deferred` is as in `Stage::most_deferred`.
-  StageMemory memory(Range blocks, Index stage, Index deferred) const;
-  Index most_deferred(Range blocks, Index stage) const;
+  /// `chunks` are the stage's blocks, and `deferred` is as in `Stage::most_deferred`.
+  StageMemory memory(const std::vector<Range>& chunks, Index stage, Index deferred) const;
+  Index most_deferred(const std::vector<Range>& chunks, Index stage) const;
+  /// The seconds of one block for one micro-batch, without any recomputation.
+  const PassTimes& block_times(Index block) const { return blocks_[block].times; }
+  /// Whether the data ranks shard a buffer's update, and its gradient too.
+  bool shards_update(const model::ParameterBuffer& buffer) const;
+  bool shards_gradient(const model::ParameterBuffer& buffer) const;
+  /// The bytes of a value in the model's precision.
+  double value_bytes() const { return value_bytes_; }
   /// The bytes of activations that enter a block, for an average micro-batch.
   double crossing_bytes(Index block) const;
 
@@ -59,8 +70,23 @@ class Estimate {
     /// These are in bytes, for one micro-batch.
     double input = 0, kept = 0, deferred = 0, scratch = 0, logits = 0;
     StageMemory own_buffers;
+    /// The fp32 bytes of its largest matrix.
+    double largest_gradient = 0;
   };
 
+  /// In bytes, for one micro-batch.
+  struct ChunkMemory {
+    /// What is saved for backward.
+    double kept = 0;
+    /// What is held while the weight gradients are deferred.
+    double waiting = 0;
+    /// What exists only while one of its passes runs.
+    double temporary = 0;
+  };
+
+  ChunkMemory chunk_memory(Range blocks) const;
+  double peak_activations(const std::vector<Range>& chunks, Index stage, Index deferred) const;
+  double bytes_in_flight(const std::vector<Range>& chunks) const;
   double stream_bytes(const std::optional<model::StreamShape>& shape, const model::Lengths& lengths,
                       bool shared) const;
   StageMemory state_of(const model::ParameterBuffer& buffer) const;
@@ -78,5 +104,9 @@ class Estimate {
   /// The tied parameters, which several blocks use but a stage holds only once.
   std::vector<const model::ParameterBuffer*> tied_;
 };
+
+/// The first block in `chunks` that uses a buffer, if any does.
+std::optional<Index> first_use(const model::ParameterBuffer& buffer,
+                               const std::vector<Range>& chunks);
 
 }  // namespace proa::plan

@@ -1,10 +1,15 @@
 #include "plan/hardware.hpp"
 
+#include <strings.h>
+
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
+#include <map>
 
 #include "base/errors.hpp"
 #include "base/words.hpp"
+#include "deck/deck.hpp"
 #include "deck/syntax/yaml.hpp"
 #include "io/line_reader.hpp"
 #include "kernels/runtime/device.hpp"
@@ -17,11 +22,14 @@ struct Figure {
   double& value;
   double unit;
   bool may_be_zero = false;
+  bool is_optional = false;
 };
 
 std::vector<Figure> figures_of(Hardware& machine) {
   return {{"memory_gib", machine.memory, 0x1p30},
           {"reserved_gib", machine.reserved, 0x1p30, true},
+          {"peak_tflops_fp32", machine.peak.fp32, 1e12, true, true},
+          {"peak_tflops_bf16", machine.peak.half, 1e12, true, true},
           {"matrix_tflops_fp32", machine.matrix.fp32, 1e12},
           {"matrix_tflops_bf16", machine.matrix.half, 1e12},
           {"attention_tflops_fp32", machine.attention.fp32, 1e12},
@@ -33,6 +41,25 @@ std::vector<Figure> figures_of(Hardware& machine) {
           {"node_latency_us", machine.node.latency, 1e-6, true},
           {"network_gb_s", machine.network.rate, 1e9},
           {"network_latency_us", machine.network.latency, 1e-6, true}};
+}
+
+deck::Node read_description(const std::string& path) {
+  // CMake makes this list from the files of machines/.
+  const std::map<std::string, const char*> built_in{
+#include "built_in_machines.inc"
+  };
+  std::error_code unknown;
+  const bool is_a_name = path.find_first_of("./") == std::string::npos &&
+                         !std::filesystem::is_regular_file(path, unknown);
+  if (!is_a_name) return deck::parse_yaml(io::read_lines(path), path);
+  std::vector<std::string> names;
+  for (const auto& [name, text] : built_in) {
+    if (strcasecmp(name.c_str(), path.c_str()) == 0) return deck::parse_deck(text, name);
+    names.push_back(name);
+  }
+  throw InputError(
+      "--machine {} is neither a file nor one of {}; `proa machine` writes a description of yours",
+      path, join(names));
 }
 
 }  // namespace
@@ -51,7 +78,7 @@ Hardware nominal_hardware() {
 }
 
 Hardware read_hardware(const std::string& path) {
-  const deck::Node file = deck::parse_yaml(io::read_lines(path), path);
+  const deck::Node file = read_description(path);
   std::vector<std::string> known;
   const auto given = [&](const std::string& key) -> const deck::Node& {
     known.push_back(key);
@@ -64,7 +91,11 @@ Hardware read_hardware(const std::string& path) {
                      wanted);
   };
   Hardware machine{given("name").text};
-  for (const auto& [key, value, unit, may_be_zero] : figures_of(machine)) {
+  for (const auto& [key, value, unit, may_be_zero, is_optional] : figures_of(machine)) {
+    if (is_optional && !file.child(key)) {
+      known.emplace_back(key);
+      continue;
+    }
     const deck::Node& figure = given(key);
     const double number =
         figure.is_number() ? figure.number() : to_number(figure.text).value_or(-1);
@@ -90,8 +121,9 @@ std::string as_yaml(Hardware hardware) {
   deck::Node file = deck::Node::map();
   file.entry("name") = deck::Node::of(hardware.name);
   for (const Figure& figure : figures_of(hardware))
-    file.entry(figure.key) =
-        deck::Node::of(to_number(fmt::format("{:.3g}", figure.value / figure.unit)).value_or(0));
+    if (figure.value > 0 || !figure.is_optional)
+      file.entry(figure.key) =
+          deck::Node::of(to_number(fmt::format("{:.3g}", figure.value / figure.unit)).value_or(0));
   file.entry("ranks_per_node") = deck::Node::of(hardware.ranks_per_node);
   file.entry("overlaps_sums") = deck::Node::of(hardware.overlaps);
   return deck::to_yaml(file);

@@ -17,7 +17,7 @@ struct Link {
   double reduce_scatter_seconds(double bytes, Index ranks) const;
 };
 
-/// Achieved FLOP/s, not the advertised peak: `fp32` in fp32, and `half` in 16-bit precision.
+/// FLOP/s: `fp32` in fp32, and `half` in 16-bit precision.
 struct ByPrecision {
   double fp32 = 0, half = 0;
 
@@ -30,6 +30,7 @@ struct Hardware {
   double memory = 0;
   /// The part of `memory` that is not available for tensors.
   double reserved = 0;
+  /// What the kernels achieve.
   ByPrecision matrix, attention;
   /// Memory bandwidth in bytes per second: for weights and optimiser moments, and for activations,
   /// which a CPU has in cache.
@@ -37,14 +38,23 @@ struct Hardware {
   double kernel_overhead = 0;
   Index ranks_per_node = 1;
   Link node, network;
-  /// Whether the reduction of gradients overlaps backward.
+  /// Whether transfers within a node run beside computation. On CPUs they take the cores' own time.
+  /// Transfers across the network always overlap.
   bool overlaps = false;
+  /// The advertised FLOP/s, or zero if they are not known.
+  ByPrecision peak;
+
+  /// What MFU is a share of. Without an advertised peak, it is the matmuls' rate.
+  double peak_rate(DType precision) const {
+    return peak.at(precision) > 0 ? peak.at(precision) : matrix.at(precision);
+  }
 };
 
 /// Typical figures for this build's kind of device, of which only the ratios matter. Its memory is
 /// unlimited.
 Hardware nominal_hardware();
 
+/// `path` is a file, or else the name of a description that is built in, such as h100.
 Hardware read_hardware(const std::string& path);
 std::string as_yaml(Hardware hardware);
 

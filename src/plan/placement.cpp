@@ -10,11 +10,11 @@ model::Placement place_stages(const model::ModelSpec& spec, const deck::Config& 
   // Shards may differ in size, so every rank estimates with those of the first tensor rank.
   const model::Model first_rank(spec, vocabulary, {0, grid.tensor.size()});
   const Estimate estimate(first_rank, config, nominal_hardware(), grid.data.size());
-  const std::vector<Range> stages = cut_into_stages(estimate);
+  const model::PipelineCut cut = cut_into_stages(estimate);
   const int stage = grid.pipeline.rank();
-  return {.stages = stages,
-          .most_deferred = estimate.most_deferred(stages[stage], stage),
-          .shards_optimizer = config.layout.shards_optimizer};
+  return {.cut = cut,
+          .most_deferred = estimate.most_deferred(cut.chunks_of(stage), stage),
+          .layout = config.layout};
 }
 
 }  // namespace

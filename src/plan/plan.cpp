@@ -6,24 +6,21 @@
 
 namespace proa::plan {
 
-std::vector<Range> Plan::cut() const {
-  std::vector<Range> blocks;
-  for (const StagePlan& stage : stages) blocks.push_back(stage.blocks);
-  return blocks;
-}
-
 Plan make_plan(const Estimate& estimate) {
   const model::Lengths& lengths = estimate.longest();
   const model::Model& model = estimate.model();
   const Range all{0, model.size()};
   const double work = model.cost(all, lengths).multiply_adds, time = estimate.times(all).total();
-  Plan plan;
-  for (const Range& blocks : cut_into_stages(estimate)) {
-    const Index stage = std::ssize(plan.stages);
+  Plan plan{.cut = cut_into_stages(estimate)};
+  for (Index stage = 0; stage < plan.cut.stages; ++stage) {
+    const std::vector<Range> chunks = plan.cut.chunks_of(stage);
     const StageMemory memory =
-        estimate.memory(blocks, stage, estimate.most_deferred(blocks, stage));
-    plan.stages.push_back({blocks, model.cost(blocks, lengths).multiply_adds / work,
-                           estimate.times(blocks).total() / time, memory});
+        estimate.memory(chunks, stage, estimate.most_deferred(chunks, stage));
+    StagePlan& added = plan.stages.emplace_back(StagePlan{.chunks = chunks, .memory = memory});
+    for (const Range& blocks : chunks) {
+      added.work += model.cost(blocks, lengths).multiply_adds / work;
+      added.time += estimate.times(blocks).total() / time;
+    }
     plan.peak_bytes = std::max(plan.peak_bytes, memory.total() + estimate.hardware().reserved);
     plan.fits = plan.fits && memory.total() <= estimate.memory_limit();
   }
@@ -41,6 +38,16 @@ std::vector<std::pair<std::string, Index>> parameters_by_part(
     part->second += parameter->weight.whole_size();
   }
   return parts;
+}
+
+Index checkpoint_bytes(const model::ParameterSet& parameters, deck::OptimizerName optimizer) {
+  Index floats = parameters.whole_size();
+  for (const model::Parameter* parameter : parameters.trainable()) {
+    const parallel::ShardedTensor& weight = parameter->weight;
+    const Index factored = weight.whole_columns + (weight.vector ? 0 : weight.whole_rows);
+    floats += optimizer == deck::OptimizerName::adafactor ? factored : 2 * weight.whole_size();
+  }
+  return floats * bytes_of(DType::f32);
 }
 
 }  // namespace proa::plan

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "model/placement.hpp"
 #include "plan/estimate.hpp"
 
 namespace proa::plan {
@@ -11,19 +12,18 @@ namespace proa::plan {
 /// The estimate for a stage's busiest rank: the tensor rank with the largest shards, on the replica
 /// with the most work.
 struct StagePlan {
-  Range blocks;
+  std::vector<Range> chunks;
   /// The stage's fraction of the model's multiply-adds, and of its estimated time.
   double work = 0, time = 0;
   StageMemory memory;
 };
 
 struct Plan {
+  model::PipelineCut cut;
   std::vector<StagePlan> stages;
   /// The peak memory of the rank that needs the most, including `Hardware::reserved`.
   double peak_bytes = 0;
   bool fits = true;
-
-  std::vector<Range> cut() const;
 };
 
 Plan make_plan(const Estimate& estimate);
@@ -31,6 +31,9 @@ Plan make_plan(const Estimate& estimate);
 /// Counts the parameters of the embeddings, the encoder, the decoder and the head.
 std::vector<std::pair<std::string, Index>> parameters_by_part(
     const model::ParameterSet& parameters);
+
+/// The bytes of the weights and the optimiser's state in a checkpoint.
+Index checkpoint_bytes(const model::ParameterSet& parameters, deck::OptimizerName optimizer);
 
 struct PlannedLayout {
   deck::Config config;

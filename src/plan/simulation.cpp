@@ -1,180 +1,204 @@
 #include "plan/simulation.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
+#include <deque>
 
 #include "pipeline/schedule.hpp"
+#include "plan/data_traffic.hpp"
 
 namespace proa::plan {
 namespace {
 
-using Kind = pipeline::Operation::Kind;
+using pipeline::Operation;
+using Kind = Operation::Kind;
 
-/// One stage's way through its schedule, under the executor's rules for transfers.
+constexpr double unknown_time = -1;
+
+/// One stage's way through its schedule. As in the executor, its groups of transfers run one after
+/// another, beside its passes.
 struct StageSimulator {
+  struct Group {
+    /// Places in the schedule.
+    Range operations;
+    double posted;
+  };
+
   pipeline::PipelineSchedule schedule;
-  PassTimes times;
-  /// The time of a message to or from the previous stage.
-  double transfer_seconds = 0;
-  std::size_t next = 0;
-  /// The group that is under way, as places in the schedule.
-  std::size_t group_first = 0, group_end = 0;
+  /// For each chunk.
+  std::vector<PassTimes> times;
+  bool defers;
+  DataTraffic traffic;
+  Index next = 0;
   double clock = 0;
-  /// When each transfer was posted, by its kind and micro-batch; negative until then.
-  std::array<std::vector<double>, 7> posted;
+  std::deque<Group> unfinished;
+  double last_group_end = 0;
   std::vector<TraceEvent> events;
 
-  std::vector<double>& posts(Kind kind) { return posted.at(static_cast<std::size_t>(kind)); }
-
-  void spend(const char* name, double seconds, Index number = -1) {
-    if (seconds <= 0) return;
-    events.push_back({name, number, clock, clock + seconds});
-    clock += seconds;
+  void spend_until(const char* name, double end, Index number = -1) {
+    if (end <= clock) return;
+    events.push_back({name, number, clock, end});
+    clock = end;
   }
 };
 
-class Pipeline {
+class PipelineSimulator {
  public:
-  Pipeline(const Estimate& estimate, const std::vector<Range>& stages, const Link& link) {
-    for (const Range& blocks : stages) {
-      const parallel::Position place{static_cast<int>(simulators_.size()),
-                                     static_cast<int>(stages.size())};
-      const Index deferred = estimate.most_deferred(blocks, place.rank);
-      StageSimulator& simulator = simulators_.emplace_back(StageSimulator{
-          pipeline::one_forward_one_backward(place, estimate.micro_batches(), deferred),
-          estimate.times(blocks), link.seconds(estimate.crossing_bytes(blocks.first))});
-      if (deferred == 0) simulator.times.backward += simulator.times.weights;
-      simulator.posted.fill(std::vector<double>(estimate.micro_batches(), -1));
+  PipelineSimulator(const Estimate& estimate, const model::PipelineCut& cut, const Link& link)
+      : stage_count_(cut.stages),
+        micro_batches_(estimate.micro_batches()),
+        messages_(2 * (cut.chunks.size() + 1) * micro_batches_) {
+    for (const Range& chunk : cut.chunks)
+      transfer_seconds_.push_back(link.seconds(estimate.crossing_bytes(chunk.first)));
+    const std::vector<pipeline::PipelineSchedule> schedules =
+        pipeline::make_schedules({cut.stages, cut.chunks_per_stage(), micro_batches_},
+                                 pipeline::Passes::forward_and_backward);
+    for (Index stage = 0; stage < cut.stages; ++stage) {
+      const std::vector<Range> chunks = cut.chunks_of(stage);
+      const Index deferred = estimate.most_deferred(chunks, stage);
+      std::vector<PassTimes> times;
+      for (const Range& blocks : chunks) times.push_back(estimate.times(blocks));
+      stages_.push_back({.schedule = pipeline::defer_weight_gradients(schedules[stage], deferred),
+                         .times = times,
+                         .defers = deferred > 0,
+                         .traffic = {estimate, chunks}});
     }
   }
 
   std::vector<StageSimulator> simulate() && {
     for (bool moved = true; std::exchange(moved, false);)
-      for (std::size_t stage = 0; stage < simulators_.size(); ++stage)
-        while (advance(stage)) moved = true;
-    for (const StageSimulator& simulator : simulators_)
-      require(simulator.next == simulator.schedule.size(), "a schedule has no deadlock");
-    return std::move(simulators_);
+      for (Index stage = 0; stage < stage_count_; ++stage)
+        while (advance_transfers(stage) || advance_schedule(stage)) moved = true;
+    for (StageSimulator& stage : stages_) {
+      require(stage.next == std::ssize(stage.schedule) && stage.unfinished.empty(),
+              "a schedule has no deadlock");
+      stage.spend_until("waiting for another stage", stage.last_group_end);
+    }
+    return std::move(stages_);
   }
 
  private:
-  /// Returns false if a peer has not yet posted its matching send or receive.
-  bool finish_group(std::size_t stage) {
-    StageSimulator& own = simulators_[stage];
-    double end = own.clock;
-    for (std::size_t place = own.group_first; place < own.group_end; ++place) {
-      const auto [kind, number, starts_group] = own.schedule[place];
-      const bool forward = kind == Kind::send_output || kind == Kind::receive_input;
-      const bool sends = kind == Kind::send_output || kind == Kind::send_gradient;
-      const std::size_t peer = forward == sends ? stage + 1 : stage - 1;
-      const Kind counterpart = forward ? (sends ? Kind::receive_input : Kind::send_output)
-                                       : (sends ? Kind::receive_gradient : Kind::send_gradient);
-      const double peer_ready = simulators_[peer].posts(counterpart)[number];
-      if (peer_ready < 0) return false;
-      end = std::max(end, std::max(peer_ready, own.posts(kind)[number]) +
-                              simulators_[std::max(stage, peer)].transfer_seconds);
+  struct Message {
+    double sender_ready = unknown_time, receiver_ready = unknown_time, arrived = unknown_time;
+  };
+
+  /// The boundary that an operation's message crosses, by the number of the chunk after it. For a
+  /// pass, that is the message which it waits for.
+  Index boundary_of(Index stage, const Operation& operation) const {
+    const Kind kind = operation.kind;
+    const bool is_at_end =
+        kind == Kind::send_output || kind == Kind::receive_gradient || kind == Kind::backward;
+    return operation.chunk * stage_count_ + stage + (is_at_end ? 1 : 0);
+  }
+
+  Message& message_of(Index stage, const Operation& operation) {
+    const Kind kind = operation.kind;
+    const bool goes_forward =
+        kind == Kind::receive_input || kind == Kind::forward || kind == Kind::send_output;
+    const Index place = boundary_of(stage, operation) * micro_batches_ + operation.micro_batch;
+    return messages_[2 * place + (goes_forward ? 0 : 1)];
+  }
+
+  /// Finishes the stage's oldest group, unless a peer has not reached its own side of it.
+  bool advance_transfers(Index stage) {
+    StageSimulator& own = stages_[stage];
+    if (own.unfinished.empty()) return false;
+    const auto [places, posted] = own.unfinished.front();
+    const auto group = std::span(own.schedule).subspan(places.first, places.count);
+    const double start = std::max(posted, own.last_group_end);
+    double end = start;
+    bool is_matched = true, is_news = false;
+    for (const Operation& transfer : group) {
+      Message& message = message_of(stage, transfer);
+      const bool sends = transfer.kind == Kind::send_output || transfer.kind == Kind::send_gradient;
+      double& ready = sends ? message.sender_ready : message.receiver_ready;
+      is_news = std::exchange(ready, start) == unknown_time || is_news;
+      is_matched = is_matched && std::min(message.sender_ready, message.receiver_ready) >= 0;
+      end = std::max(end, std::max(message.sender_ready, message.receiver_ready) +
+                              transfer_seconds_[boundary_of(stage, transfer)]);
     }
-    own.spend("waiting for another stage", end - own.clock);
-    own.group_first = own.group_end;
+    if (!is_matched) return is_news;
+    for (const Operation& transfer : group)
+      if (transfer.kind == Kind::receive_input || transfer.kind == Kind::receive_gradient)
+        message_of(stage, transfer).arrived = end;
+    own.last_group_end = end;
+    own.unfinished.pop_front();
     return true;
   }
 
-  bool advance(std::size_t stage) {
-    StageSimulator& own = simulators_[stage];
-    if (own.next == own.schedule.size())
-      return own.group_first < own.group_end && finish_group(stage);
-    const auto [kind, number, starts_group] = own.schedule[own.next];
-    if (own.schedule[own.next].transfers()) {
-      if (!finish_group(stage)) return false;
-      own.group_first = own.next;
-      do {
-        const pipeline::Operation& transfer = own.schedule[own.next++];
-        own.posts(transfer.kind)[transfer.micro_batch] = own.clock;
-      } while (own.next < own.schedule.size() && own.schedule[own.next].joins_group());
-      own.group_end = own.next;
+  /// Posts the stage's next group of transfers, or runs its next pass if the input has arrived.
+  bool advance_schedule(Index stage) {
+    StageSimulator& own = stages_[stage];
+    const Index first = own.next, length = std::ssize(own.schedule);
+    if (first == length) return false;
+    const Operation& operation = own.schedule[first];
+    if (operation.transfers()) {
+      while (++own.next < length && own.schedule[own.next].joins_group()) continue;
+      own.unfinished.push_back({{first, own.next - first}, own.clock});
       return true;
     }
-    const bool receives = kind == Kind::forward
-                              ? stage > 0
-                              : kind == Kind::backward && stage + 1 < simulators_.size();
-    if (receives && !finish_group(stage)) return false;
-    if (kind == Kind::forward) own.spend("forward", own.times.forward, number);
-    if (kind == Kind::backward) own.spend("backward", own.times.backward, number);
-    if (kind == Kind::weight_gradients) own.spend("weight gradients", own.times.weights, number);
+    const Index boundary = boundary_of(stage, operation);
+    if (operation.kind != Kind::weight_gradients && boundary > 0 &&
+        boundary < std::ssize(transfer_seconds_)) {
+      const double arrived = message_of(stage, operation).arrived;
+      if (arrived == unknown_time) return false;
+      own.spend_until("waiting for another stage", arrived);
+    }
+    compute(own, operation);
     ++own.next;
     return true;
   }
 
-  std::vector<StageSimulator> simulators_;
-};
-
-/// A ring over several ranks of each node uses the ports of them all.
-Link data_link(const Hardware& machine, Index tensor, Index replicas) {
-  if (tensor * replicas <= machine.ranks_per_node) return machine.node;
-  const auto ports = static_cast<double>(std::max<Index>(machine.ranks_per_node / tensor, 1));
-  return {std::min(machine.node.rate, ports * machine.network.rate), machine.network.latency};
-}
-
-/// The seconds after a stage's last backward: the data-parallel reduction, the all-reduce of tied
-/// gradients, and the optimiser's update.
-struct Ending {
-  double data_reduction = 0;
-  double tied_reduction = 0;
-  double update = 0;
-};
-
-Ending ending_of(const Estimate& estimate, Range blocks, const Link& between_stages) {
-  // The norm reads a gradient. AdamW reads that, the weight and two moments, and writes three back.
-  constexpr double floats_an_update = 8;
-  const Hardware& machine = estimate.hardware();
-  const Index replicas = estimate.replicas();
-  const Link link = data_link(machine, estimate.layout().tensor, replicas);
-  Ending ending;
-  for (const model::ParameterBuffer& buffer : estimate.model().parameters().buffers()) {
-    const Index first = *buffer.blocks.begin(), last = *buffer.blocks.rbegin();
-    if (last < blocks.first || *buffer.blocks.lower_bound(blocks.first) >= blocks.end()) continue;
-    const bool sharded = estimate.layout().shards_optimizer && buffer.is_large();
-    const double bytes = static_cast<double>(buffer.slice_size()) * float_bytes;
-    const double own = sharded ? bytes / static_cast<double>(replicas) : bytes;
-    const double half = buffer.is_large() ? link.reduce_scatter_seconds(bytes, replicas) : 0;
-    ending.data_reduction += sharded ? half : 2 * half;
-    if (first < blocks.first || last >= blocks.end())
-      ending.tied_reduction += 2 * between_stages.reduce_scatter_seconds(own, 2);
-    ending.update += (sharded ? half : 0) + floats_an_update * own / machine.memory_rate;
+  void compute(StageSimulator& own, const Operation& pass) const {
+    const PassTimes& times = own.times[pass.chunk];
+    const Index number = pass.micro_batch;
+    const auto with_reductions = [&](double seconds) {
+      return own.traffic.weight_gradients(pass.chunk, own.clock, seconds,
+                                          number + 1 == micro_batches_);
+    };
+    if (pass.kind == Kind::forward)
+      own.spend_until("forward",
+                      number == 0 ? own.traffic.first_forward(pass.chunk, own.clock, times.forward)
+                                  : own.clock + times.forward,
+                      number);
+    else if (pass.kind == Kind::weight_gradients)
+      own.spend_until("weight gradients", with_reductions(times.weights), number);
+    else if (own.defers)
+      own.spend_until("backward", own.clock + times.backward, number);
+    else
+      own.spend_until("backward", with_reductions(times.whole_backward()), number);
   }
-  return ending;
-}
+
+  Index stage_count_, micro_batches_;
+  /// By the chunk that the message enters in forward.
+  std::vector<double> transfer_seconds_;
+  std::vector<Message> messages_;
+  std::vector<StageSimulator> stages_;
+};
 
 }  // namespace
 
-SimulatedStep simulate_step(const Estimate& estimate, const std::vector<Range>& stages) {
+SimulatedStep simulate_step(const Estimate& estimate, const model::PipelineCut& cut) {
+  // The norm reads a gradient. AdamW reads that, the weight and two moments, and writes three back.
+  const double floats_an_update = 8 + (estimate.value_bytes() < float_bytes ? 0.5 : 0);
   const Hardware& machine = estimate.hardware();
   const parallel::LayoutConfig& layout = estimate.layout();
   const Link& link = layout.tensor * layout.pipeline * estimate.replicas() <= machine.ranks_per_node
                          ? machine.node
                          : machine.network;
-  std::vector<StageSimulator> simulators = Pipeline(estimate, stages, link).simulate();
-  std::vector<Ending> endings;
-  double summed = 0, tied = 0;
-  for (std::size_t stage = 0; stage < stages.size(); ++stage) {
-    const Ending& ending = endings.emplace_back(ending_of(estimate, stages[stage], link));
-    // Tensor-parallel all-reduces would queue behind the gradients' reduction, and so stall the
-    // backward that should overlap it.
-    const bool hidden = stage == 0 && machine.overlaps && layout.tensor == 1;
-    summed = std::max(
-        summed,
-        simulators[stage].clock +
-            std::max(ending.data_reduction - (hidden ? simulators[stage].times.backward : 0), 0.0));
-    tied = std::max(tied, ending.tied_reduction);
+  std::vector<StageSimulator> stages = PipelineSimulator(estimate, cut, link).simulate();
+  double reduced = 0, tied = 0;
+  for (const StageSimulator& stage : stages) {
+    reduced = std::max({reduced, stage.clock, stage.traffic.idle_at()});
+    if (const double bytes = stage.traffic.tied_bytes(); bytes > 0)
+      tied = std::max(tied, 2 * link.reduce_scatter_seconds(bytes, 2));
   }
   SimulatedStep step;
-  for (std::size_t stage = 0; stage < stages.size(); ++stage) {
-    StageSimulator& simulator = simulators[stage];
-    simulator.spend("summing gradients", summed + tied - simulator.clock);
-    simulator.spend("the update", endings[stage].update);
-    step.seconds = std::max(step.seconds, simulator.clock);
-    step.timelines.push_back(std::move(simulator.events));
+  for (StageSimulator& stage : stages) {
+    stage.spend_until("summing gradients", reduced + tied);
+    stage.spend_until("the update", stage.clock + floats_an_update * stage.traffic.updated_bytes() /
+                                                      machine.memory_rate);
+    step.seconds = std::max(step.seconds, stage.clock);
+    step.timelines.push_back(std::move(stage.events));
   }
   return step;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/runtime/trace.hpp"
+#include "model/placement.hpp"
 #include "plan/estimate.hpp"
 
 namespace proa::plan {
@@ -11,8 +12,8 @@ struct SimulatedStep {
   std::vector<std::vector<TraceEvent>> timelines;
 };
 
-/// Simulates one training step with estimated times: the executor's own schedules, then the
-/// reduction of gradients and the optimiser's update.
-SimulatedStep simulate_step(const Estimate& estimate, const std::vector<Range>& stages);
+/// Simulates one training step with estimated times: the executor's own schedules beside the data
+/// ranks' transfers, and then the optimiser's update.
+SimulatedStep simulate_step(const Estimate& estimate, const model::PipelineCut& cut);
 
 }  // namespace proa::plan

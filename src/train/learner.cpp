@@ -26,14 +26,20 @@ std::vector<double> owned_square_sums(const Device& device,
 }
 
 /// Reorders the samples so that the micro-batches have similar numbers of tokens.
-std::vector<Sample> balance_micro_batches(std::span<const Sample> samples, Index micro_batch) {
+std::vector<Sample> balance_micro_batches(std::span<const Sample> samples, Index micro_batches) {
   std::vector<Index> sizes;
   for (const Sample& sample : samples)
     sizes.push_back(std::ssize(sample.source) + std::ssize(sample.labels));
   std::vector<Sample> dealt;
-  for (const Index number : balanced_order(sizes, divide_up(std::ssize(samples), micro_batch)))
-    dealt.push_back(samples[number]);
+  for (const Index number : balanced_order(sizes, micro_batches)) dealt.push_back(samples[number]);
   return dealt;
+}
+
+double flops_of(const model::Model& model, std::span<const Sample> samples) {
+  double flops = 0;
+  for (const Sample& sample : samples)
+    flops += model.flops(model.lengths(std::ssize(sample.source), std::ssize(sample.labels)));
+  return flops;
 }
 
 }  // namespace
@@ -63,16 +69,23 @@ StepResult Learner::compute_gradients(std::span<const Sample> samples, Index num
   const auto weight = [&](double count) {
     return static_cast<float>(loss_scale_.value() / std::max(count, 1.0));
   };
+  const Index micro_batches =
+      pipeline::common_micro_batches(grid(), std::ssize(samples), micro_batch_);
+  model::WeightGathers& gathers = stage_.weights().gathers();
+  gathers.begin();
   gradients_.clear();
   const pipeline::Losses losses = pipeline::run_passes(
-      stage_, balance_micro_batches(samples, micro_batch_),
-      {.micro_batch = micro_batch_,
-       .training = true,
+      stage_, balance_micro_batches(samples, micro_batches),
+      {.training = true,
        .loss_weight = weight(tokens.targets.tokens),
        .sample_loss_weight = weight(tokens.targets.samples),
        .layer_drop = static_cast<float>(stage_.model().config().layer_drop.strength(number - 1)),
-       .finished_block = [&](Index block) { gradients_.start_reducing(block); }});
+       .micro_batches = micro_batches,
+       .gathers = &gathers,
+       .reducer = &gradients_.reducer()});
+  const double flops = flops_of(stage_.model(), samples);  // while a GPU is still at work
   const Phase phase("summing gradients");
+  gathers.finish();
   gradients_.finish_reducing();
 
   // The host waits for the device here, to read the gradient norms and the loss.
@@ -80,7 +93,7 @@ StepResult Learner::compute_gradients(std::span<const Sample> samples, Index num
   sums.push_back(pipeline::mean_loss(losses.sum(grid().device), tokens.targets));
   grid().world.all_reduce(sums);
 
-  StepResult result{.loss = sums.back(), .tokens = tokens.all};
+  StepResult result{.loss = sums.back(), .tokens = tokens.all, .replica_flops = flops};
   if (!std::isfinite(result.loss)) result.overflow = "the loss";
   double squares = 0;
   for (std::size_t i = 0; i < parameters.size(); ++i) {
@@ -93,7 +106,8 @@ StepResult Learner::compute_gradients(std::span<const Sample> samples, Index num
   return result;
 }
 
-double Learner::loss_of(std::span<const Sample> samples) const {
+double Learner::loss_of(std::span<const Sample> samples) {
+  gather_weights();
   const Trace::Pause pause;  // in a timeline, this would look like part of the schedule
   const pipeline::ByKind own =
       pipeline::run_passes(stage_, samples, {.micro_batch = micro_batch_}).sum(grid().device);
@@ -112,8 +126,8 @@ StepResult Learner::step(std::span<const Sample> samples, Index number, double l
       gradient_limit_ > 0 ? std::min(1.0, gradient_limit_ / (result.gradient_norm + 1e-6)) : 1;
   const Phase phase("the update");
   optimizer_->update({number, learning_rate, static_cast<float>(clip / loss_scale_.value())});
-  stage_.weights().all_gather_updates();
   if (!optimizer_->refreshes_cast_weights()) stage_.weights().refresh_casts();
+  stage_.weights().gathers().mark_stale();
   loss_scale_.count_clean_step();
   return result;
 }

@@ -17,6 +17,8 @@ struct StepResult {
   /// The global 2-norm of the gradients before clipping.
   double gradient_norm = 0;
   double tokens = 0;
+  /// The FLOPs of forward and backward for this replica's samples.
+  double replica_flops = 0;
   /// Names the value that was not finite, if any. In that case every rank skipped the update.
   std::string overflow;
 };
@@ -37,9 +39,12 @@ class Learner {
   /// the parameters. `samples` is this data-parallel replica's share, and may be empty.
   StepResult compute_gradients(std::span<const Sample> samples, Index number = 1);
   /// Collective. The mean loss of all replicas' samples, without dropout or gradients.
-  double loss_of(std::span<const Sample> samples) const;
+  double loss_of(std::span<const Sample> samples);
   /// Computes the gradients, clips them, and applies update `number` (counted from 1).
   StepResult step(std::span<const Sample> samples, Index number, double learning_rate);
+  /// Collective. A step leaves the all-gather of its update to overlap the next one. Call this
+  /// before running `stage` in any other way.
+  void gather_weights() { stage_.weights().gathers().finish(); }
 
  private:
   Index micro_batch_;

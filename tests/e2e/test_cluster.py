@@ -10,12 +10,11 @@ from harness import PROA, checkpoint, preloaded_library, proa, refusal, train
 from jobs import assert_same_run
 
 
-@pytest.mark.parametrize("file_layer", ["ompio", "^ompio"], ids=["ompio", "romio"])
 @pytest.mark.parametrize(
     "name", ["r" * 209, "d" * 250 + "/" + "e" * 250, "run-12:30"], ids=["long", "longer", "colon"]
 )
-def test_any_name_serves_as_a_run_directory(translation, file_layer, name, tmp_path):
-    train(translation, name, grid=(2, 1, 1), cwd=tmp_path, OMPI_MCA_io=file_layer)
+def test_any_name_serves_as_a_run_directory(translation, name, tmp_path):
+    train(translation, name, grid=(2, 1, 1), cwd=tmp_path)
     proa("inspect", checkpoint(tmp_path / name, 10), "--verify")
 
 

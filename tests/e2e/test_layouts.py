@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from harness import PROA, assert_same_bits, checkpoint, grid_name, logged, proa, tensors, train
+from jobs import assert_resumes_exactly
 
 # Every layout of up to four ranks, then larger products of tensor 2, pipeline 2 or 4 and data 3.
 SMALL = [grid for grid in itertools.product(range(1, 5), repeat=3) if 1 < np.prod(grid) <= 4]
@@ -56,7 +57,9 @@ SAVINGS = [
     "model={pipeline_schedule:zero_bubble,sequence_parallel:true,loss_chunk_tokens:7}",
     "model.encoder.activations_checkpoint_method=block",
     "model.decoder.activations_checkpoint_granularity=selective",
+    "model.optim={sharded_gradients:true,bucket_cap_mb:0.02}",
 ]
+INTERLEAVED = "model.virtual_pipeline_model_parallel_size=2"
 
 
 @pytest.mark.parametrize("grid", [(1, 1, 1), (2, 3, 1), (2, 4, 4)], ids=grid_name)
@@ -78,6 +81,38 @@ def test_with_every_saving_a_resume_repeats_bit_for_bit(pretraining, optimizer, 
             grid=(2, 2, 2),
         )
     assert_same_bits(checkpoint(tmp_path / "parts"), checkpoint(tmp_path / "whole"))
+
+
+@pytest.mark.parametrize(
+    ("grid", "savings"), [((1, 2, 1), []), ((1, 3, 1), SAVINGS), ((2, 2, 3), SAVINGS)], ids=str
+)
+def test_an_interleaved_pipeline_agrees_with_one_rank(deck, one_rank, grid, savings, tmp_path):
+    options = [INTERLEAVED, *savings, "model.micro_batch_size=1"]
+    assert_agrees(first_step_and_the_rest(deck, tmp_path, *options, grid=grid), one_rank)
+    first_stage = (tmp_path / "log.txt").read_text().split("stage 0")[1].split("stage 1")[0]
+    assert first_stage.count("blocks") == 2
+
+
+@pytest.mark.parametrize("gradients", ["{sharded_gradients:true}", "{grad_sync_dtype:bf16}"])
+def test_interleaved_bf16_training_resumes_bit_for_bit(pretraining, gradients, tmp_path):
+    options = [INTERLEAVED, "trainer.precision=bf16", f"model.optim={gradients}"]
+    assert_resumes_exactly(pretraining, tmp_path, *options, grid=(2, 2, 2))
+
+
+def test_transfers_also_finish_without_the_progress_thread(deck, one_rank, tmp_path):
+    options = [INTERLEAVED, *SAVINGS, "compute.progress_thread=false"]
+    assert_agrees(first_step_and_the_rest(deck, tmp_path, *options, grid=(1, 2, 2)), one_rank)
+    assert "no progress thread" in (tmp_path / "log.txt").read_text()
+
+
+def test_64_ranks_train_and_save_and_6_go_on(pretraining, tmp_path):
+    options = ["model.global_batch_size=16", "trainer={max_steps:4,limit_val_batches:1}"]
+    train(pretraining, tmp_path / "one", *options)
+    run, half = tmp_path / "many", "trainer.stop_at_step=2"
+    train(pretraining, run, *options, INTERLEAVED, half, grid=(2, 4, 8))
+    assert "Continuing from" in train(pretraining, run, *options, grid=(1, 3, 2)).stderr
+    for name in ("loss", "val_loss"):
+        np.testing.assert_allclose(logged(run, name), logged(tmp_path / "one", name), atol=1e-5)
 
 
 def test_nemos_split_rank_agrees_and_cuts_between_the_stacks(deck, one_rank, tmp_path):

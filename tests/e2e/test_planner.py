@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from harness import ROOT, layout, proa, refusal, train
+from harness import ROOT, checkpoint, layout, proa, refusal, tensors, train
 
 H100 = ROOT / "machines" / "h100.yaml"
 MT5 = [ROOT / "inputs" / "mt5-3b.yaml", "--vocab-size", 250112]
@@ -26,6 +26,64 @@ def test_the_overrides_of_a_search_give_the_plan_that_it_promised(machine, ranks
         again = plan(*job, *one["overrides"])
         assert again["fits"]
         assert all(again[key] == pytest.approx(one[key]) for key in one.keys() - {"overrides"})
+
+
+def test_a_machine_by_name_is_its_file(tmp_path):
+    by_name = json.loads(proa("plan", *MT5, "--machine", "H100", "--json", cwd=tmp_path).stdout)
+    assert by_name == plan(*MT5, "--machine", H100)
+    assert "one of a100, h100" in refusal("plan", *MT5, "--machine", "h1000")
+
+
+def test_the_forecast_follows_from_the_steps_time():
+    found = plan(*MT5, "--ranks", 160, "--machine", "h100")
+    seconds = found["simulated_step_s"]
+    assert found["simulated_mfu"] == pytest.approx(found["flops_per_step"] / seconds / 160 / 989e12)
+    assert found["simulated_tokens_per_s"] == pytest.approx(1920 * (512 + 128) / seconds)
+    assert found["simulated_gpu_hours"] == pytest.approx(160 * 1e6 * seconds / 3600)
+
+
+@pytest.mark.parametrize("optimizer", ["adamw", "adafactor"])
+def test_the_planned_checkpoint_is_as_large_as_the_real_ones_tensors(
+    translation, optimizer, tmp_path
+):
+    train(translation, tmp_path, f"model.optim.name={optimizer}", "trainer.max_steps=1")
+    stored = sum(values.nbytes for values in tensors(checkpoint(tmp_path)).values())
+    assert plan(tmp_path / "deck.yaml")["checkpoint_bytes"] == stored
+
+
+def test_a_search_says_if_the_model_cannot_be_exported():
+    search = ["--ranks", 2, "--machine", "h100", "--search"]
+    assert "cannot be exported" in proa("plan", *MT5, *search).stdout
+    assert (
+        "cannot be exported"
+        not in proa("plan", ROOT / "inputs/bench/t5-small.yaml", *search).stdout
+    )
+
+
+def test_sharded_gradients_fit_11b_parameters_without_tensor_ranks():
+    stack = "{hidden_size:4096,ffn_hidden_size:10240,num_attention_heads:64}"
+    job = [*MT5, f"model.encoder={stack}", f"model.decoder={stack}", *layout(1, 1)]
+    job += ["model.micro_batch_size=4", "--ranks", 64, "--machine", "h100"]
+    assert plan(*job)["parameters"] > 11e9
+    assert not plan(*job)["fits"]
+    assert plan(*job, "model.optim.sharded_gradients=true")["fits"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        (["virtual_pipeline_model_parallel_size=200"], "too few for 2 stages of 200 chunks"),
+        (["virtual_pipeline_model_parallel_size=2", "pipeline_cuts=[9]"], "3 block numbers"),
+        (
+            ["virtual_pipeline_model_parallel_size=2", "pipeline_model_parallel_split_rank=1"],
+            "set that to 0",
+        ),
+        (["optim={sharded:false,sharded_gradients:true}"], "needs model.optim.sharded"),
+        (["optim.grad_sync_dtype=fp16"], "needs the loss scaling"),
+    ],
+)
+def test_a_layout_that_cannot_work_is_refused(settings, words):
+    assert words in refusal("plan", *MT5, *layout(1, 2), *(f"model.{one}" for one in settings))
 
 
 def test_every_time_is_labelled_as_simulated(tmp_path):

@@ -35,12 +35,12 @@ TEST_F(Failures, ALostPeerAbortsEveryCommunicatorOnceDuringAWait) {
   {
     const auto first = parallel::make_nccl_transport({}),
                second = parallel::make_nccl_transport({});
-    first->all_reduce(device().zeros(1, 1)).wait();
+    first->all_reduce({device().zeros(1, 1)}).wait();
     settings.nccl_loses_peer = true;
     EXPECT_TRUE(refuses<Failure>([] { device().synchronize(); },
                                  {"remote process exited (socket closed)"}));
     EXPECT_TRUE(
-        refuses<Failure>([&] { second->all_reduce(device().zeros(1, 1)).wait(); }, {"aborted"}));
+        refuses<Failure>([&] { second->all_reduce({device().zeros(1, 1)}).wait(); }, {"aborted"}));
   }
   EXPECT_EQ(statistics.nccl_aborts, 2);
   EXPECT_EQ(statistics.nccl_orderly_ends, 0);

@@ -32,7 +32,9 @@ SAVINGS = [
     "model={pipeline_schedule:zero_bubble,sequence_parallel:true,loss_chunk_tokens:30}",
     "model.encoder.activations_checkpoint_method=block",
     "model.decoder.activations_checkpoint_granularity=selective",
+    "model.optim={sharded_gradients:true,bucket_cap_mb:0.02}",
 ]
+INTERLEAVED = ["model={virtual_pipeline_model_parallel_size:2,micro_batch_size:1}"]
 
 
 @pytest.fixture(scope="session")
@@ -69,6 +71,25 @@ def test_fp32_with_every_saving_matches_the_cpu_closely(deck, optimizer, tmp_pat
     assert_matches_the_cpu(deck, tmp_path, *options, tolerance=1e-5, grid=(2, 2, 2))
 
 
+@pytest.mark.parametrize(
+    ("grid", "settings"),
+    [
+        ((1, 3, 1), []),
+        ((2, 2, 2), ["model.optim={grad_sync_dtype:bf16,bucket_cap_mb:0.02}"]),
+        # Of three replicas, two have an empty micro-batch.
+        ((1, 2, 3), SAVINGS),
+    ],
+    ids=["plain", "bf16-gradients", "every-saving"],
+)
+def test_an_interleaved_pipeline_matches_the_cpu(deck, grid, settings, tmp_path):
+    assert_matches_the_cpu(deck, tmp_path, *INTERLEAVED, *settings, grid=grid)
+
+
+def test_without_nccls_own_ordering_all_transfers_share_a_stream(deck, tmp_path):
+    """The simulator fails the run otherwise."""
+    assert_matches_the_cpu(deck, tmp_path, grid=(2, 1, 2), NCCL_LAUNCH_ORDER_IMPLICIT="0")
+
+
 def test_fp16_and_the_post_norm_match_the_cpu_on_an_a100(deck, tmp_path):
     options = ["trainer.precision=16", "model.native_amp_init_scale=1024"]
     options += ["model.encoder.transformer_block_type=post_ln"]
@@ -80,11 +101,15 @@ def test_ranks_that_share_a_gpu_go_through_the_host(deck, tmp_path):
     assert "ranks share a GPU" in result.stdout + result.stderr
 
 
-@pytest.mark.parametrize("grid", [(1, 1, 1), (2, 2, 2)], ids=grid_name)
-def test_a_resumed_run_repeats_bit_for_bit(deck, grid, tmp_path):
-    train(deck, tmp_path / "whole", grid=grid)
+@pytest.mark.parametrize(
+    ("grid", "settings"),
+    [((1, 1, 1), []), ((2, 2, 2), []), ((2, 2, 2), INTERLEAVED + SAVINGS)],
+    ids=["one", "eight", "interleaved"],
+)
+def test_a_resumed_run_repeats_bit_for_bit(deck, grid, settings, tmp_path):
+    train(deck, tmp_path / "whole", *settings, grid=grid)
     for stop in (2, 0):
-        train(deck, tmp_path / "parts", f"trainer.stop_at_step={stop}", grid=grid)
+        train(deck, tmp_path / "parts", *settings, f"trainer.stop_at_step={stop}", grid=grid)
     assert_same_bits(checkpoint(tmp_path / "parts"), checkpoint(tmp_path / "whole"))
 
 

@@ -23,23 +23,23 @@ class Recorder : public parallel::Transport {
         static_cast<std::size_t>(ranks.max(static_cast<double>(groups_made + 1)));
   }
 
-  parallel::Request all_reduce(const Tensor& tensor) override {
-    record_collective("sum", tensor);
-    return inner_->all_reduce(tensor);
+  parallel::Request all_reduce(const std::vector<Tensor>& tensors) override {
+    record_collective("sum", tensors);
+    return inner_->all_reduce(tensors);
   }
 
-  parallel::Request reduce_scatter(const Tensor& tensor) override {
-    record_collective("sum of parts", tensor);
-    return inner_->reduce_scatter(tensor);
+  parallel::Request reduce_scatter(const std::vector<Tensor>& tensors) override {
+    record_collective("sum of parts", tensors);
+    return inner_->reduce_scatter(tensors);
   }
 
-  parallel::Request all_gather(const Tensor& tensor) override {
-    record_collective("gather", tensor);
-    return inner_->all_gather(tensor);
+  parallel::Request all_gather(const std::vector<Tensor>& tensors) override {
+    record_collective("gather", tensors);
+    return inner_->all_gather(tensors);
   }
 
   parallel::Request broadcast(const Tensor& tensor, int root) override {
-    record_collective("broadcast " + std::to_string(root), tensor);
+    record_collective("broadcast " + std::to_string(root), {tensor});
     ranks_.max(0);  // the root too must wait
     return inner_->broadcast(tensor, root);
   }
@@ -62,16 +62,19 @@ class Recorder : public parallel::Transport {
     return messages;
   }
 
+  bool queueing_delays_other_groups() const override { return true; }
+
  private:
   Half half(int peer, bool sends, const std::string& kind, const Tensor& tensor) const {
     return {members_[peer], sends, group_, std::hash<std::string>()(kind) + tensor.bytes()};
   }
 
-  void record_collective(const std::string& kind, const Tensor& tensor) {
+  void record_collective(const std::string& kind, const std::vector<Tensor>& tensors) {
     std::vector<Half>& halves = stream_.emplace_back();
-    for (int peer = 0; peer < ranks_.size(); ++peer)
-      for (const bool sends : {false, true})
-        if (peer != ranks_.rank()) halves.push_back(half(peer, sends, kind, tensor));
+    for (const Tensor& tensor : tensors)
+      for (int peer = 0; peer < ranks_.size(); ++peer)
+        for (const bool sends : {false, true})
+          if (peer != ranks_.rank()) halves.push_back(half(peer, sends, kind, tensor));
   }
 
   parallel::Communicator ranks_;
@@ -109,7 +112,8 @@ void exercise(const deck::Config& config, const parallel::Grid& grid) {
     const std::vector<Sample> samples = random_samples(batch, 1);
     const Range share = pipeline::replica_share(grid, batch);
     const auto own = std::span(samples).subspan(share.first, share.count);
-    learner.step(own, 1, 0.01);
+    for (const Index step : {1, 2}) learner.step(own, step, 0.01);  // the second gathers the first
+    learner.gather_weights();
     pipeline::run_passes(learner.stage(), own, {});
   }
   for (const generate::Search& search :
@@ -154,8 +158,13 @@ TEST(ParallelLayouts, NoneDeadlocksUnderNcclsRules) {
             fmt::format("model.{}={{num_layers:{},num_attention_heads:{},kv_channels:2,"
                         "position_embedding_type:relative,transformer_block_type:normformer}}",
                         stack, 1 + pipeline / 6, tensor));
-      for (const Overrides& features : {Overrides{"model.optim.sharded=false"},
-                                        every_saving + Overrides{"model.optim.name=adafactor"}}) {
+      // A model of one layer a side has nine blocks, and one of two layers has fourteen.
+      const Overrides interleaved{
+          fmt::format("model.virtual_pipeline_model_parallel_size={}", pipeline == 5 ? 1 : 2),
+          "model.optim.bucket_cap_mb=0.001"};
+      for (const Overrides& features :
+           {Overrides{"model.optim.sharded=false"}, interleaved, interleaved + every_saving,
+            every_saving + Overrides{"model.optim.name=adafactor"}}) {
         const deck::Config config = tiny_config(settings + features);
         exercise(config, parallel::make_grid(device(), ranks, config.layout));
       }

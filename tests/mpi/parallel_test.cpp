@@ -84,7 +84,8 @@ Overrides random_savings(Random& random) {
   };
   pick("pipeline_schedule", {"1f1b", "zero_bubble"});
   pick("sequence_parallel", {"true", "false"});
-  pick("optim.sharded", {"true", "false"});
+  pick("optim", {"{sharded:false}", "{sharded:true}", "{sharded:true,sharded_gradients:true}"});
+  pick("optim.bucket_cap_mb", {"0", "0.001", "0.004"});
   pick("loss_chunk_tokens", {"0", "1", "7"});
   for (const std::string stack : {"encoder", "decoder"}) {
     pick(stack + ".activations_checkpoint_granularity", {"null", "selective", "full"});
@@ -92,6 +93,13 @@ Overrides random_savings(Random& random) {
     pick(stack + ".activations_checkpoint_num_layers", {"1", "2"});
   }
   return chosen;
+}
+
+Overrides random_interleaving(Random& random, const Overrides& settings) {
+  const deck::Config config = tiny_config(settings);
+  const Index most = model::Model(config.model, tiny_vocabulary).size() / config.layout.pipeline;
+  return {fmt::format("model.virtual_pipeline_model_parallel_size={}",
+                      1 + random.below(std::min<Index>(most, 3)))};
 }
 
 TEST(ParallelLayouts, AnyModelInAnyLayoutHasTheGradientsOfOneRank) {
@@ -105,7 +113,9 @@ TEST(ParallelLayouts, AnyModelInAnyLayoutHasTheGradientsOfOneRank) {
     // A norm after a lone head cancels its scale, whose gradient is then only rounding error.
     const Overrides model = random_model(random, std::max<Index>(tensor, 2));
     const std::vector<Sample> samples = random_samples(3 + random.below(6), seed);
-    expect_gradients_of_one_rank(model, placement + random_savings(random), samples, 5e-5);
+    const Overrides savings = random_savings(random);
+    const Overrides chunks = random_interleaving(random, model + placement);
+    expect_gradients_of_one_rank(model, placement + savings + chunks, samples, 5e-5);
   }
 }
 
@@ -115,7 +125,8 @@ TEST(ParallelLayouts, AnyModelInAnyLayoutDecodesAsOneRankDoes) {
     const Index tensor = random_divisor(random, world().size());
     const Overrides model = random_model(random, tensor);
     SoloLearner reference(tiny_config(model));
-    SpreadLearner learner(tiny_config(model + layout(tensor, world().size() / tensor)));
+    const Overrides placed = model + layout(tensor, world().size() / tensor);
+    SpreadLearner learner(tiny_config(placed + random_interleaving(random, placed)));
     const std::vector<generate::Prompt> prompts = random_prompts(3, seed);
     // With 20 tokens, the last tensor ranks hold none that may be chosen.
     const generate::DecodingTokens tokens{1, 2, seed % 2 == 0 ? 20 : tiny_vocabulary};
@@ -179,8 +190,11 @@ TEST(ParallelLoss, IsDividedOnceByTheGlobalCountOfTargets) {
 
 TEST(ParallelOptimizers, GiveTheSameResultInEveryLayout) {
   for (const std::string name : {"adamw", "lamb", "adafactor"}) {
-    for (const Overrides& placement : {layout(2, 1), layout(1, 2), layout(2, world().size() / 2),
-                                       layout(1, 1) + Overrides{"model.optim.sharded=false"}}) {
+    for (const Overrides& placement :
+         {layout(2, 1), layout(1, 2), layout(2, world().size() / 2),
+          layout(1, 1) + Overrides{"model.optim.sharded=false"},
+          layout(1, 2) + every_saving +
+              Overrides{"model.virtual_pipeline_model_parallel_size=3"}}) {
       const Overrides model{"model.optim.name=" + name, "model.activation=geglu",
                             "model.decoder.position_embedding_type=relative"};
       SoloLearner reference(tiny_config(model));
@@ -198,6 +212,43 @@ TEST(ParallelOptimizers, GiveTheSameResultInEveryLayout) {
       checkpoint::Checkpoint(path).load(reference.grid(), reference.tensors());
       EXPECT_EQ(compare_state(learner, reference).error, 0);
     }
+  }
+}
+
+TEST(ParallelPrecision, ADataRankKeepsMasterWeightsAndGradientsForItsOwnRowsAlone) {
+  const auto state_bytes = [](const Overrides& settings) {
+    const deck::Config config = tiny_config(
+        Overrides{"trainer.precision=bf16", "model.hidden_size=240", "model.ffn_hidden_size=480"} +
+        settings);
+    const Index before = device().memory().held_bytes;
+    train::Learner learner(config, tiny_vocabulary, context().grid(config.layout));
+    return static_cast<double>(device().memory().held_bytes - before) /
+           static_cast<double>(learner.stage().parameters().whole_size());
+  };
+  // A weight has 2 bytes of cast copy, 4 of gradient, and 12 of master weight and moments.
+  const double ranks = world().size();
+  EXPECT_NEAR(state_bytes({"model.optim.sharded=false"}), 18, 0.2);
+  EXPECT_NEAR(state_bytes({}), 6 + 12 / ranks, 0.2);
+  EXPECT_NEAR(state_bytes({"model.optim.sharded_gradients=true"}), 2 + 16 / ranks, 0.2);
+}
+
+TEST(ParallelPrecision, SixteenBitTransfersStayWithinTheirRounding) {
+  const std::vector<std::pair<Overrides, double>> cases{
+      {{}, 1e-5},  // data ranks alone round nothing more than one rank does
+      {{"model.optim.grad_sync_dtype=bf16"}, 2e-2},
+      {{"model.optim={grad_sync_dtype:bf16,sharded_gradients:true}"}, 2e-2},
+      {{"model.optim={grad_sync_dtype:bf16,sharded:false}"}, 2e-2},
+      {layout(2, 1), 0.1},
+      {layout(2, 1) + every_saving, 0.1}};
+  const Overrides model{"trainer.precision=bf16", "model.micro_batch_size=1"};
+  const std::vector<Sample> samples = random_samples(13, 1);
+  SoloLearner reference(tiny_config(model));
+  const double loss = reference.compute_gradients(samples).loss;
+  for (const auto& [placement, tolerance] : cases) {
+    SpreadLearner learner(tiny_config(model + placement));
+    EXPECT_NEAR(learner.compute_gradients(learner.share_of(samples)).loss, loss, tolerance / 10);
+    const Disagreement worst = compare_gradients(learner, reference);
+    EXPECT_LT(worst.error, tolerance) << join(placement, " ") << ": " << worst.tensor;
   }
 }
 
@@ -244,25 +295,6 @@ TEST(ParallelReplicas, ANanOnOneRankMakesAllSkipAndIsNeverSaved) {
       {"encoder/layers/0/mlp/up/bias", "not finite"}));
   device().copy_from_host(good.data(), bias);
   EXPECT_EQ(compare_state(learner, untouched).error, 0);
-}
-
-TEST(ParallelTransport, StagingThroughTheHostMovesTheSameValues) {
-  const auto transport = parallel::make_mpi_transport(world(), device(), true);
-  const int rank = world().rank(), size = world().size();
-  const auto own = [&] {
-    return device().upload(std::vector<float>(5, static_cast<float>(rank)), 1);
-  };
-  const Tensor sum = own(), root = own(), neighbour = own();
-  transport->all_reduce(sum).wait();
-  const Tensor parts = device().upload(std::vector<float>(size, static_cast<float>(rank)), 1);
-  transport->reduce_scatter(parts).wait();
-  transport->all_gather(parts).wait();
-  EXPECT_EQ(device().download(parts), std::vector(size, device().download(sum)[0]));
-  transport->broadcast(root, 2).wait();
-  transport->exchange({{own(), (rank + 1) % size}}, {{neighbour, (rank + size - 1) % size}}).wait();
-  EXPECT_EQ(device().download(sum)[4], size * (size - 1) / 2);
-  EXPECT_EQ(device().download(root)[4], 2);
-  EXPECT_EQ(device().download(neighbour)[4], (rank + size - 1) % size);
 }
 
 TEST(ParallelErrors, OneRanksErrorReachesAll) {

@@ -45,7 +45,7 @@ double difference_error(train::Learner& learner, const model::Parameter& paramet
                         const std::vector<Sample>& samples, double step) {
   learner.compute_gradients(samples, late_step);
   const Tensor& weight = parameter.weight.local;
-  const std::vector<float> gradient = device().download(parameter.gradient),
+  const std::vector<float> gradient = device().download(parameter.own.gradient),
                            start = device().download(weight);
   std::vector<float> direction = device().download(random_tensor(1, weight.size(), samples[0].key));
   const double size = length_of(gradient), noise = length_of(direction);
@@ -139,7 +139,8 @@ Overrides random_model(Random& random, Index head_multiple) {
 void randomize(model::Stage& stage) {
   stage.weights().initialize(1);
   for (const model::Parameter* parameter : stage.parameters().held()) {
-    const parallel::ShardedTensor& weight = parameter->weight;
+    const parallel::ShardedTensor& weight = parameter->own.weight;
+    if (!weight.local) continue;
     const std::vector<float> noise = weight.slice_of(device().download(
         random_tensor(weight.whole_rows, weight.whole_columns, derive(7, weight.name))));
     std::vector<float> values = device().download(weight.local);
@@ -148,7 +149,7 @@ void randomize(model::Stage& stage) {
                                 : 0.2F * noise[i];
     device().copy_from_host(values.data(), weight.local);
   }
-  stage.weights().refresh_casts();
+  stage.weights().refresh_from_masters();
 }
 
 Sample random_sample(Index source, Index target, std::uint64_t key) {
@@ -216,7 +217,7 @@ Disagreement compare_gradients(train::Learner& learner, train::Learner& referenc
              &whole = reference.stage().parameters().all();
   Disagreement worst;
   for (std::size_t i = 0; i < own.size(); ++i)
-    add_tensor(own[i]->own.weight, own[i]->own.gradient, whole[i]->gradient, worst);
+    add_tensor(own[i]->own.weight, own[i]->own.gradient, whole[i]->own.gradient, worst);
   return worst;
 }
 

@@ -19,7 +19,9 @@ Overrides operator+(Overrides left, const Overrides& right);
 
 /// Ways to save time or memory, none of which may change a result.
 inline const Overrides every_saving{"model.pipeline_schedule=zero_bubble",
-                                    "model.sequence_parallel=true", "model.loss_chunk_tokens=5",
+                                    "model.sequence_parallel=true",
+                                    "model.loss_chunk_tokens=5",
+                                    "model.optim.sharded_gradients=true",
                                     "model.encoder.activations_checkpoint_granularity=selective",
                                     "model.decoder.activations_checkpoint_method=uniform"};
 

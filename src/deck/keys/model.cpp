@@ -270,11 +270,10 @@ void declare_model_keys(const Section& top, Config& config) {
 
   keys.lacking("hiddens", {}, "latent-variable transforms");
   keys.without_effect({"megatron_amp_O2", "fp16_lm_cross_entropy"},
-                      "Master weights, gradients and the loss are always fp32");
-  keys.without_effect(
-      {"gradient_as_bucket_view", "grad_allreduce_chunk_size_mb", "use_cpu_initialization",
-       "apex_transformer_log_level", "pre_process", "post_process"},
-      "NeMo's plumbing");
+                      "Master weights, summed gradients and the loss are always fp32");
+  keys.without_effect({"gradient_as_bucket_view", "use_cpu_initialization",
+                       "apex_transformer_log_level", "pre_process", "post_process"},
+                      "NeMo's plumbing");
   keys.without_effect({"target", "nemo_version"}, "NeMo's record of what saved the file");
 }
 

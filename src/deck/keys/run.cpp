@@ -147,6 +147,11 @@ void declare_experiment(const Section& keys, Config& config) {
       .at_least(0);
   saving.key("train_time_interval", run.save_time,
              "Also save when the last save is DD:HH:MM:SS old; '' for never");
+  saving
+      .key(
+          "async_save", run.saves_in_background,
+          "Copy a checkpoint to host memory, if there is room, and write it while training goes on")
+      .layout();
   saving.without_effect({"filename", "always_save_nemo", "save_nemo_on_train_end",
                          "save_best_model", "model_parallel_size"},
                         "A checkpoint is one HDF5 file, named by its step");
@@ -169,13 +174,18 @@ void declare_layout(const Section& keys, Config& config) {
       .size()
       .layout();
   keys.key("pipeline_model_parallel_size", layout.pipeline, "Pipeline stages").size().layout();
+  keys.key("virtual_pipeline_model_parallel_size", layout.virtual_stages,
+           "Chunks of the model on each stage; above 1, the schedule is interleaved")
+      .size()
+      .layout()
+      .applies_if([&] { return layout.pipeline > 1; });
   keys.key("pipeline_model_parallel_split_rank", layout.split_rank,
            "The decoder's first stage; 0 lets the cut fall anywhere")
       .at_least(0)
       .layout()
       .applies_if([&] { return layout.pipeline > 1; });
   keys.key("pipeline_cuts", layout.cuts,
-           "The first block of each stage after the first; by default the cut balances the work")
+           "The first block of each chunk after the first; by default the cut balances the work")
       .at_least(1)
       .layout();
   keys.choice("pipeline_schedule", layout.zero_bubble, {{"1f1b", false}, {"zero_bubble", true}},
@@ -194,9 +204,6 @@ void declare_layout(const Section& keys, Config& config) {
            "`plan` assumes the longest")
       .size()
       .layout();
-  keys.key("optim.sharded", layout.shards_optimizer,
-           "Each data-parallel rank updates, and keeps moments for, its own rows")
-      .layout();
   keys.key("sequence_parallel", config.model.sequence_parallel,
            "Tensor ranks share the tokens between sublayers too")
       .layout()
@@ -208,6 +215,29 @@ void declare_layout(const Section& keys, Config& config) {
       .layout();
 }
 
+void declare_data_parallelism(const Section& keys, parallel::LayoutConfig& layout) {
+  keys.key("sharded", layout.shards_optimizer,
+           "Each data-parallel rank updates its own rows, and keeps moments and master weights for "
+           "only those (ZeRO-1)");
+  keys.key("sharded_gradients", layout.shards_gradients,
+           "It also keeps the layers' gradients for only those rows, and reduces them in every "
+           "micro-batch (ZeRO-2)");
+  keys.choice("grad_sync_dtype", layout.gradient_type,
+              {{"fp32", DType::f32},
+               {"bf16", DType::bf16},
+               {"fp16", DType::f16},
+               {"32", DType::f32},
+               {"16", DType::f16}},
+              "The type in which the data-parallel ranks reduce the matrices' gradients");
+  keys.key("bucket_cap_mb", layout.bucket_mib,
+           "MiB of gradients in one reduction; 0 for 4 times the data-parallel ranks")
+      .also("model.grad_allreduce_chunk_size_mb")
+      .at_least(0)
+      .at_most(1e6);
+  keys.without_effect({"overlap_grad_sync", "overlap_param_sync"},
+                      "These transfers always overlap computation");
+}
+
 void declare_compute(const Section& keys, parallel::ComputeConfig& compute) {
   keys.key("fast_matmul", compute.fast_paths.matmul,
            "Tuned matmuls; false uses the far slower portable kernel");
@@ -216,6 +246,13 @@ void declare_compute(const Section& keys, parallel::ComputeConfig& compute) {
   keys.key("check_kernels", compute.check_kernels,
            "Compare each tuned kernel with its portable twin at the start")
       .or_else("true on GPUs", Runtime::uses_gpu);
+  keys.key(
+      "progress_thread", compute.progress_thread,
+      "A thread keeps transfers over MPI moving during computation; false leaves them exposed");
+  keys.key("peak_tflops", compute.peak_tflops,
+           "A rank's peak, of which the logged mfu is a share; 0 looks it up or measures it")
+      .at_least(0)
+      .at_most(1e9);
   const Section gpu = keys.only_if(Runtime::uses_gpu);
   gpu.key("fused_kernels", compute.fast_paths.fused_kernels,
           "GPUs: tuned norms, activations, loss and optimisers; false uses the portable kernels");
@@ -233,6 +270,8 @@ void declare_run_keys(const Section& top, Config& config) {
   declare_trainer(top / "trainer", config);
   declare_experiment(top / "exp_manager", config);
   declare_layout(top / "model", config);
+  declare_data_parallelism((top / "model" / "optim").with([](Key& key) { key.layout(); }),
+                           config.layout);
   (top / "model")
       .key("resume_from_checkpoint", config.run.resume_from,
            "Go back, once, to this checkpoint, and set the later ones aside");

@@ -42,11 +42,11 @@ Tensor MaskedWordHead::backward(const Pass& pass, const Saved& saved) const {
   words_.backward(pass, d, saved.words);
   const Tensor dy = norm_.backward(pass, d.hidden, saved.norm);
   activate_backward(device, activation_, saved.before_activation, {}, dy, dy);
-  const Tensor dx = device.zeros(dy.rows(), dy.columns());
+  Tensor dx = device.zeros(dy.rows(), dy.columns(), dy.type());
   copy(device, transform_.backward(pass, dy, saved.x),
        dx.column_range(inputs_.first, inputs_.count));
   pass.tensor_ranks.all_reduce(dx).wait();
-  return converted(device, dx, dy.type());
+  return dx;
 }
 
 PooledHead::PooledHead(ParameterSet& parameters, const ModelConfig& model)

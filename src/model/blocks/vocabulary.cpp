@@ -65,9 +65,14 @@ Cost Embedding::cost(const Lengths& lengths) const {
 void Embedding::forward(const Pass& pass, Activations& x, std::any& saved) const {
   const Device& device = pass.device;
   const Packed& tokens = pass.batch[dropout_.side];
-  Tensor sum = device.zeros(tokens.tokens, words_.value.columns());
-  add_embedding_rows(device, words_.value, words_.slice().rows.first, tokens.words, sum);
-  pass.tensor_ranks.all_reduce(sum).wait();
+  Tensor sum = device.zeros(tokens.tokens, words_.columns());
+  add_embedding_rows(device, words_.current_value(), words_.slice().rows.first, tokens.words, sum);
+  if (pass.tensor_ranks.size() > 1) {
+    // Only one rank has each word's row, and that is in the model's precision. So nothing is lost.
+    const Tensor rows = converted(device, sum, pass.precision);
+    pass.tensor_ranks.all_reduce(rows).wait();
+    sum = converted(device, rows, DType::f32);
+  }
   if (positions_) {
     require(position_offset_ + tokens.reach <= positions_->value.rows(),
             "every position has a row of the embedding");

@@ -43,27 +43,38 @@ void multiply(const Device& device, const Tensor& x, const MatmulOperand& w,
                   .cast_bias = bias ? bias->cast_value : Tensor()});
 }
 
-/// Computes x w + bias, and all-reduces it over the tensor ranks in fp32. With sequence
-/// parallelism, a result on the residual stream is reduce-scattered instead.
-Tensor reduced_matmul(const Pass& pass, const Tensor& x, const MatmulOperand& w, DType type,
-                      bool on_residual_stream, const ParameterBuffer* bias = nullptr) {
-  const Device& device = pass.device;
-  const parallel::Communicator& ranks = pass.tensor_ranks;
-  const TokenShard shard = on_residual_stream ? pass.token_shard(x.rows()) : TokenShard{x.rows()};
-  const Tensor y =
-      device.empty(shard.padded_tokens(), w.columns(), ranks.size() == 1 ? type : DType::f32);
-  multiply(device, x, w, ranks.rank() == 0 ? bias : nullptr, y.row_range(0, x.rows()));
-  if (shard.is_whole()) {
-    if (ranks.size() > 1) ranks.all_reduce(y).wait();
-    return converted(device, y, type);
+/// Computes x w + bias, and starts to all-reduce it over the tensor ranks, in the result's own
+/// type. With sequence parallelism, a result on the residual stream is reduce-scattered instead.
+class ReducedMatmul {
+ public:
+  ReducedMatmul(const Pass& pass, const Tensor& x, const MatmulOperand& w, DType type,
+                bool on_residual_stream, const ParameterBuffer* bias = nullptr)
+      : device_(pass.device),
+        shard_(on_residual_stream ? pass.token_shard(x.rows()) : TokenShard{x.rows()}),
+        y_(device_.empty(shard_.padded_tokens(), w.columns(), type)) {
+    const parallel::Communicator& ranks = pass.tensor_ranks;
+    multiply(device_, x, w, ranks.rank() == 0 ? bias : nullptr, y_.row_range(0, x.rows()));
+    if (y_.rows() > x.rows()) fill(device_, 0, y_.row_range(x.rows(), y_.rows() - x.rows()));
+    if (ranks.size() > 1)
+      reduction_ = shard_.is_whole() ? ranks.all_reduce(y_) : ranks.reduce_scatter(y_);
   }
-  if (y.rows() > x.rows()) fill(device, 0, y.row_range(x.rows(), y.rows() - x.rows()));
-  ranks.reduce_scatter(y).wait();
-  // A copy, since a view would keep all the rows alive.
-  Tensor own = device.empty(shard.rows(), y.columns(), type);
-  copy(device, shard.view_of(y), own);
-  return own;
-}
+
+  /// Waits for the reduction.
+  Tensor result() {
+    reduction_.wait();
+    if (shard_.is_whole()) return y_;
+    // A copy, since a view would keep all the rows alive.
+    Tensor own = device_.empty(shard_.rows(), y_.columns(), y_.type());
+    copy(device_, shard_.view_of(y_), own);
+    return own;
+  }
+
+ private:
+  const Device& device_;
+  TokenShard shard_;
+  Tensor y_;
+  parallel::Request reduction_;
+};
 
 void add_gradients(const Pass& pass, const Tensor& dy, const Tensor& x,
                    const ParameterBuffer& weight, const ParameterBuffer* bias) {
@@ -83,19 +94,25 @@ ColumnLinear::ColumnLinear(ParameterBuffer& weight, const ParameterBuffer* bias)
     : weight_(mark_as_matmul_weight(weight)), bias_(bias) {}
 
 Tensor ColumnLinear::forward(const Pass& pass, const Tensor& x, DType result_type) const {
-  Tensor y = pass.device.empty(x.rows(), weight_->cast_value.rows(), result_type);
-  multiply(pass.device, x, transposed(weight_->cast_value), bias_, y);
+  Tensor y = pass.device.empty(x.rows(), weight_->rows(), result_type);
+  multiply(pass.device, x, transposed(weight_->current_value()), bias_, y);
   return y;
 }
 
 Tensor ColumnLinear::backward(const Pass& pass, const Tensor& dy, const Tensor& x,
                               BiasGradient bias) const {
-  add_gradients(pass, dy, x, *weight_, bias == BiasGradient::summed_here ? bias_ : nullptr);
-  return reduced_matmul(pass, dy, as_stored(weight_->cast_value), dy.type(), on_residual_stream_);
+  const ParameterBuffer* summed_bias = bias == BiasGradient::summed_here ? bias_ : nullptr;
+  // With tensor ranks, the weight gradient's matmul hides the reduction of dx. Without them it goes
+  // first, so that the data ranks can reduce it while dx is computed.
+  const bool hides_reduction = pass.tensor_ranks.size() > 1;
+  if (!hides_reduction) add_gradients(pass, dy, x, *weight_, summed_bias);
+  ReducedMatmul dx(pass, dy, as_stored(weight_->current_value()), dy.type(), on_residual_stream_);
+  if (hides_reduction) add_gradients(pass, dy, x, *weight_, summed_bias);
+  return dx.result();
 }
 
 void ColumnLinear::discard_bias_gradient(const Pass& pass, std::size_t part) const {
-  if (bias_) fill(pass.device, 0, bias_->parts[part].gradient);
+  if (bias_) fill(pass.device, 0, bias_->parts[part].own.gradient);
 }
 
 RowLinear::RowLinear(ParameterSet& parameters, const std::string& name, const LinearSpec& spec)
@@ -104,15 +121,16 @@ RowLinear::RowLinear(ParameterSet& parameters, const std::string& name, const Li
       on_residual_stream_(spec.on_residual_stream) {}
 
 Tensor RowLinear::forward(const Pass& pass, const Tensor& x, DType result_type) const {
-  return reduced_matmul(pass, x, transposed(weight_->cast_value), result_type, on_residual_stream_,
-                        bias_);
+  ReducedMatmul y(pass, x, transposed(weight_->current_value()), result_type, on_residual_stream_,
+                  bias_);
+  return y.result();
 }
 
 Tensor RowLinear::backward(const Pass& pass, const Tensor& dy, const Tensor& x,
                            BiasGradient bias) const {
   add_gradients(pass, dy, x, *weight_, bias == BiasGradient::summed_here ? bias_ : nullptr);
   Tensor dx = pass.device.empty_like(x);
-  matmul(pass.device, {as_stored(dy), as_stored(weight_->cast_value), dx});
+  matmul(pass.device, {as_stored(dy), as_stored(weight_->current_value()), dx});
   return dx;
 }
 

@@ -82,7 +82,7 @@ class KerpleBias : public PositionBias {
 
   void backward(const Device& device, const Tensor& d_bias) const override {
     kerple_bias_backward(device, values(), factor_, d_bias,
-                         {parts_[0].gradient, parts_[1].gradient, parts_[2].gradient});
+                         {parts_[0].own.gradient, parts_[1].own.gradient, parts_[2].own.gradient});
   }
 
  private:

@@ -5,73 +5,53 @@
 #include "kernels/ops/elementwise.hpp"
 
 namespace proa::model {
-namespace {
 
-void assign_views(const WeightStore::Slot& slot, const Tensor& flat) {
-  ParameterBuffer& buffer = *slot.buffer;
-  buffer.gradient = slot.view(flat);
-  for (Index number = 0; number < std::ssize(buffer.parts); ++number) {
-    Parameter& part = buffer.parts[number];
-    part.gradient = part_of(buffer, buffer.gradient, number);
-    const Range updated = part.own.weight.rows;
-    part.own.gradient =
-        part.sharded
-            ? rows_of(part.gradient, {updated.first - part.weight.rows.first, updated.count})
-            : part.gradient;
+GradientBuffers::GradientBuffers(const WeightStore& weights)
+    : grid_(weights.grid()), reducer_(weights) {
+  allocate_small(weights.held());
+  for (const HeldBuffer& held : weights.held()) {
+    const ParameterBuffer& buffer = *held.buffer;
+    if (buffer.parts.front().holders.size() > 1)
+      tied_.push_back({&buffer.parts.front(),
+                       buffer.is_large() ? reducer_.own_gradient(buffer) : buffer.gradient});
   }
 }
 
-}  // namespace
+void GradientBuffers::allocate_small(std::vector<HeldBuffer> held) {
+  std::erase_if(held, [](const HeldBuffer& one) { return one.buffer->is_large(); });
+  // Gradients that are reduced alike lie together, so that one collective serves them all.
+  std::ranges::stable_sort(held, {}, [](const HeldBuffer& one) {
+    return std::pair(one.buffer->parts.front().spec.split != Split::none,
+                     !one.buffer->is_sequence_parallel);
+  });
+  Index size = 0;
+  for (const HeldBuffer& one : held) size += aligned_size(one.padded_rows, one.buffer->columns());
+  small_ = grid_.device.reserve(1, size);
 
-GradientBuffers::GradientBuffers(const WeightStore& weights)
-    : grid_(weights.grid()), sharded_(weights.is_sharded()) {
-  const Tensor flat = grid_.device.reserve(1, weights.size());
-  Index small_end = 0, replicated_end = 0, sequence_parallel_end = 0;
-  for (const WeightStore::Slot& slot : weights.slots()) {
-    assign_views(slot, flat);
-    const ParameterBuffer& buffer = *slot.buffer;
-    if (buffer.is_sequence_parallel) sequence_parallel_end = slot.end;
-    if (buffer.parts.front().spec.split == Split::none) replicated_end = slot.end;
-    if (buffer.is_large())
-      large_.push_back({.buffer = &buffer,
-                        .padded = slot.padded_view(flat),
-                        .first_block = *buffer.blocks.lower_bound(weights.first_block())});
-    else
-      small_end = slot.end;
+  Index offset = 0, replicated_end = 0, sequence_parallel_end = 0;
+  for (const HeldBuffer& one : held) {
+    ParameterBuffer& buffer = *one.buffer;
+    buffer.gradient = small_.carve(offset, buffer.rows(), buffer.columns());
+    const std::vector<Tensor> parts = split_into_parts(buffer, buffer.gradient, one.own_rows);
+    for (std::size_t i = 0; i < parts.size(); ++i) buffer.parts[i].own.gradient = parts[i];
+    offset += aligned_size(buffer.rows(), buffer.columns());
+    if (buffer.is_sequence_parallel) sequence_parallel_end = offset;
+    if (buffer.parts.front().spec.split == Split::none) replicated_end = offset;
   }
-  small_ = flat.carve(0, 1, small_end);
-  replicated_ = flat.carve(0, 1, replicated_end);
-  sequence_parallel_ = flat.carve(0, 1, sequence_parallel_end);
-  std::ranges::stable_sort(large_, std::greater(), &LargeGradient::first_block);
-
-  for (const ParameterBuffer& buffer : weights.parameters().buffers()) {
-    const Parameter& first = buffer.parts.front();
-    if (first.holders.size() == 1) continue;
-    const auto slot = std::ranges::find(weights.slots(), &buffer, &WeightStore::Slot::buffer);
-    tied_.push_back({&first, first.sharded ? rows_of(buffer.gradient, weights.shard_rows(*slot))
-                                           : buffer.gradient});
-  }
+  replicated_ = small_.carve(0, 1, replicated_end);
+  sequence_parallel_ = small_.carve(0, 1, sequence_parallel_end);
 }
 
 void GradientBuffers::clear() {
   fill(grid_.device, 0, small_);
-  for (const LargeGradient& large : large_) large.buffer->gradient_is_unwritten = true;
-}
-
-void GradientBuffers::start_reducing(Index block) {
-  while (reductions_.size() < large_.size() && large_[reductions_.size()].first_block >= block) {
-    const LargeGradient& large = large_[reductions_.size()];
-    large.buffer->gradient_to_add_to(grid_.device);  // zeroes it if no micro-batch wrote to it
-    reductions_.push_back(sharded_ ? grid_.data.reduce_scatter(large.padded)
-                                   : grid_.data.all_reduce(large.padded));
-  }
+  reducer_.clear();
 }
 
 void GradientBuffers::finish_reducing() {
-  start_reducing(0);
   if (sequence_parallel_.size() > 0) grid_.tensor.all_reduce(sequence_parallel_).wait();
-  grid_.data.all_reduce(small_).wait();
-  for (parallel::Request& reduction : std::exchange(reductions_, {})) reduction.wait();
+  parallel::Request of_small = grid_.data.all_reduce(small_);
+  reducer_.finish();
+  of_small.wait();
   for (const auto& [parameter, rows] : tied_) {
     if (rows) parameter->holders.all_reduce(rows).wait();
     // With three or more stages, each replica may add the terms in a different order, and so round

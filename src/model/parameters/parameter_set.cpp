@@ -31,6 +31,17 @@ Index ParameterBuffer::whole_size() const {
   return total;
 }
 
+Index ParameterBuffer::rows() const {
+  if (slice().vector) return 1;
+  Index total = 0;
+  for (const Parameter& part : parts) total += part.weight.rows.count;
+  return total;
+}
+
+Index ParameterBuffer::columns() const {
+  return slice().vector ? slice_size() : slice().columns.count;
+}
+
 ParameterBuffer& ParameterSet::declare(const std::vector<ParameterSpec>& parts) {
   ParameterBuffer*& buffer = by_name_[parts.front().name];
   if (!buffer) {
@@ -55,8 +66,7 @@ ParameterBuffer& ParameterSet::declare(const std::vector<ParameterSpec>& parts) 
 
 std::vector<Parameter*> ParameterSet::held() const {
   std::vector<Parameter*> found;
-  std::ranges::copy_if(all_, std::back_inserter(found),
-                       [](const Parameter* parameter) { return bool(parameter->weight.local); });
+  std::ranges::copy_if(all_, std::back_inserter(found), &Parameter::is_held);
   return found;
 }
 
@@ -71,7 +81,7 @@ std::vector<Parameter*> ParameterSet::held_trainable() const { return without_fr
 
 std::vector<parallel::ShardedTensor> ParameterSet::weights() const {
   std::vector<parallel::ShardedTensor> found;
-  for (const Parameter* parameter : all_) found.push_back(parameter->weight);
+  for (const Parameter* parameter : all_) found.push_back(parameter->own.weight);
   return found;
 }
 

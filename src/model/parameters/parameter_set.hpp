@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -40,15 +41,17 @@ struct Parameter {
     parallel::ShardedTensor weight;
     /// Once the gradients are reduced, this covers the whole global batch.
     Tensor gradient;
-    /// The matching part of a 16-bit `ParameterBuffer::cast_value`, for the optimiser to write. It
-    /// is absent if `sharded`, since the cast then follows the all-gather.
+    /// The matching part of a 16-bit `ParameterBuffer::cast_value`, for the optimiser to write.
     Tensor cast_weight;
   };
 
   ParameterSpec spec;
+  /// This tensor rank's shard. If the data ranks shard the parameter further, only `own` has
+  /// values.
   parallel::ShardedTensor weight;
-  Tensor gradient;
   Own own;
+  /// Whether this rank's pipeline stage uses the parameter.
+  bool is_held = false;
   /// A frozen parameter keeps its value, like one with PyTorch's requires_grad=False. Its gradient
   /// is still computed, but nothing uses it.
   bool frozen = false;
@@ -63,11 +66,16 @@ struct Parameter {
 /// that do not use the buffer.
 struct ParameterBuffer {
   std::vector<Parameter> parts;
+  /// Both are fp32. `value` is absent if the data ranks shard the master weights, and sharded
+  /// gradients have a `gradient` only during backward.
   Tensor value, gradient;
-  /// For a linear layer's weight or bias, the value in the matmuls' precision. In fp32 it is
-  /// `value`.
+  /// For a large buffer or a linear layer's bias, the value in the model's precision. In fp32 it is
+  /// `value`. Layers read a large buffer through `current_value`.
   Tensor cast_value;
   bool is_matmul_weight = false;
+  /// Whether it is a matmul weight of just one attention or MLP sublayer. Each micro-batch then
+  /// writes its gradient at most once.
+  bool is_layer_weight = false;
   bool is_linear_bias = false;
   /// Whether each tensor rank's gradient covers only its own tokens, and so needs an all-reduce.
   bool is_sequence_parallel = false;
@@ -76,6 +84,16 @@ struct ParameterBuffer {
   /// If true, the gradient counts as zero, whatever its memory holds. The step's first matmul then
   /// overwrites it, which saves a zero fill.
   mutable bool gradient_is_unwritten = false;
+
+  /// Data parallelism sets these, as PyTorch's DDP sets hooks. They are called before
+  /// `current_value` returns, and around each matmul that writes the gradient.
+  std::function<void()> before_reading, before_gradient, after_gradient;
+
+  /// Returns `cast_value`, once the all-gather of the last update has brought it.
+  const Tensor& current_value() const {
+    if (before_reading) before_reading();
+    return cast_value;
+  }
 
   /// Says whether the next matmul must overwrite the gradient or add to it, and marks it as
   /// written.
@@ -86,7 +104,7 @@ struct ParameterBuffer {
   /// large buffer's gradient must use this.
   const Tensor& gradient_to_add_to(const Device& device) const;
 
-  /// True for matmul weights and word embeddings. Their gradients are reduced one by one, and their
+  /// True for matmul weights and word embeddings. Their gradients are reduced in buckets, and their
   /// optimiser state may be sharded.
   bool is_large() const { return is_matmul_weight || parts.front().spec.split == Split::rows; }
   /// The shard of the first part, which for most buffers is the only one.
@@ -94,6 +112,9 @@ struct ParameterBuffer {
   /// The number of elements in all the parts: on this rank, and on all ranks.
   Index slice_size() const;
   Index whole_size() const;
+  /// The shape on this rank. Matrices are stacked, and vectors lie end to end in one row.
+  Index rows() const;
+  Index columns() const;
 };
 
 /// The registry of a model's parameters. It holds no memory, so every rank declares all of them.
@@ -125,6 +146,7 @@ class ParameterSet {
   /// Like `all` and `held`, but without the frozen parameters. Optimisers use these.
   std::vector<Parameter*> trainable() const;
   std::vector<Parameter*> held_trainable() const;
+  /// The fp32 master weights that this rank updates, saves and loads.
   std::vector<parallel::ShardedTensor> weights() const;
   Index whole_size() const;
 

@@ -2,72 +2,59 @@
 
 #include <vector>
 
-#include "model/parameters/parameter_set.hpp"
+#include "model/parameters/buckets.hpp"
+#include "model/parameters/weight_gathers.hpp"
+#include "model/placement.hpp"
 
 namespace proa::model {
 
-/// The memory of one rank's weights: the fp32 master weights in one flat tensor, and in 16-bit
-/// precision a cast copy of those that matmuls read. It fills in the tensors of the `ParameterSet`.
+/// The memory of one rank's weights. It fills in the tensors of the `ParameterSet`.
+///
+/// The master weights are fp32. In 16-bit precision, layers read a cast copy of the large ones.
+/// With a sharded optimiser each data rank updates only its own rows of the large matrices, as in
+/// ZeRO-1. In 16-bit precision it then keeps master weights for only those rows.
 class WeightStore {
  public:
-  /// Where a buffer lies in the flat tensor. Gradients use the same offsets.
-  struct Slot {
-    ParameterBuffer* buffer;
-    Index offset;
-    /// The number of its rows, rounded up so that the data ranks can shard them equally.
-    Index padded_rows;
-    /// The offset of the next slot.
-    Index end;
+  /// Collective. All weights are zero.
+  WeightStore(ParameterSet& parameters, const parallel::Grid& grid, const Placement& placement,
+              DType precision);
 
-    Tensor view(const Tensor& flat) const;
-    Tensor padded_view(const Tensor& flat) const;
-  };
-
-  /// Collective. `stages` gives the blocks of each pipeline stage. With `shards_optimizer`, each
-  /// data rank updates only its own rows of the large matrices, as in ZeRO-1. All weights are zero.
-  WeightStore(ParameterSet& parameters, const parallel::Grid& grid,
-              const std::vector<Range>& stages, DType precision, bool shards_optimizer);
-
-  /// Gives the weights their initial values, which do not depend on the layout.
+  /// Collective. Gives the weights their initial values, which do not depend on the layout.
   void initialize(Index seed);
-  /// Brings the 16-bit copies up to date after the master weights have changed.
+  /// Collective. After the master weights have been written, brings all that layers read up to
+  /// date.
+  void refresh_from_masters();
+  /// Casts this rank's own master weights into the 16-bit copies.
   void refresh_casts();
-  /// Collective. After a sharded update, all-gathers the updated rows over the data ranks and
-  /// refreshes the 16-bit copies.
-  void all_gather_updates();
+  /// It brings the rows that the other data ranks update.
+  WeightGathers& gathers() { return gathers_; }
 
   const ParameterSet& parameters() const { return parameters_; }
   const parallel::Grid& grid() const { return grid_; }
-  bool is_sharded() const { return sharded_; }
-  /// The first block of this rank's stage.
-  Index first_block() const { return first_block_; }
-  /// In the order of their offsets: sequence-parallel norms, the other replicated parameters, the
-  /// small tensor-parallel ones, and then the large matrices.
-  const std::vector<Slot>& slots() const { return slots_; }
-  Index size() const { return values_.size(); }
-  /// The rows of a large matrix that this data rank updates, if the optimiser is sharded.
-  Range shard_rows(const Slot& slot) const;
+  const parallel::LayoutConfig& layout() const { return layout_; }
+  bool is_sharded() const { return layout_.shards_optimizer && grid_.data.size() > 1; }
+  /// In the order of declaration.
+  const std::vector<HeldBuffer>& held() const { return held_; }
+  const std::vector<Bucket>& buckets() const { return buckets_; }
+  /// The number of floats that the master weights take.
+  Index size() const { return masters_.size(); }
 
  private:
-  /// Returns the buffers that this rank's stage uses.
-  std::vector<ParameterBuffer*> assign_owners(const std::vector<Range>& stages);
-  void allocate(const std::vector<ParameterBuffer*>& held, DType precision);
-  void assign_shard(const Slot& slot) const;
+  void assign_owners(const PipelineCut& cut);
+  void hold(ParameterBuffer& buffer, const PipelineCut& cut);
+  void allocate();
+  /// Returns the padded tensor that layers read, and that the data ranks gather.
+  Tensor assign_views(const HeldBuffer& held, const Tensor& master) const;
+  bool keeps_only_own_master(const HeldBuffer& held) const;
 
   ParameterSet& parameters_;
   parallel::Grid grid_;
-  bool sharded_;
-  Index first_block_;
-  std::vector<Slot> slots_;
-  Tensor values_;
+  parallel::LayoutConfig layout_;
+  DType precision_;
+  std::vector<HeldBuffer> held_;
+  std::vector<Bucket> buckets_;
+  Tensor masters_;
+  WeightGathers gathers_;
 };
-
-/// Rows `rows` of a matrix, or an absent tensor if there are none.
-inline Tensor rows_of(const Tensor& whole, Range rows) {
-  return rows.count > 0 ? whole.row_range(rows.first, rows.count) : Tensor();
-}
-
-/// The part of a buffer's value or gradient that belongs to its parameter number `part`.
-Tensor part_of(const ParameterBuffer& buffer, const Tensor& whole, Index part);
 
 }  // namespace proa::model

@@ -2,6 +2,7 @@
 #include <nccl.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <exception>
 #include <thread>
@@ -14,7 +15,7 @@
 namespace proa::parallel {
 namespace {
 
-/// All the live communicators. They share one stream, so a fault in one blocks all of them.
+/// All the live communicators. Their work is ordered, so a fault in one blocks all of them.
 std::vector<ncclComm_t> live;
 
 void abort_all() {
@@ -43,13 +44,29 @@ void throw_on_fault() {
   for (ncclComm_t ranks : live) check(state_of(ranks), "a transfer between GPUs");
 }
 
-cudaStream_t begin() { return static_cast<cudaStream_t>(cuda::begin_transfer()); }
+/// Communicators that run side by side can deadlock, unless every GPU launches their work in the
+/// same order. From version 2.26, NCCL can keep the order of the host's calls across streams.
+/// Otherwise they must all share one stream. NCCL reads the setting when it is first used.
+bool may_use_several_streams() {
+  constexpr const char* setting = "NCCL_LAUNCH_ORDER_IMPLICIT";
+  setenv(setting, "1", 0);
+  int version = 0;
+  check(ncclGetVersion(&version), "ncclGetVersion");
+  const char* value = std::getenv(setting);
+  return version >= NCCL_VERSION(2, 26, 0) && value && std::string_view(value) == "1";
+}
 
-/// All transfers are queued on one stream beside that of the kernels, which keeps NCCL's calls in
-/// one order across communicators.
+ncclDataType_t nccl_type(const Tensor& tensor) {
+  if (tensor.type() == DType::bf16) return ncclBfloat16;
+  return tensor.type() == DType::f16 ? ncclFloat16 : ncclFloat32;
+}
+
+/// Each axis of the grid has a stream for its transfers, beside that of the kernels.
 class NcclTransport : public Transport {
  public:
-  explicit NcclTransport(const Communicator& ranks) : place_(ranks.position()) {
+  explicit NcclTransport(const Communicator& ranks)
+      : place_(ranks.position()),
+        stream_number_(may_use_several_streams() ? static_cast<int>(ranks.axis()) : 0) {
     ncclUniqueId id{};
     ranks.on_first_rank([&] { check(ncclGetUniqueId(&id), "ncclGetUniqueId"); });
     std::string bytes(id.internal, sizeof id.internal);
@@ -72,54 +89,58 @@ class NcclTransport : public Transport {
     state == ncclSuccess ? ncclCommDestroy(ranks_) : ncclCommAbort(ranks_);
   }
 
-  Request all_reduce(const Tensor& tensor) override {
-    void* data = tensor.device_address();
-    return queued(ncclAllReduce(data, data, tensor.size(), ncclFloat32, ncclSum, ranks(), begin()),
-                  "ncclAllReduce", {{tensor}});
+  Request all_reduce(const std::vector<Tensor>& tensors) override {
+    return as_one_group("ncclAllReduce", tensors, [&](cudaStream_t stream) {
+      for (const Tensor& tensor : tensors)
+        ncclAllReduce(tensor.device_address(), tensor.device_address(), tensor.size(),
+                      nccl_type(tensor), ncclSum, ranks_, stream);
+    });
   }
 
-  Request reduce_scatter(const Tensor& tensor) override {
-    const Tensor own = own_part(tensor);
-    return queued(ncclReduceScatter(tensor.device_address(), own.device_address(), own.size(),
-                                    ncclFloat32, ncclSum, ranks(), begin()),
-                  "ncclReduceScatter", {{tensor}});
+  Request reduce_scatter(const std::vector<Tensor>& tensors) override {
+    return as_one_group("ncclReduceScatter", tensors, [&](cudaStream_t stream) {
+      for (const Tensor& tensor : tensors) {
+        const Tensor own = own_part(tensor);
+        ncclReduceScatter(tensor.device_address(), own.device_address(), own.size(),
+                          nccl_type(tensor), ncclSum, ranks_, stream);
+      }
+    });
   }
 
-  Request all_gather(const Tensor& tensor) override {
-    const Tensor own = own_part(tensor);
-    return queued(ncclAllGather(own.device_address(), tensor.device_address(), own.bytes(),
-                                ncclUint8, ranks(), begin()),
-                  "ncclAllGather", {{tensor}});
+  Request all_gather(const std::vector<Tensor>& tensors) override {
+    return as_one_group("ncclAllGather", tensors, [&](cudaStream_t stream) {
+      for (const Tensor& tensor : tensors) {
+        const Tensor own = own_part(tensor);
+        ncclAllGather(own.device_address(), tensor.device_address(), own.bytes(), ncclUint8, ranks_,
+                      stream);
+      }
+    });
   }
 
   Request broadcast(const Tensor& tensor, int root) override {
-    void* data = tensor.device_address();
-    return queued(ncclBroadcast(data, data, tensor.bytes(), ncclUint8, root, ranks(), begin()),
-                  "ncclBroadcast", {{tensor}});
+    return as_one_group("ncclBroadcast", {tensor}, [&](cudaStream_t stream) {
+      void* data = tensor.device_address();
+      ncclBroadcast(data, data, tensor.bytes(), ncclUint8, root, ranks_, stream);
+    });
   }
 
   Request exchange(const std::vector<Message>& sends,
                    const std::vector<Message>& receives) override {
-    ncclComm_t group = ranks();
-    cudaStream_t stream = begin();
-    check(ncclGroupStart(), "ncclGroupStart");
-    // A call that fails in a group makes the group's end fail too.
-    for (const auto& [tensor, peer] : sends)
-      ncclSend(tensor.device_address(), tensor.bytes(), ncclUint8, peer, group, stream);
-    for (const auto& [tensor, peer] : receives)
-      ncclRecv(tensor.device_address(), tensor.bytes(), ncclUint8, peer, group, stream);
-    std::vector<Message> all = sends;
-    all.insert(all.end(), receives.begin(), receives.end());
-    return queued(ncclGroupEnd(), "a group of ncclSend and ncclRecv", all);
+    std::vector<Tensor> tensors;
+    for (const Message& message : sends) tensors.push_back(message.tensor);
+    for (const Message& message : receives) tensors.push_back(message.tensor);
+    return as_one_group("a group of ncclSend and ncclRecv", tensors, [&](cudaStream_t stream) {
+      for (const auto& [tensor, peer] : sends)
+        ncclSend(tensor.device_address(), tensor.bytes(), ncclUint8, peer, ranks_, stream);
+      for (const auto& [tensor, peer] : receives)
+        ncclRecv(tensor.device_address(), tensor.bytes(), ncclUint8, peer, ranks_, stream);
+    });
   }
+
+  // A transfer is launched only after all earlier ones have been, whatever their streams.
+  bool queueing_delays_other_groups() const override { return true; }
 
  private:
-  ncclComm_t ranks() const {
-    if (std::ranges::count(live, ranks_) == 0)
-      throw Failure("NCCL was aborted by an earlier error");
-    return ranks_;
-  }
-
   /// Until a call has left `ncclInProgress`, its work is not yet in the stream.
   void settle(ncclResult_t result, const char* what) const {
     // Some versions return success a little early, so the communicator always has the last word.
@@ -128,10 +149,19 @@ class NcclTransport : public Transport {
     check(result, what);
   }
 
-  /// The request holds the tensors, so that the pool does not hand them out while they travel.
-  Request queued(ncclResult_t result, const char* what, std::vector<Message> travelling) const {
-    settle(result, what);
-    return Request([join = cuda::end_transfer(), held = std::move(travelling)] { join(); });
+  /// NCCL launches the calls of a group together. A call that fails makes the group's end fail too.
+  /// The request holds `tensors`, so that the pool does not hand them out while they travel.
+  template <class MakeCalls>
+  Request as_one_group(const char* what, std::vector<Tensor> tensors,
+                       const MakeCalls& make_calls) const {
+    if (std::ranges::count(live, ranks_) == 0)
+      throw Failure("NCCL was aborted by an earlier error");
+    auto* stream = static_cast<cudaStream_t>(cuda::begin_transfer(stream_number_));
+    check(ncclGroupStart(), "ncclGroupStart");
+    make_calls(stream);
+    settle(ncclGroupEnd(), what);
+    return Request(
+        [join = cuda::end_transfer(stream_number_), held = std::move(tensors)] { join(); });
   }
 
   Tensor own_part(const Tensor& whole) const {
@@ -140,6 +170,7 @@ class NcclTransport : public Transport {
   }
 
   Position place_;
+  int stream_number_;
   ncclComm_t ranks_ = nullptr;
 };
 

@@ -8,13 +8,11 @@
 #include "base/random.hpp"
 #include "deck/position_limits.hpp"
 #include "generate/translate.hpp"
-#include "kernels/ops/elementwise.hpp"
-#include "kernels/ops/matmul.hpp"
-#include "kernels/ops/random_normal.hpp"
 #include "model/fast_paths.hpp"
 #include "pipeline/executor.hpp"
 #include "plan/measure_hardware.hpp"
 #include "plan/placement.hpp"
+#include "train/diagnostics/peak_rate.hpp"
 #include "train/diagnostics/trace_file.hpp"
 #include "train/learner.hpp"
 
@@ -53,45 +51,6 @@ std::vector<Sample> random_samples(const deck::Config& config, Index step, Range
     if (config.model.encoder_only) aim_at_heads(config, samples.back());
   }
   return samples;
-}
-
-/// The size of the square matmul that measures peak FLOP/s. A small one is too quick to time on a
-/// GPU, so there the size doubles until a matmul takes over 50 ms, up to 8,192.
-Index roof_size(const parallel::Grid& grid, DType precision) {
-  if (!Runtime::uses_gpu()) return 2048;
-  constexpr double moment = 0.05;
-  const Device& device = grid.device;
-  Index size = 256;
-  for (; size < 8192; size *= 2) {
-    const Tensor a = device.zeros(size, size, precision), c = device.empty_like(a);
-    matmul(device, {as_stored(a), as_stored(a), c});  // the first call also loads the kernel
-    device.synchronize();
-    const Stopwatch clock;
-    matmul(device, {as_stored(a), as_stored(a), c});
-    device.synchronize();
-    if (grid.world.max(clock.seconds()) > moment) break;
-  }
-  return size;
-}
-
-double measure_roof(const parallel::Grid& grid, DType precision) {
-  const Index size = roof_size(grid, precision);
-  constexpr int tries = 12;
-  const Device& device = grid.device;
-  const Tensor values = device.empty(size, size), c = device.empty(size, size, precision);
-  fill_normal(device, 0, 1, 0, size, values);
-  const Tensor a = converted(device, values, precision);
-  double best = 0;
-  for (int round = 0; round < tries; ++round) {
-    device.synchronize();
-    const Stopwatch clock;
-    (round % 2 == 0 ? matmul : library_matmul)(device, {as_stored(a), as_stored(a), c});
-    device.synchronize();
-    double rate = static_cast<double>(2 * size * size * size) / clock.seconds();
-    grid.world.all_reduce(std::span(&rate, 1));
-    best = std::max(best, rate);
-  }
-  return best;
 }
 
 }  // namespace

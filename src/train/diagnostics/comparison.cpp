@@ -114,12 +114,13 @@ class Comparison {
 
   std::vector<Discrepancy> run(Index micro_batch) {
     const double targets = pipeline::count_tokens(grid_, own_samples()).targets.tokens;
-    double loss =
-        pipeline::run_passes(
-            stage_, own_samples(),
-            {micro_batch, true, static_cast<float>(limits_.loss_scale / targets), observer()})
-            .sum(grid_.device)
-            .tokens;
+    const pipeline::PassOptions options{
+        .training = true,
+        .loss_weight = static_cast<float>(limits_.loss_scale / targets),
+        .observer = observer(),
+        .micro_batches = pipeline::common_micro_batches(grid_, share_.count, micro_batch),
+        .reducer = &gradients_.reducer()};
+    double loss = pipeline::run_passes(stage_, own_samples(), options).sum(grid_.device).tokens;
     grid_.world.all_reduce(std::span(&loss, 1));
     gradients_.finish_reducing();
 

@@ -24,11 +24,11 @@ class Adafactor : public Optimizer {
     for (const model::Parameter* parameter : parameters.trainable()) {
       if (parameter->weight.vector) {
         const Tensor moment = keep(zero_state(grid.device, "second_moment", parameter->weight));
-        if (parameter->gradient) vectors_.push_back({parameter->gradient, moment});
+        if (parameter->is_held) vectors_.push_back({parameter->own.gradient, moment});
       } else {
         const Tensor by_row = keep(factor("row_moment", *parameter, model::Split::rows));
         const Tensor by_column = keep(factor("column_moment", *parameter, model::Split::columns));
-        if (parameter->gradient) matrices_.push_back({parameter, by_row, by_column});
+        if (parameter->is_held) matrices_.push_back({parameter, by_row, by_column});
       }
     }
     place_sums();
@@ -96,7 +96,11 @@ class Adafactor : public Optimizer {
       like.copies *= grid_.tensor.size();
       like.owned = like.owned && grid_.tensor.rank() == 0;
     }
-    return zero_state(grid_.device, kind, like);
+    // Every rank that holds the matrix needs its column moments, even one that updates no rows.
+    const bool has_values = axis == model::Split::rows ? bool(like.local) : parameter.is_held;
+    like.name = kind + "/" + like.name;
+    if (has_values) like.local = grid_.device.reserve(1, like.columns.count);
+    return like;
   }
 
   /// Lays out `sums_` with the sums that span tensor-parallel ranks first, so one all-reduce covers

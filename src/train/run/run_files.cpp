@@ -4,22 +4,16 @@
 #include "base/files.hpp"
 #include "checkpoint/probe.hpp"
 #include "kernels/runtime/phase.hpp"
-#include "kernels/runtime/profile.hpp"
 
 namespace proa::train {
-namespace {
 
-void warn_of_lost_log(const std::exception& error) {
-  note("Warning: {}. The run goes on, and its checkpoints hold all its metrics.", error.what());
+std::string lost_log_warning(const std::exception& error) {
+  return fmt::format("Warning: {}. The run goes on, and its checkpoints hold all its metrics.",
+                     error.what());
 }
 
-}  // namespace
-
 RunFiles::RunFiles(RunInputs& inputs, Learner& learner, const checkpoint::RunRecord& record)
-    : config_(inputs.deck.config),
-      directory_(inputs.directory),
-      learner_(learner),
-      world_(learner.grid().world) {
+    : config_(inputs.deck.config), directory_(inputs.directory), world_(learner.grid().world) {
   world_.on_first_rank([&] { directory_.remove_partial_files(); });
   const Index bytes =
       config_.run.write_checkpoints ? checkpoint::stored_bytes(record, learner.tensors()) : 0;
@@ -59,36 +53,7 @@ void RunFiles::log(const checkpoint::MetricEntry& entry, const checkpoint::Metri
         append_to_file(path, entry.json());
       log_has_gap_ = false;
     } catch (const std::runtime_error& error) {
-      if (!std::exchange(log_has_gap_, true)) warn_of_lost_log(error);
-    }
-  });
-}
-
-void RunFiles::save_snapshot(const checkpoint::RunRecord& record) const {
-  const Phase phase("saving a snapshot");
-  const Timed timed("checkpoints", {Activity::waiting});
-  world_.on_first_rank([&] { directory_.create("snapshots"); });
-  checkpoint::save_checkpoint(
-      directory_.snapshot(record.step), learner_.grid(), record,
-      checkpoint::in_group("model", learner_.stage().parameters().weights()));
-}
-
-void RunFiles::save(const checkpoint::RunRecord& record, OlderCheckpoints older) const {
-  const Phase phase("saving a checkpoint");
-  const Timed timed("checkpoints", {Activity::waiting});
-  if (config_.run.write_checkpoints) {
-    const Stopwatch clock;
-    checkpoint::save_checkpoint(directory_.checkpoint(record.step), learner_.grid(), record,
-                                learner_.tensors());
-    note("step {}  checkpoint written in {:.2f} s", record.step, clock.seconds());
-  }
-  world_.on_first_rank([&] {
-    directory_.point_links(config_.run, record);
-    if (older == OlderCheckpoints::replaced) directory_.remove_surplus(config_.run, record);
-    try {
-      record.history.write_hdf5(directory_.file("metrics.h5"));
-    } catch (const std::runtime_error& error) {
-      warn_of_lost_log(error);
+      if (!std::exchange(log_has_gap_, true)) note("{}", lost_log_warning(error));
     }
   });
 }

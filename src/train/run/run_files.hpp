@@ -5,7 +5,10 @@
 
 namespace proa::train {
 
-/// Keeps a run's directory up to date. Every call is collective.
+/// What to say when a metric log cannot be written.
+std::string lost_log_warning(const std::exception& error);
+
+/// Prepares a run's directory, and keeps its metric log. Every call is collective.
 class RunFiles {
  public:
   /// Construct this only after the starting point has loaded successfully. It checks that a
@@ -16,18 +19,12 @@ class RunFiles {
   /// `history` includes the entry. A log that cannot be written never ends the run, and is written
   /// again in full once that is possible.
   void log(const checkpoint::MetricEntry& entry, const checkpoint::MetricHistory& history);
-  /// Saves only the weights.
-  void save_snapshot(const checkpoint::RunRecord& record) const;
-  /// Saves a full checkpoint. Older ones are removed only after it is safely on disk.
-  enum class OlderCheckpoints { replaced, kept };
-  void save(const checkpoint::RunRecord& record, OlderCheckpoints older) const;
 
  private:
   void open(RunInputs& inputs, const checkpoint::RunRecord& record) const;
 
   const deck::Config& config_;
   const checkpoint::RunDirectory& directory_;
-  Learner& learner_;
   const parallel::Communicator& world_;
   bool log_has_gap_ = false;
 };

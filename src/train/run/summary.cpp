@@ -89,9 +89,15 @@ std::vector<std::string> describe_layout(const deck::Config& config, Index ranks
           summary_row("batch", describe_batch(config, replicas))};
 }
 
-std::string describe_stage(const model::Model& model, Range blocks) {
-  return fmt::format("blocks {}-{}, {} to {}", blocks.first, blocks.end() - 1,
-                     model.block(blocks.first).name(), model.block(blocks.end() - 1).name());
+std::vector<std::string> describe_stage(const model::Model& model, Index stage,
+                                        const std::vector<Range>& chunks) {
+  std::vector<std::string> rows;
+  for (const Range& blocks : chunks)
+    rows.push_back(summary_row(
+        rows.empty() ? fmt::format("stage {}", stage) : "",
+        fmt::format("blocks {}-{}, {} to {}", blocks.first, blocks.end() - 1,
+                    model.block(blocks.first).name(), model.block(blocks.end() - 1).name())));
+  return rows;
 }
 
 void note_deck_remarks(const deck::Deck& deck) {

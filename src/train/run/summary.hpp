@@ -15,7 +15,9 @@ std::string summary_row(std::string_view label, std::string_view text);
 std::vector<std::string> describe_model(const model::Model& model);
 std::vector<std::string> describe_layout(const deck::Config& config, Index ranks);
 /// Such as "blocks 0-5, encoder/embedding to encoder/layers/2/self_attention".
-std::string describe_stage(const model::Model& model, Range blocks);
+/// One row for each of the stage's chunks.
+std::vector<std::string> describe_stage(const model::Model& model, Index stage,
+                                        const std::vector<Range>& chunks);
 
 /// Prints the notes on surprising NeMo behaviour, and lists the keys that have no effect.
 void note_deck_remarks(const deck::Deck& deck);

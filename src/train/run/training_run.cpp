@@ -7,6 +7,7 @@
 #include "base/progress.hpp"
 #include "base/words.hpp"
 #include "kernels/runtime/phase.hpp"
+#include "parallel/communication_time.hpp"
 #include "pipeline/executor.hpp"
 #include "plan/plan.hpp"
 #include "tasks/validation.hpp"
@@ -43,7 +44,10 @@ TrainingRun::TrainingRun(RunInputs inputs, const parallel::ComputeContext& conte
       world_(world),
       watchdog_(config_.trainer.stall_timeout, in_.directory.file(".stalled"), world),
       schedule_(config_.optimizer, in_.total_steps),
-      learner_(config_, in_.embedding_rows, context.grid(config_.layout)) {
+      learner_(config_, in_.embedding_rows, context.grid(config_.layout)),
+      peak_(find_peak_rate(config_, learner_.grid())),
+      meter_(learner_.grid(), peak_.flops),
+      saver_(in_, learner_) {
   const Phase phase("start-up");
   if (in_.checkpoint)
     resume();
@@ -59,7 +63,7 @@ TrainingRun::TrainingRun(RunInputs inputs, const parallel::ComputeContext& conte
   // A run that starts from an outside checkpoint saves at once, so that it no longer depends on
   // that file and does not roll back again.
   unsaved_ = in_.start.rolls_back && world_.max(in_.directory.holds(in_.start.path) ? 0 : 1) > 0;
-  save();
+  save_and_wait();
 }
 
 int TrainingRun::run(const StopRequests& requests, const Diagnostics& asked) {
@@ -73,10 +77,10 @@ int TrainingRun::run(const StopRequests& requests, const Diagnostics& asked) {
   try {
     reason = advance(requests);
   } catch (const InputError&) {
-    save();  // all ranks get here, since data errors are only raised inside `agree`
+    save_and_wait();  // all ranks get here, since data errors are only raised inside `agree`
     throw;
   }
-  save();
+  save_and_wait();
   if (trace) trace->write();
   // The STOP file is removed so that the next launch can continue.
   if (reason == StopReason::stop_file && world_.rank() == 0)
@@ -101,24 +105,29 @@ StopReason TrainingRun::advance(const StopRequests& requests) {
       stop_at > record_.step || (stop_at == record_.step && record_.state.validation_due);
   if (stop_at > 0 && !stop_is_ahead)
     note("Note: trainer.stop_at_step = {} is behind this run, which goes on.", stop_at);
+  const auto is_at_end = [&] { return finished() || (stop_is_ahead && record_.step == stop_at); };
   while (true) {
+    saver_.poll();
     if (record_.state.validation_due) {
       if (const StopReason reason = log_validation(requests); reason != StopReason::none)
         return reason;
-      save();
+      if (!is_at_end()) save(RunSaver::Afterwards::training_goes_on);
     }
-    if (finished() || (stop_is_ahead && record_.step == stop_at)) return StopReason::none;
+    if (is_at_end()) return StopReason::none;
     if (const StopReason reason = requests.poll(in_.directory.file("STOP"));
         reason != StopReason::none)
       return reason;
     const std::optional<double> loss = take_step();
     if (!loss) continue;
-    progress.update(record_.step, fmt::format("loss {:.3f}  {:.0f} tok/s", *loss, speed_));
+    if (!is_at_end()) saver_.reserve_memory(record_);
+    progress.update(record_.step,
+                    fmt::format("loss {:.3f}  {:.0f} tok/s", *loss, meter_.tokens_per_second()));
     if (falls_on(record_.step, config_.run.snapshot_interval)) {
       try_weights();
-      files_->save_snapshot(current_record());
+      saver_.save_snapshot(current_record());
     }
-    if (!record_.state.validation_due && save_is_due()) save();
+    if (!record_.state.validation_due && !is_at_end() && save_is_due())
+      save(RunSaver::Afterwards::training_goes_on);
   }
 }
 
@@ -134,7 +143,7 @@ void TrainingRun::resume() {
   const Stopwatch clock;
   in_.checkpoint->load(learner_.grid(), learner_.tensors());
   note("Continuing from {}, read in {:.2f} s", in_.checkpoint->path(), clock.seconds());
-  learner_.stage().weights().refresh_casts();
+  learner_.stage().weights().refresh_from_masters();
   record_ = in_.checkpoint->record();
   saved_step_ = record_.step;
   learner_.loss_scale().restore(record_.state.loss_scale);
@@ -166,10 +175,11 @@ void TrainingRun::summarise(const parallel::ComputeContext& context) {
   note("Training {} in {}", config_.run.name, in_.directory.path());
   for (const std::string& row : describe_model(stage.model())) note("{}", row);
   for (const std::string& row : describe_layout(config_, world_.size())) note("{}", row);
-  for (std::size_t i = 0; config_.layout.pipeline > 1 && i < stage.all_stages().size(); ++i)
-    note("{}", summary_row(fmt::format("stage {}", i),
-                           describe_stage(stage.model(), stage.all_stages()[i])));
+  for (Index i = 0; config_.layout.pipeline > 1 && i < config_.layout.pipeline; ++i)
+    note("{}", join(describe_stage(stage.model(), i, stage.cut().chunks_of(i)), "\n"));
   note("{}", summary_row("compute", context.description()));
+  note("{}", summary_row("peak", fmt::format("{:.3g} TFLOP/s a rank, {}",
+                                             peak_.flops / world_.size() / 1e12, peak_.origin)));
   for (const std::string& row : in_.data.description)
     note("{}", summary_row(&row == in_.data.description.data() ? "data" : "", row));
   Index held_out = 0;
@@ -181,11 +191,15 @@ void TrainingRun::summarise(const parallel::ComputeContext& context) {
                                         in_.total_steps, in_.validation_interval)));
 }
 
-std::vector<Sample> TrainingRun::next_samples() {
+std::vector<Sample> TrainingRun::next_samples(StepTimes& times) {
   const Phase phase("reading data");
   const Timed timed("waiting for data", {Activity::waiting});
   // No rank takes the batch unless all can, so a bad record leaves the stream at the last step.
-  world_.agree([&] { batches_->peek(); });
+  world_.agree([&] {
+    const Stopwatch clock;
+    batches_->peek();
+    times.waiting_for_data = clock.seconds();
+  });
   return batches_->take();
 }
 
@@ -193,13 +207,15 @@ std::optional<double> TrainingRun::take_step() {
   const Stopwatch clock;
   const double learning_rate = schedule_.after(record_.step), scale = learner_.loss_scale().value();
   const Index first_sample = batches_->stream().state().place;
-  std::vector<Sample> samples = next_samples();
+  const double communicated_before = parallel::seconds_communicating();
+  StepTimes times;
+  std::vector<Sample> samples = next_samples(times);
   const StepResult result = learner_.step(samples, record_.step + 1, learning_rate);
+  times.seconds = clock.seconds();
+  times.communicating = parallel::seconds_communicating() - communicated_before;
   record_.state.tokens += static_cast<Index>(result.tokens);
-  record_.state.seconds += clock.seconds();
-  unlogged_tokens_ += result.tokens;
-  unlogged_seconds_ += clock.seconds();
-  speed_ = unlogged_tokens_ / unlogged_seconds_;
+  record_.state.seconds += times.seconds;
+  meter_.add(result, times);
   if (!result.overflow.empty()) {
     skip(result, scale, first_sample);
     return std::nullopt;
@@ -227,6 +243,7 @@ void TrainingRun::skip(const StepResult& result, double scale, Index first_sampl
 
 // Saving these weights could displace the last good checkpoint.
 void TrainingRun::fail_as_diverged(std::string_view cause) {
+  saver_.finish();
   throw Failure("{}, and nothing after step {} is saved; lower model.optim.lr{}", cause,
                 saved_step_,
                 learner_.loss_scale().active() ? ", or use trainer.precision=bf16" : "");
@@ -243,13 +260,12 @@ void TrainingRun::log_step(const StepResult& result, double learning_rate, doubl
       {{"loss", result.loss},
        {"lr", learning_rate},
        {"grad_norm", result.gradient_norm},
-       {"tokens_per_s", speed_},
        {"consumed_samples", static_cast<double>(batches_->stream().state().place)},
        {"consumed_tokens", static_cast<double>(record_.state.tokens)},
        {"elapsed_s", record_.state.seconds}}};
   if (learner_.loss_scale().active()) entry.values.emplace_back("loss_scale", scale);
+  meter_.fill_in(entry, saver_.seconds_paused());
   log(entry);
-  unlogged_tokens_ = unlogged_seconds_ = 0;
 }
 
 StopReason TrainingRun::log_validation(const StopRequests& requests) {
@@ -257,10 +273,12 @@ StopReason TrainingRun::log_validation(const StopRequests& requests) {
   const Timed timed("validation", {});
   StopReason reason = StopReason::none;
   const auto should_stop = [&] {
+    saver_.poll();
     reason = requests.poll(in_.directory.file("STOP"));
     return reason != StopReason::none;
   };
   try_weights();  // decoding would fail on diverged weights too, with a less helpful message
+  learner_.gather_weights();
   const auto results = tasks::evaluate(learner_.stage(), config_, *in_.task, in_.tokenizers,
                                        in_.data.validation, should_stop);
   if (!results) return reason;
@@ -317,14 +335,19 @@ bool TrainingRun::try_weights() {
   fail_as_diverged(fmt::format("the loss after step {} is {}", record_.step, describe_loss(loss)));
 }
 
-void TrainingRun::save() {
+void TrainingRun::save(RunSaver::Afterwards afterwards) {
   if (!unsaved_) return;
   const bool is_sound = try_weights();
-  using Older = RunFiles::OlderCheckpoints;
-  files_->save(current_record(), is_sound ? Older::replaced : Older::kept);
+  using Older = RunSaver::OlderCheckpoints;
+  saver_.save(current_record(), is_sound ? Older::replaced : Older::kept, afterwards);
   unsaved_ = false;
   saved_step_ = record_.step;
   since_save_ = {};
+}
+
+void TrainingRun::save_and_wait() {
+  save(RunSaver::Afterwards::run_waits);
+  saver_.finish();
 }
 
 int TrainingRun::report_end(StopReason reason) const {

@@ -3,9 +3,12 @@
 #include <optional>
 
 #include "data/batch_queue.hpp"
+#include "train/diagnostics/peak_rate.hpp"
 #include "train/diagnostics/profile_report.hpp"
 #include "train/optim/learning_rate.hpp"
 #include "train/run/run_files.hpp"
+#include "train/run/run_saver.hpp"
+#include "train/run/step_meter.hpp"
 #include "train/run/stop_requests.hpp"
 #include "train/run/watchdog.hpp"
 
@@ -27,7 +30,7 @@ class TrainingRun {
   void resume();
   void summarise(const parallel::ComputeContext& context);
   StopReason advance(const StopRequests& requests);
-  std::vector<Sample> next_samples();
+  std::vector<Sample> next_samples(StepTimes& times);
   /// Returns the loss, or nothing if the batch had to be skipped.
   std::optional<double> take_step();
   void skip(const StepResult& result, double scale, Index first_sample);
@@ -42,7 +45,9 @@ class TrainingRun {
   /// Tries the weights on `trial_samples_` before they are used or saved. If they have diverged
   /// this throws, or in fp16 returns false.
   bool try_weights();
-  void save();
+  void save(RunSaver::Afterwards afterwards);
+  /// Saves what is unsaved, and waits until everything is on disk.
+  void save_and_wait();
   int report_end(StopReason reason) const;
   bool finished() const { return in_.is_finished(record_); }
 
@@ -52,16 +57,18 @@ class TrainingRun {
   Watchdog watchdog_;
   LearningRate schedule_;
   Learner learner_;
+  PeakRate peak_;
+  StepMeter meter_;
   std::optional<data::BatchQueue> batches_;
   checkpoint::RunRecord record_;
   std::optional<RunFiles> files_;
+  RunSaver saver_;
   /// A few samples of the last step. They are absent once the weights have passed their trial.
   std::optional<std::vector<Sample>> trial_samples_;
   Index saved_step_ = 0;
   bool unsaved_ = false;
   Stopwatch since_save_;
   int skips_ = 0;
-  double unlogged_tokens_ = 0, unlogged_seconds_ = 0, speed_ = 0;
 };
 
 }  // namespace proa::train

@@ -15,6 +15,7 @@
 #include "base/words.hpp"
 #include "kernels/runtime/phase.hpp"
 #include "parallel/job.hpp"
+#include "train/run/slow_ranks.hpp"
 
 namespace proa::train {
 namespace {
@@ -35,23 +36,6 @@ void dismiss_mpirun() {
   const pid_t launcher = getppid();
   sleep(1);  // give mpirun time to forward our message
   if (getppid() == launcher) kill(launcher, SIGKILL);
-}
-
-/// Such as "ranks 0-2 on a, 7 on b".
-std::string describe_ranks(const std::vector<int>& ranks, const std::vector<std::string>& hosts) {
-  constexpr std::size_t most_runs = 8;
-  std::vector<std::string> runs;
-  std::size_t next = 0;
-  while (next < ranks.size() && runs.size() < most_runs) {
-    const int first = ranks[next];
-    int last = first;
-    while (++next < ranks.size() && ranks[next] == last + 1 && hosts[last + 1] == hosts[first])
-      ++last;
-    runs.push_back(fmt::format("{}{} on {}", first, last > first ? fmt::format("-{}", last) : "",
-                               hosts[first]));
-  }
-  if (next < ranks.size()) runs.push_back(fmt::format("and {} more", ranks.size() - next));
-  return (ranks.size() == 1 ? "rank " : "ranks ") + join(runs);
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ TEST(ParameterSet, FusedPartsMayDifferInSize) {
   const model::ParameterBuffer& vectors =
       parameters.declare({{.name = "short", .shape = {1}, .initial = {.constant = 3}},
                           {.name = "long", .shape = {2}, .initial = {.constant = 4}}});
-  model::WeightStore weights(parameters, {device()}, {{0, 1}}, DType::f32, false);
+  model::WeightStore weights(parameters, {device()}, {.cut = {{{0, 1}}}}, DType::f32);
   weights.initialize(1);
   EXPECT_EQ(matrices.value.rows(), 3);
   EXPECT_EQ(device().download(matrices.value), (std::vector<float>{1, 1, 1, 1, 2, 2}));
@@ -38,12 +38,12 @@ TEST(ParameterSet, FusedPartsMayDifferInSize) {
 
 TEST(Stage, HoldsNoGradientsUnlessItTrains) {
   const model::ModelConfig config = tiny_config().model;
-  const model::Placement whole{.stages = {{0, model::Model(config, tiny_vocabulary).size()}}};
+  const model::Placement whole{.cut = {{{0, model::Model(config, tiny_vocabulary).size()}}}};
   const Index bytes_before = device().memory().held_bytes;
   model::Stage stage(model::resolve_model(config), tiny_vocabulary, {device()}, whole);
   EXPECT_EQ(device().memory().held_bytes - bytes_before, stage.weights().size() * 4);
   EXPECT_TRUE(std::ranges::none_of(stage.parameters().all(), [](const model::Parameter* parameter) {
-    return bool(parameter->gradient);
+    return bool(parameter->own.gradient);
   }));
 }
 

@@ -71,11 +71,11 @@ TEST(Cut, OfALopsidedModelWithAHugeVocabularyIsTheBestOfAll) {
     const model::Model model(config.model, 250'000);
     const plan::Estimate estimate(model, config, plan::nominal_hardware(), 1);
     const CostOf cost = [&](Range run, Index stage) {
-      return estimate.memory(run, stage, 0).total() <= estimate.memory_limit()
+      return estimate.memory({run}, stage, 0).total() <= estimate.memory_limit()
                  ? estimate.times(run).total()
                  : HUGE_VAL;
     };
-    const std::vector<Range> stages = plan::cut_into_stages(estimate);
+    const std::vector<Range> stages = plan::cut_into_stages(estimate).chunks;
     EXPECT_LT(slowest(stages, cost), HUGE_VAL);
     EXPECT_EQ(slowest(stages, cost), best_by_brute_force({0, model.size()}, 0, 4, cost));
     second_stages.insert(stages[1].first);
@@ -95,10 +95,19 @@ TEST(Simulation, HasTheTextbookBubbles) {
     const model::Model model(config.model, 100);
     const plan::Estimate estimate(model, config, ideal, 1);
     const double forward = estimate.times({1, 6}).forward;
-    EXPECT_NEAR(plan::simulate_step(estimate, {{1, 6}, {7, 6}, {13, 6}, {19, 6}}).seconds / forward,
-                8 * 3 + bubble, 1e-9)
+    EXPECT_NEAR(
+        plan::simulate_step(estimate, {{{1, 6}, {7, 6}, {13, 6}, {19, 6}}, 4}).seconds / forward,
+        8 * 3 + bubble, 1e-9)
         << schedule;
   }
+  // Interleaving keeps the bubble at 3 forwards and backwards, but now of chunks and not of stages.
+  const deck::Config config = lopsided({"model.global_batch_size=16"});
+  const model::Model model(config.model, 100);
+  const plan::Estimate estimate(model, config, ideal, 1);
+  model::PipelineCut thirds{.stages = 4};
+  for (Index layer = 0; layer < 12; ++layer) thirds.chunks.push_back({1 + 2 * layer, 2});
+  EXPECT_NEAR(plan::simulate_step(estimate, thirds).seconds / estimate.times({1, 2}).forward,
+              8 * 3 * 3 + 3 * 3, 1e-9);
 }
 
 RC_GTEST_PROP(Balance, KeepsEveryItemAndEvensFullSharesToWithinOne, ()) {

@@ -1,8 +1,6 @@
 #include <cmath>
 
-#include "pipeline/schedule.hpp"
 #include "support/golden.hpp"
-#include "support/stream_order.hpp"
 #include "support/tiny_model.hpp"
 #include "train/optim/learning_rate.hpp"
 
@@ -41,7 +39,7 @@ TEST(Optimizers, MatchOutsideImplementationsForTwentySteps) {
                           model::Split::none,
                           {.values = tensor["start"]},
                           tensor["decays"]});
-    model::WeightStore weights(parameters, grid, {{0, 1}}, DType::f32, false);
+    model::WeightStore weights(parameters, grid, {.cut = {{{0, 1}}}}, DType::f32);
     const model::GradientBuffers gradients(weights);
     weights.initialize(0);
     const auto optimizer = train::make_optimizer(config, grid, parameters);
@@ -49,7 +47,7 @@ TEST(Optimizers, MatchOutsideImplementationsForTwentySteps) {
       for (std::size_t i = 0; i < parameters.all().size(); ++i) {
         std::vector<float> doubled = reference["tensors"][i]["gradients"][step];
         for (float& value : doubled) value *= 2;
-        device().copy_from_host(doubled.data(), parameters.all()[i]->gradient);
+        device().copy_from_host(doubled.data(), parameters.all()[i]->own.gradient);
       }
       optimizer->update({step + 1, config.learning_rate, 0.5});
     }
@@ -119,61 +117,6 @@ TEST(LossScale, HalvesAfterItsHysteresisAndDoublesAfterItsInterval) {
     values.push_back(scale.value());
   }
   EXPECT_EQ(values, (std::vector<double>{64, 64, 64, 32, 16, 16, 16, 32, 32}));
-}
-
-/// Replays schedules under NCCL's rules.
-bool finishes(const std::vector<pipeline::PipelineSchedule>& stages) {
-  using Kind = pipeline::Operation::Kind;
-  std::vector<Stream> streams;
-  for (int rank = 0; rank < std::ssize(stages); ++rank) {
-    Stream& stream = streams.emplace_back(1);
-    for (const pipeline::Operation& operation : stages[rank]) {
-      if (!operation.joins_group()) stream.emplace_back();
-      if (!operation.transfers()) continue;
-      const Kind kind = operation.kind;
-      const bool with_next = kind == Kind::send_output || kind == Kind::receive_gradient;
-      stream.back().push_back({.peer = with_next ? rank + 1 : rank - 1,
-                               .sends = kind == Kind::send_output || kind == Kind::send_gradient,
-                               .group = 0,
-                               .label = static_cast<std::size_t>(operation.micro_batch)});
-    }
-  }
-  return all_finish(streams);
-}
-
-/// The most micro-batches at once that have had the first kind of operation and not yet the second.
-Index most_between(const pipeline::PipelineSchedule& schedule, pipeline::Operation::Kind opens,
-                   pipeline::Operation::Kind closes) {
-  Index now = 0, most = 0;
-  for (const pipeline::Operation& operation : schedule) {
-    if (operation.kind == opens) most = std::max(most, ++now);
-    if (operation.kind == closes) --now;
-  }
-  EXPECT_EQ(now, 0);
-  return most;
-}
-
-TEST(PipelineSchedule, NeverDeadlocksAndBoundsWhatIsInFlight) {
-  using Kind = pipeline::Operation::Kind;
-  for (int size = 1; size <= 8; ++size) {
-    for (Index micro_batches = 0; micro_batches <= 10; ++micro_batches) {
-      std::vector<pipeline::PipelineSchedule> training, deferring, validating;
-      for (int rank = 0; rank < size; ++rank) {
-        training.push_back(pipeline::one_forward_one_backward({rank, size}, micro_batches));
-        deferring.push_back(
-            pipeline::one_forward_one_backward({rank, size}, micro_batches, rank + 1));
-        validating.push_back(pipeline::forward_only({rank, size}, micro_batches));
-        EXPECT_EQ(most_between(training.back(), Kind::forward, Kind::backward),
-                  std::min<Index>(size - rank, micro_batches));
-        EXPECT_EQ(most_between(deferring.back(), Kind::backward, Kind::weight_gradients),
-                  std::min<Index>(rank + 1, micro_batches));
-      }
-      EXPECT_TRUE(finishes(training) && finishes(deferring) && finishes(validating))
-          << size << " " << micro_batches;
-    }
-  }
-  EXPECT_FALSE(
-      finishes({pipeline::one_forward_one_backward({0, 2}, 2), pipeline::forward_only({1, 2}, 2)}));
 }
 
 }  // namespace

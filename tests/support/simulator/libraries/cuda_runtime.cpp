@@ -229,6 +229,16 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   return cudaSuccess;
 }
 
+// The simulator has no clock, but it checks that the host has waited for both events.
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  for (cudaEvent_t event : {start, end})
+    for (int stream = 0; stream < most_streams; ++stream)
+      if (!host_clock().has_seen({stream, event->clock.finished[stream]}))
+        fault("cudaEventElapsedTime is called for an event that may not have happened yet");
+  *milliseconds = 0;
+  return cudaSuccess;
+}
+
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
   stream_waits_for(stream, event->clock);
   return cudaSuccess;

@@ -3,7 +3,9 @@
 #include <mpi.h>
 #include <nccl.h>
 
+#include <cstdlib>
 #include <cstring>
+#include <set>
 #include <utility>
 
 #include "support/simulator/fault.hpp"
@@ -47,8 +49,17 @@ void require_usable(ncclComm_t communicator) {
     fault("an NCCL call is made while the one before is still in progress");
 }
 
+void require_ordered_launches(cudaStream_t stream) {
+  static std::set<cudaStream_t> used;
+  used.insert(stream);
+  const char* ordered = std::getenv("NCCL_LAUNCH_ORDER_IMPLICIT");
+  if (used.size() > 1 && !(ordered && std::string_view(ordered) == "1"))
+    fault("NCCL could hang: it runs on several streams without NCCL_LAUNCH_ORDER_IMPLICIT=1");
+}
+
 ncclResult_t submit(ncclComm_t communicator, NcclCall call) {
   require_usable(communicator);
+  require_ordered_launches(call.stream);
   call.description += fmt::format(", {} bytes, on {}", call.piece_bytes, communicator->name);
   communicator->unlaunched.push_back(std::move(call));
   if (group.depth == 0) return stay_in_progress(communicator);
@@ -59,7 +70,8 @@ ncclResult_t submit(ncclComm_t communicator, NcclCall call) {
 }
 
 std::size_t bytes_of(std::size_t count, ncclDataType_t type) {
-  if (type != ncclFloat32 && type != ncclUint8) fault("only fp32 and bytes are simulated");
+  if (type == ncclBfloat16 || type == ncclFloat16) return 2 * count;
+  if (type != ncclFloat32 && type != ncclUint8) fault("NCCL's type {} is not simulated", int{type});
   return count * (type == ncclFloat32 ? 4 : 1);
 }
 
@@ -77,8 +89,10 @@ NcclCall collective(const std::string& name, const void* input, void* output, st
 }
 
 NcclCall summing(NcclCall call, ncclDataType_t type, ncclRedOp_t reduction) {
-  if (type != ncclFloat32 || reduction != ncclSum) fault("only sums of fp32 are simulated");
+  if (type == ncclUint8 || reduction != ncclSum) fault("only floating sums are simulated");
+  call.description += fmt::format(" of type {}", int{type});
   call.sums = true;
+  if (type != ncclFloat32) call.half = type == ncclBfloat16 ? HalfFormat::bf16 : HalfFormat::f16;
   return call;
 }
 
@@ -120,6 +134,11 @@ ncclResult_t end(ncclComm_t communicator, int& count) {
 
 const char* ncclGetErrorString(ncclResult_t /*result*/) { return "remote process exited"; }
 const char* ncclGetLastError(ncclComm_t /*communicator*/) { return "socket closed"; }
+
+ncclResult_t ncclGetVersion(int* version) {
+  *version = NCCL_VERSION_CODE;
+  return ncclSuccess;
+}
 
 ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
   static int serial = 0;

@@ -74,6 +74,15 @@ void store(DeviceOperation& operation, const NcclCall& call, const std::vector<s
   if (bytes == 0) return;
   void* output = operation.access(call.output, bytes, Use::write);
   std::memcpy(output, pieces.data(), bytes);
+  if (call.half) {
+    auto* sums = static_cast<std::uint16_t*>(output);
+    const auto* terms = reinterpret_cast<const std::uint16_t*>(pieces.data());
+    for (std::size_t length = bytes / 2, i = length; i < pieces.size() / 2; ++i) {
+      const float sum = widen(sums[i % length], *call.half) + widen(terms[i], *call.half);
+      sums[i % length] = narrow(sum, *call.half);
+    }
+    return;
+  }
   const std::size_t count = bytes / sizeof(float);
   const auto* values = reinterpret_cast<const float*>(pieces.data());
   for (std::size_t i = count; call.sums && i < pieces.size() / sizeof(float); ++i)

@@ -7,10 +7,12 @@
 
 #include <cuda_runtime_api.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "support/simulator/device_memory.hpp"
+#include "support/simulator/half.hpp"
 
 namespace proa::simulator {
 
@@ -31,8 +33,10 @@ struct NcclCall {
 
   std::vector<int> sources;
   Address output = 0;
-  /// Whether the pieces that arrive are summed as fp32, rather than stored side by side.
+  /// Whether the pieces that arrive are summed, rather than stored side by side.
   bool sums = false;
+  /// The type of a sum that is not in fp32. As on a ring, each addition is rounded to it.
+  std::optional<HalfFormat> half;
 };
 
 int world_rank();
