@@ -10,7 +10,6 @@ TURNS = 3
 STAGES = "model.pipeline_model_parallel_size=2"
 ZERO_BUBBLE = "model.pipeline_schedule=zero_bubble"
 Layouts = dict[str, list[str]]
-DATA: Layouts = {"Data 2": [], "Data 2, not sharded": ["model.optim.sharded=false"]}
 TENSOR = "model.tensor_model_parallel_size=2"
 # A deck, its settings, and its layouts of two ranks.
 CASES: list[tuple[str, list[str], Layouts]] = [
@@ -27,13 +26,16 @@ CASES: list[tuple[str, list[str], Layouts]] = [
     (
         "lopsided",
         ["model.global_batch_size=4", "bench.steps=6"],
-        {"1F1B": [STAGES], "Zero-bubble": [STAGES, ZERO_BUBBLE]},
+        {
+            "1F1B": [STAGES],
+            "Zero-bubble": [STAGES, ZERO_BUBBLE],
+            "Four chunks a stage": [STAGES, "model.virtual_pipeline_model_parallel_size=4"],
+        },
     ),
     (
         "mt5-3b-slice",
         [],
         {
-            **DATA,
             "Tensor 2": [TENSOR],
             "Tensor 2, sequence-parallel": [TENSOR, "model.sequence_parallel=true"],
         },

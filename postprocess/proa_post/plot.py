@@ -27,6 +27,7 @@ TRAINING = {
     "lr": "learning rate",
     "grad_norm": "gradient norm",
     "tokens_per_s": "tokens a second",
+    "mfu": "share of the peak (MFU)",
     "loss_scale": "loss scale",
 }
 

@@ -87,7 +87,9 @@ void TransferQueue::wait(Index ticket) {
   const Communicating communicating;
   ProgressThread& progress = ProgressThread::instance();
   const auto lock = progress.lock();
-  while (finished_ < ticket) progress.advance_all();
+  // If ranks outnumber cores, the peer may need this very core.
+  while (finished_ < ticket)
+    if (!progress.advance_all()) std::this_thread::yield();
   if (steps_.empty()) progress.forget(this);
 }
 
