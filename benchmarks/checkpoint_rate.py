@@ -101,7 +101,7 @@ def main(folder: Path) -> None:
             print_row([name, label, *(f"{statistics.median(part):.2f}" for part in zip(*turns))])
     writing, reading = (statistics.median(part) for part in zip(*disk))
     print(
-        f"\nThe disk writes {size / 1e9:.2f} GB in {writing:.2f} s, and reads it in {reading:.2f} s."
+        f"\nThe disk writes {size / 1e9:.2f} GB in {writing:.2f} s, and reads in {reading:.2f} s."
     )
 
 

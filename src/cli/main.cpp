@@ -42,7 +42,8 @@ std::string describe(const OutOfMemory& error, int rank) {
   return fmt::format(
       "rank {} is out of {}memory: it holds {} and needs {} more. Lower model.micro_batch_size, "
       "raise model.tensor_model_parallel_size or model.pipeline_model_parallel_size, or set "
-      "model.activations_checkpoint_granularity=full; `proa plan --search` finds what fits",
+      "model.activations_checkpoint_granularity=full; `proa plan --machine NAME --search` finds "
+      "what fits",
       rank, Runtime::uses_gpu() ? "GPU " : "", readable_bytes(error.held_bytes),
       readable_bytes(error.wanted_bytes));
 }

@@ -142,7 +142,7 @@ std::string describe_hours(std::optional<double> hours) {
 std::string describe_schedule(const parallel::LayoutConfig& layout) {
   if (layout.pipeline == 1) return "";
   return (layout.zero_bubble ? "zero_bubble" : "1f1b") +
-         (layout.virtual_stages > 1 ? fmt::format(" x {}", layout.virtual_stages) : "");
+         (layout.virtual_stages > 1 ? fmt::format(", {} chunks", layout.virtual_stages) : "");
 }
 
 /// The ways in which a layout saves memory.
@@ -159,7 +159,7 @@ std::string describe_savings(const deck::Config& config) {
 void print_candidates(const std::vector<plan::PlannedLayout>& found, const PlanReport& report) {
   constexpr std::size_t shown = 8;
   constexpr std::string_view columns =
-      "{:>6}{:>10}{:>6}{:>7}  {:<16}{:>9}{:>9}{:>5}{:>12}{:>8}{:>11}{}";
+      "{:>6}{:>10}{:>6}{:>7}  {:<22}{:>9}{:>9}{:>5}{:>12}{:>8}{:>11}{}";
   const deck::Config& asked = report.deck.config;
   print_result("Layouts of {} on {} ({}). All times are simulated.\n", asked.run.name,
                counted(report.ranks, "rank"), report.machine.value().name);
@@ -214,11 +214,13 @@ void PlanReport::print_search() const {
   const plan::Hardware& hardware = machine.value();
   const std::vector<plan::PlannedLayout> found =
       plan::search_layouts(deck.config, model.vocabulary(), hardware, ranks);
-  if (found.empty())
-    throw InputError(
-        "no layout on {} fits the memory of {}; use more ranks, trainer.precision=bf16 or "
-        "model.optim.name=adafactor",
-        counted(ranks, "rank"), hardware.name);
+  if (const double limit = deck.config.layout.memory_limit; found.empty())
+    throw InputError("no layout on {} fits {}; use more ranks{} or model.optim.name=adafactor",
+                     counted(ranks, "rank"),
+                     limit > 0
+                         ? fmt::format("model.memory_limit_gib = {} on {}", limit, hardware.name)
+                         : "the memory of " + hardware.name,
+                     deck.config.model.precision == DType::f32 ? ", trainer.precision=bf16" : "");
   if (const deck::Config& best = found.front().config; !trace_path.empty()) {
     const model::Model shards(best.model, model.vocabulary(),
                               {0, static_cast<int>(best.layout.tensor)});

@@ -131,7 +131,8 @@ class Search {
       const auto known = best_.find({layout.tensor, layout.pipeline});
       if (known == best_.end() || seconds < known->second.step_seconds) {
         PlannedLayout& kept = best_[{layout.tensor, layout.pipeline}] = {config, plan, seconds};
-        kept.config.layout.memory_limit = zero_bubble ? estimate.memory_limit() / 0x1p30 : 0;
+        // Training knows nothing of the machine, and needs its limit in order to defer as much.
+        if (zero_bubble) kept.config.layout.memory_limit = estimate.memory_limit() / 0x1p30;
       }
     }
     return true;

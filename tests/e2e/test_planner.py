@@ -51,6 +51,13 @@ def test_the_planned_checkpoint_is_as_large_as_the_real_ones_tensors(
     assert plan(tmp_path / "deck.yaml")["checkpoint_bytes"] == stored
 
 
+def test_a_search_keeps_the_decks_own_memory_limit_and_names_it():
+    search = [*MT5, "--ranks", 8, "--machine", "h100", "--search"]
+    assert "memory_limit_gib = 1 " in refusal("plan", *search, "model.memory_limit_gib=1")
+    for found in plan(*search, "model.memory_limit_gib=20")["layouts"]:
+        assert not [word for word in found["overrides"] if "memory_limit" in word]
+
+
 def test_a_search_says_if_the_model_cannot_be_exported():
     search = ["--ranks", 2, "--machine", "h100", "--search"]
     assert "cannot be exported" in proa("plan", *MT5, *search).stdout

@@ -158,13 +158,13 @@ TEST(ParallelLayouts, NoneDeadlocksUnderNcclsRules) {
             fmt::format("model.{}={{num_layers:{},num_attention_heads:{},kv_channels:2,"
                         "position_embedding_type:relative,transformer_block_type:normformer}}",
                         stack, 1 + pipeline / 6, tensor));
-      // A model of one layer a side has nine blocks, and one of two layers has fourteen.
+      // These models have enough blocks for two chunks on each of up to seven stages.
       const Overrides interleaved{
-          fmt::format("model.virtual_pipeline_model_parallel_size={}", pipeline == 5 ? 1 : 2),
-          "model.optim.bucket_cap_mb=0.001"};
-      for (const Overrides& features :
-           {Overrides{"model.optim.sharded=false"}, interleaved, interleaved + every_saving,
-            every_saving + Overrides{"model.optim.name=adafactor"}}) {
+          fmt::format("model.virtual_pipeline_model_parallel_size={}", pipeline <= 7 ? 2 : 1)};
+      const Overrides savings = every_saving + Overrides{"model.optim.name=adafactor"};
+      for (const Overrides& features : {Overrides{"model.optim.sharded=false"},
+                                        interleaved + Overrides{"model.optim.bucket_cap_mb=0.004"},
+                                        size % 3 == 0 ? savings : savings + interleaved}) {
         const deck::Config config = tiny_config(settings + features);
         exercise(config, parallel::make_grid(device(), ranks, config.layout));
       }

@@ -175,7 +175,7 @@ void declare_layout(const Section& keys, Config& config) {
       .layout();
   keys.key("pipeline_model_parallel_size", layout.pipeline, "Pipeline stages").size().layout();
   keys.key("virtual_pipeline_model_parallel_size", layout.virtual_stages,
-           "Chunks of the model on each stage; above 1, the schedule is interleaved")
+           "With several stages, the chunks of the model on each; above 1, they are interleaved")
       .size()
       .layout()
       .applies_if([&] { return layout.pipeline > 1; });

@@ -63,10 +63,17 @@ bool RunSaver::start(const std::string& path, const checkpoint::RunRecord& recor
   if (goes_on && !short_memory_note_.empty()) note("{}", std::exchange(short_memory_note_, {}));
   const bool in_background = goes_on && copy_.size() > 0;
   if (in_background && touching_.valid()) touching_.get();
-  pending_.emplace(std::make_unique<checkpoint::CheckpointSave>(
-                       path, learner_.grid(), record, tensors, in_background ? &copy_ : nullptr),
-                   world_, std::move(after_publishing));
-  if (!in_background) wait_for_pending();
+  auto save = std::make_unique<checkpoint::CheckpointSave>(path, learner_.grid(), record, tensors,
+                                                           in_background ? &copy_ : nullptr);
+  if (in_background) {
+    pending_.emplace(std::move(save), world_, std::move(after_publishing));
+  } else {
+    world_.on_first_rank([&] {
+      save->publish();
+      after_publishing();
+    });
+    report_complete();
+  }
   return in_background;
 }
 

@@ -170,8 +170,8 @@ void TrainingRun::summarise(const parallel::ComputeContext& context) {
                                     stage.grid().data.size());
       config_.layout.memory_limit > 0 && !plan::make_plan(estimate).fits)
     note(
-        "Warning: this layout needs more than model.memory_limit_gib; `proa plan --search` finds "
-        "one that does not.");
+        "Warning: this layout needs more than model.memory_limit_gib; `proa plan --machine NAME "
+        "--search` finds one that does not.");
   note("Training {} in {}", config_.run.name, in_.directory.path());
   for (const std::string& row : describe_model(stage.model())) note("{}", row);
   for (const std::string& row : describe_layout(config_, world_.size())) note("{}", row);
