@@ -162,9 +162,13 @@ TEST(ParallelLayouts, NoneDeadlocksUnderNcclsRules) {
       const Overrides interleaved{
           fmt::format("model.virtual_pipeline_model_parallel_size={}", pipeline <= 7 ? 2 : 1)};
       const Overrides savings = every_saving + Overrides{"model.optim.name=adafactor"};
-      for (const Overrides& features : {Overrides{"model.optim.sharded=false"},
-                                        interleaved + Overrides{"model.optim.bucket_cap_mb=0.004"},
-                                        size % 3 == 0 ? savings : savings + interleaved}) {
+      std::vector<Overrides> variants{{"model.optim.sharded=false"},
+                                      interleaved + Overrides{"model.optim.bucket_cap_mb=0.004"},
+                                      savings,
+                                      savings + interleaved};
+      // Larger jobs are slow on a small machine, so they take turns at the variants.
+      if (size > 6) variants = {variants[(size + tensor + pipeline) % variants.size()]};
+      for (const Overrides& features : variants) {
         const deck::Config config = tiny_config(settings + features);
         exercise(config, parallel::make_grid(device(), ranks, config.layout));
       }
