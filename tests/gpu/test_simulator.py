@@ -31,6 +31,11 @@ REPORTS = {
 @pytest.mark.parametrize("name", REPORTS)
 def test_a_planted_fault(name):
     options = {"program": BUILD / "proa_planted_faults", "ranks": 2 if "nccl" in name else 1}
+    if name == "nccl-crossed-communicators":
+        # Each of its two communicators has a stream, which is safe only if NCCL orders them.
+        unordered = harness.proa(name, "fixed", status=FAULT_STATUS, **options).stderr
+        assert "several streams" in unordered
+        options["NCCL_LAUNCH_ORDER_IMPLICIT"] = "1"
     harness.proa(name, "fixed", **options)
     if name == "nccl-absent-peer":
         options["PROA_SIMULATED_TIMEOUT"] = "1"

@@ -78,6 +78,9 @@ void BucketReducer::provide_whole(Gradient& gradient) const {
   gradient.padded = grid_.device.empty(gradient.held.padded_rows, buffer.columns());
   buffer.gradient = gradient.padded.row_range(0, buffer.rows());
   buffer.gradient_is_unwritten = true;
+  if (const Tensor padding =
+          rows_of(gradient.padded, {buffer.rows(), gradient.padded.rows() - buffer.rows()}))
+    fill(grid_.device, 0, padding);
 }
 
 void BucketReducer::begin_pass(Index chunk, bool is_last_micro_batch) {
