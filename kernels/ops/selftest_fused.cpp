@@ -96,18 +96,19 @@ Results norms(const Device& on, DType type) {
 }
 
 /// Most tokens have one id, so that its run spans several blocks. Some ids are another rank's.
-Results embeddings(const Device& on, DType /*type*/) {
+Results embeddings(const Device& on, DType type) {
   constexpr Index tokens = 150, first_id = 2;
   Integers ids, order(tokens);
   for (int token = 0; token < tokens; ++token) ids.push_back(token % 3 == 0 ? token % 13 : 5);
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return ids[a] < ids[b]; });
   const Lookup lookup{on.upload(ids, 1), on.upload(order, 1)};
-  const Tensor table = random_matrix(on, 9, width, f32, 1);
+  const Tensor table = random_matrix(on, 9, width, type, 1);
+  const Tensor d_table = random_matrix(on, 9, width, f32, 3);
   const Tensor x = random_view(on, tokens, width, f32, 2);
   add_embedding_rows(on, table, first_id, lookup, x);
-  add_embedding_rows_backward(on, x, first_id, lookup, table);
-  return {x, table};
+  add_embedding_rows_backward(on, x, first_id, lookup, d_table);
+  return {x, d_table};
 }
 
 /// An odd width starts each row at another alignment.
@@ -195,7 +196,7 @@ std::vector<TwinCheck> check_fused_kernels(const Device& device, DType type) {
   add("copies and dropout", copies_and_dropout, type);
   add("activations", activations, type);
   add("norms", norms, type);
-  add("embeddings", embeddings, f32);
+  add("embeddings", embeddings, type);
   add("loss and top-k", loss_and_top_k, type);
   add("optimisers", optimisers, type);
   return checks;
