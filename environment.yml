@@ -12,6 +12,7 @@ dependencies:
   - kokkos
   - onednn=*=omp_*
   - libboost-devel
+  - expat
   - fmt
   - icu
   - libarchive

@@ -32,6 +32,7 @@ if(sentencepiece_VERSION VERSION_GREATER_EQUAL 0.2.2)
   target_link_libraries(PkgConfig::sentencepiece INTERFACE PkgConfig::absl_status)
 endif()
 pkg_check_modules(libarchive REQUIRED IMPORTED_TARGET libarchive)
+pkg_check_modules(expat REQUIRED IMPORTED_TARGET expat)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(yaml-cpp REQUIRED IMPORTED_TARGET yaml-cpp)
 

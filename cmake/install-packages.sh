@@ -11,7 +11,7 @@ for group in "$@"; do
     build) wanted+=(g++ cmake ninja-build ccache pkg-config python3 xz-utils openmpi-bin
       libopenmpi-dev libhdf5-openmpi-dev libdnnl-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
       libzstd-dev libsentencepiece-dev libicu-dev libboost-program-options-dev libfmt-dev
-      libarchive-dev libcsv-dev) ;;
+      libarchive-dev libcsv-dev libexpat1-dev) ;;
     test) wanted+=(libgtest-dev libgmock-dev librapidcheck-dev python3-venv ca-certificates hdf5-tools) ;;
     extras) wanted+=(chromium qemu-user) ;;
     lint) wanted+=(clang-format clang-tidy libomp-dev shellcheck git) ;;

@@ -9,7 +9,7 @@ target_link_libraries(proa_base PUBLIC fmt::fmt Threads::Threads PRIVATE ZLIB::Z
 proa_library(io USES base)
 target_link_libraries(proa_io PRIVATE ICU::uc ICU::i18n nlohmann_json::nlohmann_json
                                       PkgConfig::libarchive PkgConfig::zstd ZLIB::ZLIB libcsv
-                                      Boost::headers)
+                                      PkgConfig::expat Boost::headers)
 
 proa_library(tokenizer USES io)
 target_link_libraries(proa_tokenizer PRIVATE ICU::uc ICU::i18n nlohmann_json::nlohmann_json

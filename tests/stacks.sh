@@ -20,7 +20,7 @@ for mpi in "${@:3}"; do
   "$build/proa" --version
   # The tests of clusters use Open MPI's own options, and the unit tests are not built here.
   tests=(tests/e2e/test_{layouts,resume,saving,format_1}.py)
-  [ "$mpi" != openmpi ] || tests+=(tests/e2e/test_{cluster,job_scripts}.py)
+  [ "$mpi" != openmpi ] || tests+=(tests/e2e/test_{cluster,job_scripts,trained_tokenizers}.py)
   # MPICH spins while it waits, so far more ranks than cores would take far too long.
   [ "$mpi" != mpich ] || tests+=(-k "not 64_ranks and not pipeline4-data4")
   PATH="$prefix/bin:$PATH" PROA="$PWD/$build/proa" "$python" -m pytest "${tests[@]}" -m "not needs_unit_tests"

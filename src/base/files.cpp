@@ -30,6 +30,12 @@ void require_readable(const std::string& path) {
   if (fs::is_directory(path)) throw InputError("cannot read {}: it is a folder, not a file", path);
 }
 
+std::int64_t size_if_regular(const std::string& path) {
+  std::error_code error;
+  const std::uintmax_t size = fs::file_size(path, error);
+  return error ? 0 : static_cast<std::int64_t>(size);
+}
+
 std::string read_if_present(const std::string& path) {
   std::ostringstream text;
   text << std::ifstream(path).rdbuf();

@@ -14,6 +14,9 @@ namespace proa {
 /// Throws an InputError with the reason, unless `path` can be read and is not a folder.
 void require_readable(const std::string& path);
 
+/// A file's size in bytes, or 0 if it is a pipe or cannot be reached.
+std::int64_t size_if_regular(const std::string& path);
+
 /// Returns a small file's contents, or an empty string if it cannot be read.
 std::string read_if_present(const std::string& path);
 

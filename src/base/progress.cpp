@@ -17,7 +17,8 @@ Progress::Progress(std::string unit, std::int64_t done, std::int64_t total)
 void Progress::update(std::int64_t done, std::string_view detail) {
   const double now = clock_.seconds();
   const bool bar = console::on_terminal();
-  if (done <= first_ || now - last_shown_ < (bar ? seconds_between_bars : seconds_between_lines))
+  if (done <= first_ || done > total_ ||
+      now - last_shown_ < (bar ? seconds_between_bars : seconds_between_lines))
     return;
   last_shown_ = now;
   const double left = now / static_cast<double>(done - first_) * static_cast<double>(total_ - done);

@@ -8,6 +8,9 @@
 
 namespace proa {
 
+/// The unit in which progress through a file is shown.
+constexpr std::int64_t mebibyte = 1 << 20;
+
 /// Reports progress and the time left: as a bar on a terminal, and otherwise as an occasional line.
 class Progress {
  public:

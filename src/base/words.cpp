@@ -76,7 +76,8 @@ std::string with_commas(std::int64_t number) {
 }
 
 std::string counted(std::int64_t number, std::string_view noun) {
-  return fmt::format("{} {}{}", with_commas(number), noun, number == 1 ? "" : "s");
+  return fmt::format("{} {}{}", with_commas(number), noun,
+                     number == 1 ? "" : (noun.ends_with("ch") ? "es" : "s"));
 }
 
 std::string readable_bytes(std::int64_t bytes) {

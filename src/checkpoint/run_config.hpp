@@ -30,6 +30,7 @@ struct RunConfig {
   std::string folder_name;
   std::string explicit_folder;
   std::string parent_folder = "nemo_experiments";
+  std::string data_cache_folder;
   bool resume = true;
   bool may_start_afresh = true;
   bool write_checkpoints = true;

@@ -1,9 +1,10 @@
 #include "base/errors.hpp"
 #include "base/words.hpp"
 #include "cli/model_arguments.hpp"
+#include "cli/record_arguments.hpp"
 #include "cli/score_report.hpp"
+#include "cli/scored_file.hpp"
 #include "generate/loaded_model.hpp"
-#include "io/line_reader.hpp"
 #include "plan/placement.hpp"
 #include "tasks/validation.hpp"
 
@@ -11,13 +12,15 @@ namespace proa::cli {
 namespace {
 
 /// The set's own references, and those of --ref.
-std::vector<scores::Lines> references_of(const tasks::HeldOut& set, const Arguments& arguments) {
-  std::vector<scores::Lines> references{set.references};
+scores::References references_of(const tasks::HeldOut& set, const Arguments& arguments) {
+  scores::References references = set.references;
   if (!arguments.has("ref")) return references;
+  const io::LineCount own{set.path, set.account.read, set.account.read};
   for (const std::string& path : arguments.list("ref")) {
-    const scores::Lines all = io::read_aligned({set.reference_path, path}).back();
-    scores::Lines& kept = references.emplace_back();
-    for (const Index line : set.lines) kept.push_back(all.at(line));
+    const ScoredFile file(path, single_field_query(arguments, "json-key", path));
+    io::aligned_count(own, file.count);
+    for (std::size_t sample = 0; sample < references.size(); ++sample)
+      std::ranges::copy(file.texts.at(set.indices[sample]), std::back_inserter(references[sample]));
   }
   return references;
 }
@@ -25,7 +28,7 @@ std::vector<scores::Lines> references_of(const tasks::HeldOut& set, const Argume
 struct HeldOutData {
   std::vector<tasks::HeldOut> sets;
   /// Each set's reference translations. It is empty for other tasks.
-  std::vector<std::vector<scores::Lines>> references;
+  std::vector<scores::References> references;
 };
 
 tasks::Use use_of(const Arguments& arguments) {
@@ -54,7 +57,13 @@ HeldOutData open_data(const generate::LoadedModel& model, const tasks::Task& tas
   if (arguments.has("ref") && data.sets.size() > 1)
     throw InputError("--ref needs a single set, and there are {}", data.sets.size());
   if (arguments.has("tokenize")) scores::bleu_tokenizer_named(arguments.text("tokenize"));
+  require_key_for_dialect(arguments, {"json-key"});
+  if (arguments.has("json-key") && !arguments.has("ref"))
+    throw InputError("--json-key has no effect without --ref");
   for (const tasks::HeldOut& set : data.sets) {
+    if (set.account.cut > 0 || !set.account.dropped.empty())
+      note("{}: {}.", set.path, set.account.describe_counts());
+    set.account.warn(set.path);
     if (!arguments.has("predictions")) task.require_some_result(set);
     if (!set.references.empty()) data.references.push_back(references_of(set, arguments));
   }
@@ -144,14 +153,15 @@ files is scored, and so is their mean. It works in any layout.
 
   proa evaluate runs/nmt --test --beam 4 model.test_ds.src_file_name=a.en model.test_ds.tgt_file_name=a.de
   proa evaluate runs/mrpc --test --predictions submission)",
-          .options = with_search_options(
+          .options = with_search_options(with_dialect_options(
               {{"test", "", "use test_ds, or a blend's test split"},
                {"predictions", "DIR",
-                "GLUE: write the predictions there, in the format of a submission"},
+                "write predicted labels there; for GLUE, in the format of a submission"},
                {"ref", "FILE...", "further references, line by line"},
+               {"json-key", "KEY", "their dotted path, column or TMX language"},
                {"tokenize", "NAME",
-                "for BLEU: 13a, intl, zh or char (default by the target's language)"},
-               {"json", "", "print JSON"}}),
+                "for BLEU: 13a, intl, zh, char or none (default by the target's language)"},
+               {"json", "", "print JSON"}})),
           .run = run_evaluate};
 }
 

@@ -77,16 +77,20 @@ int run_plan(const Arguments& arguments, const parallel::Communicator& /*world*/
       .trace_path = arguments.text("trace", "")};
 
   train::note_deck_remarks(deck);
+  bool is_trainable = true;
   try {
     train::require_trainable(config);
   } catch (const InputError& error) {
+    is_trainable = false;
     note("`train` would refuse: {}", error.what());
   }
   arguments.has("search") ? report.print_search() : report.print_layout();
   for (Index block = 0; arguments.has("blocks") && block < model.size(); ++block)
     print_result("{:>5}  {}", block, model.block(block).name());
   if (arguments.has("samples"))
-    train::print_samples(config, train::untrained_tokenizers(deck), arguments.count("samples"));
+    train::print_samples(deck, arguments.count("samples"));
+  else if (is_trainable && !arguments.has("json") && !arguments.has("search"))
+    train::print_account_if_quick(deck);
   return exit_status::done;
 }
 
@@ -109,7 +113,8 @@ it simulates a step, and --search ranks the layouts that fit.
            {"search", "", "find the fastest layouts for --ranks, and print their overrides"},
            {"trace", "FILE", "write the simulated step as a timeline for Perfetto"},
            {"json", "", "print JSON"},
-           {"samples", "N", "also read the data: show each corpus's epochs, and N samples"},
+           {"samples", "N",
+            "read all the data: show its account, each corpus's epochs, and N samples"},
            {"blocks", "", "also list the blocks, as model.pipeline_cuts numbers them"},
            {"composed", "", "only print the deck after defaults, overrides and interpolation"}}),
       .run = run_plan};

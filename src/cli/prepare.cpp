@@ -1,6 +1,7 @@
 #include <filesystem>
 
-#include "cli/document_arguments.hpp"
+#include "base/errors.hpp"
+#include "cli/record_arguments.hpp"
 #include "convert/pretrained.hpp"
 #include "data/corpus/preparation.hpp"
 #include "parallel/threads.hpp"
@@ -24,8 +25,8 @@ tokenizer::TokenizerFiles tokenizer_files(const std::string& path, const Argumen
 int run_prepare(const Arguments& arguments, const parallel::Communicator& world) {
   data::Preparation job{.files = document_files(arguments),
                         .prefix = arguments.text("output"),
-                        .keeps_blanks = arguments.has("keep-blank"),
-                        .threads = parallel::plan_threads(world.node()).threads};
+                        .keeps_blanks = arguments.has("keep-blank")};
+  if (arguments.has("json-key")) job.files.query.fields = {arguments.text("json-key")};
   if (arguments.has("language") && !arguments.has("split-sentences"))
     throw InputError("--language has no effect without --split-sentences");
   for (const char* option : {"skip-bad", "split-sentences"})
@@ -37,7 +38,7 @@ int run_prepare(const Arguments& arguments, const parallel::Communicator& world)
   const tokenizer::Tokenizer tokenizer(tokenizer_files(path, arguments), path);
   if (arguments.has("append-eod") && (job.end_token = tokenizer.pieces().roles().eos) < 0)
     throw InputError("--append-eod needs an end token, and {} has none", path);
-  data::prepare_corpus(job, tokenizer, world);
+  data::prepare_corpus(job, tokenizer, {world, parallel::plan_threads(world.node()).threads});
   return exit_status::done;
 }
 
@@ -54,7 +55,8 @@ are left out. A deck names the result by its PREFIX in model.data.data_prefix.
 
   proa prepare --input wiki.jsonl.zst --tokenizer en-de.model -o corpora/wiki)",
       .options = with_document_options(
-          {{"tokenizer", "MODEL",
+          {{"json-key", "KEY", "the text's dotted path, column or TMX language (default text)"},
+           {"tokenizer", "MODEL",
             "a model, tokenizer.json, vocab.txt or vocab.json; or a trained model, for its own"},
            {"merges", "FILE", "the merges.txt that goes with a vocab.json"},
            {"lower-case", "", "the vocab.txt is uncased"},

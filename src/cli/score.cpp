@@ -1,17 +1,46 @@
+#include <algorithm>
+
 #include "base/errors.hpp"
+#include "base/words.hpp"
+#include "cli/record_arguments.hpp"
 #include "cli/score_report.hpp"
-#include "io/line_reader.hpp"
+#include "cli/scored_file.hpp"
 
 namespace proa::cli {
 namespace {
 
+/// The hypotheses come first, and then each file of references.
+std::vector<ScoredFile> read_files(const Arguments& arguments) {
+  require_key_for_dialect(arguments, {"json-key", "hyp-key"});
+  const std::string path = arguments.text("hyp");
+  // Hypotheses are usually plain text, even where the references are not.
+  const bool shares_key =
+      !arguments.has("hyp-key") && io::format_by_extension(path) != io::RecordFormat::automatic;
+  std::vector<ScoredFile> files{
+      {path, single_field_query(arguments, shares_key ? "json-key" : "hyp-key", path)}};
+  for (const std::string& references : arguments.list("ref"))
+    files.emplace_back(references, single_field_query(arguments, "json-key", references));
+  return files;
+}
+
 void score(const Arguments& arguments) {
-  std::vector<std::string> paths = arguments.list("ref");
-  paths.insert(paths.begin(), arguments.text("hyp"));
-  const std::vector<scores::Lines> files = io::read_aligned(paths);
-  if (files.front().empty())
-    throw InputError("{} is empty, so there is nothing to score", paths.front());
-  const ScoreReport report(files.front(), {files.begin() + 1, files.end()}, arguments);
+  const std::vector<ScoredFile> files = read_files(arguments);
+  const io::LineCount& shortest = std::ranges::min_element(files, {}, [](const ScoredFile& file) {
+                                    return file.count.all;
+                                  })->count;
+  for (const ScoredFile& file : files) io::aligned_count(file.count, shortest);
+  if (shortest.all == 0)
+    throw InputError("{} is empty, so there is nothing to score", shortest.name);
+
+  scores::Lines hypotheses;
+  scores::References references(shortest.all);
+  for (std::size_t line = 0; line < references.size(); ++line) {
+    hypotheses.push_back(join(files.front().texts[line], " "));
+    for (auto file = files.begin() + 1; file != files.end(); ++file)
+      std::ranges::copy(file->texts[line], std::back_inserter(references[line]));
+  }
+  const ScoreReport report(hypotheses, references, arguments,
+                           arguments.text("target-language", ""));
   if (arguments.has("json"))
     print_json(report.json());
   else
@@ -21,22 +50,29 @@ void score(const Arguments& arguments) {
 }  // namespace
 
 Command score_command() {
-  return {.name = "score",
-          .usage = "--hyp FILE --ref FILE... [--json]",
-          .summary = "Scores translations with BLEU, chrF and chrF++",
-          .details = R"(
+  return {
+      .name = "score",
+      .usage = "--hyp FILE --ref FILE... [--json]",
+      .summary = "Scores translations with BLEU, chrF and chrF++",
+      .details = R"(
 The scores are sacreBLEU's under the signatures that are printed: cased, and with no Unicode
 normalisation. Give plain text, not tokens.
 
   proa translate runs/demo -i test.en | proa score --hyp - --ref test.de)",
-          .options = {{"hyp", "FILE", "the translations; - is standard input"},
-                      {"ref", "FILE...", "one or more references, line by line"},
-                      {"tokenize", "NAME", "for BLEU: 13a (the default), intl, zh or char"},
-                      {"json", "", "print JSON"}},
-          .run = [](const Arguments& arguments, const parallel::Communicator& world) {
-            world.on_first_rank([&] { score(arguments); });
-            return exit_status::done;
-          }};
+      .options = with_dialect_options(
+          {{"hyp", "FILE", "the translations; - is standard input"},
+           {"ref", "FILE...", "one or more files of references, with a line or record for each"},
+           {"json-key", "KEY",
+            "the references' dotted path, column or TMX language; a list is several"},
+           {"hyp-key", "KEY", "the same for the translations, if they are not plain text"},
+           {"tokenize", "NAME",
+            "for BLEU: 13a, intl, zh, char or none (default by the language, else 13a)"},
+           {"target-language", "CODE", "such as de, zh or jpn_Jpan"},
+           {"json", "", "print JSON"}}),
+      .run = [](const Arguments& arguments, const parallel::Communicator& world) {
+        world.on_first_rank([&] { score(arguments); });
+        return exit_status::done;
+      }};
 }
 
 }  // namespace proa::cli

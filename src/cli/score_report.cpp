@@ -4,9 +4,8 @@
 
 namespace proa::cli {
 
-ScoreReport::ScoreReport(const scores::Lines& hypotheses,
-                         const std::vector<scores::Lines>& references, const Arguments& arguments,
-                         std::string_view language)
+ScoreReport::ScoreReport(const scores::Lines& hypotheses, const scores::References& references,
+                         const Arguments& arguments, std::string_view language)
     : lines(std::ssize(hypotheses)),
       bleu(scores::corpus_bleu(hypotheses, references,
                                arguments.has("tokenize")

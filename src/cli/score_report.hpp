@@ -9,7 +9,7 @@ namespace proa::cli {
 /// BLEU, chrF and chrF++, as `score` and `evaluate` show them.
 struct ScoreReport {
   /// BLEU's tokenizer comes from --tokenize, or else from the target language.
-  ScoreReport(const scores::Lines& hypotheses, const std::vector<scores::Lines>& references,
+  ScoreReport(const scores::Lines& hypotheses, const scores::References& references,
               const Arguments& arguments, std::string_view language = {});
 
   Json json() const;

@@ -9,6 +9,8 @@
 #include "cli/json_output.hpp"
 #include "cli/line_feed.hpp"
 #include "cli/model_arguments.hpp"
+#include "cli/record_arguments.hpp"
+#include "cli/translation_account.hpp"
 #include "generate/loaded_model.hpp"
 #include "pipeline/executor.hpp"
 #include "plan/placement.hpp"
@@ -36,6 +38,8 @@ void refuse_idle_options(const Arguments& arguments) {
          "with --targets, which decodes nothing");
   refuse(samples(arguments), {"beam"}, "on sampling; --n-best sets the number of samples");
   refuse(!samples(arguments), {"seed"}, "without --top-k, --top-p or --temperature");
+  refuse(!arguments.has("targets"), {"targets-key"}, "without --targets");
+  require_key_for_dialect(arguments, {"json-key", "targets-key"});
 }
 
 generate::Search search_for(const Arguments& arguments, const deck::Config& config) {
@@ -71,6 +75,27 @@ generate::TranslateOptions options_for(const Arguments& arguments,
     throw InputError("--target-language {}: this model has no language tags{}", options.language,
                      only.empty() ? "" : ", and writes only " + only);
   return options;
+}
+
+/// The text to put before each input: that of the command line, or else that of training.
+std::string source_prefix(const Arguments& arguments, const deck::Config& config) {
+  if (arguments.has("prefix")) return arguments.text("prefix");
+  const std::vector<std::string> prefixes = config.source_prefixes();
+  if (prefixes.empty()) return {};
+  if (std::ranges::count(prefixes, prefixes.front()) < std::ssize(prefixes))
+    throw InputError(
+        "this model was trained with several prefixes; choose among '{}' with --prefix",
+        join(prefixes, "', '"));
+  if (!prefixes.front().empty())
+    note("Each input gets the prefix {:?} of training, unless it has it; --prefix changes that.",
+         prefixes.front());
+  return prefixes.front();
+}
+
+Lines with_prefix(const std::string& prefix, Lines sources) {
+  for (std::string& source : sources)
+    if (!trimmed(source).empty() && !source.starts_with(prefix)) source.insert(0, prefix);
+  return sources;
 }
 
 Json as_json(const generate::Translation& made, const generate::Search& search) {
@@ -132,9 +157,15 @@ int run_translate(const Arguments& arguments, const parallel::Communicator& worl
   refuse_idle_options(arguments);
   const std::vector<std::string> overrides = model_overrides(arguments);
   const std::string& checkpoint = arguments.subject("a checkpoint or a run directory");
-  LineFeed input(arguments.text("input", "-"), world);
+  const std::string input_path = arguments.text("input", "-");
+  LineFeed input(input_path, single_field_query(arguments, "json-key", input_path),
+                 LineFeed::Lists::joined, world);
   std::optional<LineFeed> given;
-  if (arguments.has("targets")) given.emplace(arguments.text("targets"), world);
+  if (arguments.has("targets")) {
+    const std::string path = arguments.text("targets");
+    given.emplace(path, single_field_query(arguments, "targets-key", path), LineFeed::Lists::first,
+                  world);
+  }
   std::optional<NewFile> output;
   world.on_first_rank([&] {
     if (given && given->count() && input.count())
@@ -152,13 +183,17 @@ int run_translate(const Arguments& arguments, const parallel::Communicator& worl
   const generate::Translator translator(model.stage(), model.config(), model.tokenizers(), options);
   const Index listed = arguments.count("n-best", given || arguments.has("json") ? 1 : 0);
   const Index window = batches_read_ahead * options.batch * model.stage().grid().data.size();
+  const std::string prefix = source_prefix(arguments, model.config());
+  TranslationAccount account(model.tokenizers().source);
   for (Index done = 0;;) {
     const Lines sources = input.next(window, LineFeed::Wait::for_one);
     const Lines targets = given ? read_targets(*given, sources, done) : Lines();
     if (sources.empty()) break;
-    const auto found = given ? score_pairs(model, translator, sources, targets, done)
-                             : translator.translate(sources, done);
+    const Lines prompts = with_prefix(prefix, sources);
+    const auto found = given ? score_pairs(model, translator, prompts, targets, done)
+                             : translator.translate(prompts, done);
     world.on_first_rank([&] {
+      account.add(sources, found);
       const std::string text = report(sources, found, options.search, listed);
       output ? output->write(text) : console::write_result(text);
     });
@@ -167,7 +202,11 @@ int run_translate(const Arguments& arguments, const parallel::Communicator& worl
   world.on_first_rank([&] {
     if (output) output->commit();
   });
-  return exit_status::done;
+  account.report();
+  const auto bad = static_cast<Index>(
+      world.max(static_cast<double>(input.bad_records() + (given ? given->bad_records() : 0))));
+  if (bad > 0) note("{} could not be read, and counted as blank.", counted(bad, "line"));
+  return bad > 0 ? exit_status::bad_input : exit_status::done;
 }
 
 }  // namespace
@@ -182,8 +221,11 @@ CHECKPOINT is a file, or a run directory, whose best checkpoint is used. It work
 answers a pipe's lines as they come. A pre-trained model fills in <extra_id_0>, <extra_id_1> and so on.
 
   echo "Click OK." | proa translate runs/demo --beam 4)",
-      .options = with_search_options(
-          {{"input,i", "FILE", "text, plain or gzip (default standard input)"},
+      .options = with_search_options(with_dialect_options(
+          {{"input,i", "FILE", "text or records, plain or compressed (default standard input)"},
+           {"json-key", "KEY",
+            "the source's dotted path, column or TMX language; one line out for each record"},
+           {"prefix", "TEXT", "put this before each source (default the src_prefix of training)"},
            {"output,o", "FILE",
             "the file to write, gzipped if named .gz (default standard output)"},
            {"target-language", "CODE", "for a model with several"},
@@ -192,10 +234,11 @@ answers a pipe's lines as they come. A pre-trained model fills in <extra_id_0>, 
            {"json", "", "write each line as JSON, with its score"},
            {"n-best", "N", "the same, with the N best hypotheses, or N samples"},
            {"targets", "FILE", "the same for these translations, line by line, with no decoding"},
+           {"targets-key", "KEY", "their field, if they are records"},
            {"top-k", "K", "sample, from the K most probable tokens"},
            {"top-p", "P", "sample, from the most probable tokens that hold this much probability"},
            {"temperature", "T", "sample, with the logits divided by T"},
-           {"seed", "N", "of sampling (default 0)"}}),
+           {"seed", "N", "of sampling (default 0)"}})),
       .run = run_translate};
 }
 

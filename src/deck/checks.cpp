@@ -121,10 +121,10 @@ void check_encoder_only(const Config& config) {
     throw InputError(
         "model.encoder_only goes with model.data.dataset_type = bert, and with no other");
   if (!model.encoder_only) return;
-  if (config.translates() || (config.fine_tunes() && config.fine_tuning.train.task.empty()))
+  if (config.translates() || (config.fine_tunes() && config.fine_tuning.train.has_pairs()))
     throw InputError(
         "a model with no decoder cannot learn to write text; fine-tune it with "
-        "model.data.train_ds.task_name");
+        "model.data.train_ds.task_name, or with file_name, text_fields and label_field");
   if (model.encoder.architecture == model::Architecture::perceiver)
     throw InputError("model.encoder.arch = perceiver needs a decoder");
   if (model.encoder.hidden < config.layout.tensor)

@@ -40,12 +40,46 @@ std::string language_of(const std::vector<std::string>& languages, std::size_t c
 
 }  // namespace
 
+std::vector<data::PairInput> TranslationConfig::training_inputs() const {
+  std::vector<data::PairInput> inputs = train.inputs();
+  for (data::PairInput& input : inputs)
+    if (reverse) input = input.reversed();
+  return inputs;
+}
+
 std::string TranslationConfig::source_language(std::size_t corpus) const {
   return language_of(source_languages, corpus);
 }
 
 std::string TranslationConfig::target_language(std::size_t corpus) const {
   return language_of(target_languages, corpus);
+}
+
+std::optional<GlueTask> ExampleFiles::label_task() const {
+  if (const GlueTask* known = find_glue_task(task)) return *known;
+  if (!is_own_table()) return std::nullopt;
+  GlueTask made{.text_columns = own.text_fields,
+                .label_column = own.label_field,
+                .labels = own.classes,
+                .metrics = {metric.name}};
+  if (metric.name == scores::Metric::exact_match)
+    made.metrics = own.classes.empty()
+                       ? std::vector{scores::Metric::pearson, scores::Metric::spearman}
+                       : std::vector{scores::Metric::accuracy};
+  return made;
+}
+
+std::vector<std::string> Config::source_prefixes() const {
+  if (translates() && translation.reads_text()) return translation.train.prefixes;
+  if (fine_tunes() && fine_tuning.train.task.empty()) return fine_tuning.train.text.prefixes;
+  return {};
+}
+
+void Config::settle_labels() {
+  fine_tuning.validation.own.classes = fine_tuning.test.own.classes = fine_tuning.train.own.classes;
+  if (const auto labels = fine_tuning.train.label_task();
+      labels && fine_tunes() && model.encoder_only)
+    model.heads = {.pooler = true, .labels = labels->outputs()};
 }
 
 SampleLengths Config::sample_lengths() const {

@@ -9,11 +9,11 @@
 
 #include "checkpoint/run_config.hpp"
 #include "data/objectives/objective_config.hpp"
-#include "data/pairs/aligned_files.hpp"
+#include "data/pairs/pair_files.hpp"
 #include "deck/glue.hpp"
-#include "io/tab_separated.hpp"
 #include "model/spec/model_config.hpp"
 #include "parallel/options.hpp"
+#include "tokenizer/tokenizer_training.hpp"
 
 namespace proa::deck {
 
@@ -114,10 +114,12 @@ struct TokenizerConfig {
   Index sentinels = 100;
   bool sentinels_first = false;
   bool sentinels_reversed = false;
-  /// These three apply only when the run trains its own tokenizer.
+  /// The rest apply only when the run trains its own tokenizer.
   Index vocabulary = 8000;
   Index sample_size = -1;
   double coverage = 1;
+  tokenizer::Normalization normalization = tokenizer::Normalization::nfc;
+  bool byte_fallback = true;
 
   /// The main file; empty if the deck names none.
   std::string path() const;
@@ -153,9 +155,9 @@ enum class PairStorage { text_memmap, bin_memmap, text, tarred };
 enum class PairSampling { temperature, given, round_robin };
 
 struct TranslationConfig {
-  data::AlignedFiles train{"model.train_ds"};
-  data::AlignedFiles validation{"model.validation_ds"};
-  data::AlignedFiles test{"model.test_ds"};
+  data::PairFiles train{"model.train_ds"};
+  data::PairFiles validation{"model.validation_ds"};
+  data::PairFiles test{"model.test_ds"};
   PairStorage storage = PairStorage::text_memmap;
   std::optional<bool> asks_for_tars;
   std::vector<std::string> tar_metadata;
@@ -185,8 +187,12 @@ struct TranslationConfig {
     return storage == PairStorage::tarred && !(tar_metadata.empty() && tar_files.empty());
   }
   bool reads_text() const { return storage != PairStorage::bin_memmap && !reads_tars(); }
+  /// As in NeMo, only text that is batched by tokens obeys `train_ds.clean`.
+  bool applies_nemo_cleaning() const { return train.nemo_cleaning.on && batched() && reads_text(); }
   /// Whether a source starts with the tag of its target's language.
   bool tags_languages() const { return multilingual && target_languages.size() > 1; }
+  /// The training corpora, in the direction in which they are learned.
+  std::vector<data::PairInput> training_inputs() const;
   std::string source_language(std::size_t corpus) const;
   std::string target_language(std::size_t corpus) const;
 };
@@ -198,19 +204,33 @@ struct MetricConfig {
   std::vector<std::string> class_words;
 };
 
-/// The files of a fine-tuning dataset: GLUE or XNLI .tsv files if `task` is set, else parallel
-/// text.
+/// The user's own table of texts and labels.
+struct LabelColumns {
+  /// One text, or two for a task on pairs of sentences.
+  std::vector<std::string> text_fields;
+  std::string label_field;
+  /// The labels in class order. If the deck lists none, they are found in the training table.
+  std::vector<std::string> classes;
+  std::optional<bool> regression;
+};
+
+/// The files of a fine-tuning dataset. They are GLUE's or XNLI's if `task` is set, the user's own
+/// table if it has a label field, and otherwise pairs of texts.
 struct ExampleFiles {
-  data::AlignedFiles text;
+  data::PairFiles text;
   std::string task;
   std::vector<std::string> tables, names;
-  io::Quotes quotes = io::Quotes::automatic;
+  LabelColumns own;
   Index longest_target = 0;
   MetricConfig metric;
   bool writes_predictions = false;
   std::string prediction_prefix;
 
   bool named() const { return !tables.empty() || text.named(); }
+  bool is_own_table() const { return task.empty() && !own.label_field.empty(); }
+  bool has_pairs() const { return task.empty() && !is_own_table(); }
+  /// Describes GLUE's task, or the user's own in the same terms. Pairs have none.
+  std::optional<GlueTask> label_task() const;
 };
 
 enum class PromptStyle { automatic, nemo, t5 };
@@ -312,6 +332,10 @@ struct Config {
   /// The most tokens to generate for a source of this length, unless a command says otherwise.
   Index generation_limit(Index source_tokens) const;
   double seconds_between_saves() const;
+  /// The texts that training puts before its sources: none, one, or one for each corpus.
+  std::vector<std::string> source_prefixes() const;
+  /// Gives the labels of the training table to the held-out tables, and sizes the classifier.
+  void settle_labels();
 };
 
 }  // namespace proa::deck

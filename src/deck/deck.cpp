@@ -42,9 +42,6 @@ void settle_encoder_only(Config& config) {
   model.decoder.name = "decoder";
   model.share_embeddings = model.share_positions = model.tie_head = model.head_bias = true;
   model.scale_output = false;
-  if (const GlueTask* task = find_glue_task(config.fine_tuning.train.task);
-      task && config.fine_tunes())
-    model.heads = {.pooler = true, .labels = task->outputs()};
 }
 
 /// Exact match, the default score of aligned text, stays at 0 on any but short outputs. So unless
@@ -52,7 +49,7 @@ void settle_encoder_only(Config& config) {
 /// depends on keys that are read later.
 void settle_monitors(const Node& tree, const std::deque<Key>& keys, Config& config) {
   const ExampleFiles& files = config.fine_tuning.validation;
-  if (!config.fine_tunes() || !files.task.empty() ||
+  if (!config.fine_tunes() || !files.has_pairs() ||
       files.metric.name != scores::Metric::exact_match)
     return;
   const auto is_chosen = [&](const checkpoint::Monitor& monitor) {
@@ -77,6 +74,7 @@ Deck read_tree(const Node& tree, bool flat) {
                   .global_batch = gives_value(tree, keys, &config.trainer.global_batch),
                   .monitor = gives_value(tree, keys, &config.run.monitor.series)};
   settle_encoder_only(config);
+  config.settle_labels();
   settle_monitors(tree, keys, config);
   return deck;
 }

@@ -1,4 +1,5 @@
-// The description of one of GLUE's tasks, or of XNLI.
+// The description of one of GLUE's tasks, or of XNLI. A user's own table is described in the same
+// terms, with no name and no title.
 #pragma once
 
 #include <cstdint>

@@ -18,6 +18,10 @@ void check_batching(const Config& config, std::vector<std::string>& notes) {
   if (data.asks_for_tars.value_or(false) && data.storage != PairStorage::tarred)
     throw InputError(
         "model.train_ds.use_tarred_dataset is true, but dataset_type is not tarred; give only one");
+  if (!data.train.files.empty() && data.storage == PairStorage::bin_memmap)
+    throw InputError(
+        "model.train_ds.file_name holds text, but dataset_type = bin_memmap reads prepared "
+        "corpora; name those in src_file_name and tgt_file_name");
   if (!data.batched()) return;
   if (config.trainer.accumulated_batches > 1)
     throw InputError(
@@ -59,7 +63,8 @@ void check_shared_tokenizer(const TranslationConfig& data) {
   const TokenizerConfig &source = data.source_tokenizer, &target = data.target_tokenizer;
   if (data.shared_tokenizer && source.path().empty() && target.path().empty() &&
       (source.vocabulary != target.vocabulary || source.coverage != target.coverage ||
-       source.sample_size != target.sample_size))
+       source.sample_size != target.sample_size || source.normalization != target.normalization ||
+       source.byte_fallback != target.byte_fallback))
     throw InputError(
         "model.decoder_tokenizer differs from model.encoder_tokenizer, but one tokenizer is to "
         "serve both; "

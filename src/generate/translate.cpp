@@ -19,13 +19,15 @@ std::string one_line(std::string text) {
 
 /// Encodes a translation as one line of text, for the all-gather between replicas.
 std::string as_message(std::size_t line, const Translation& made) {
-  return fmt::format("{} {} {} {}\n", line, made.log_probability, made.tokens, made.text);
+  return fmt::format("{} {} {} {:d} {}\n", line, made.log_probability, made.tokens, made.hit_limit,
+                     made.text);
 }
 
 void read_messages(const std::string& text, std::vector<std::vector<Translation>>& by_line) {
   std::istringstream messages(text);
   std::size_t line = 0;
-  for (Translation made; messages >> line >> made.log_probability >> made.tokens;) {
+  for (Translation made;
+       messages >> line >> made.log_probability >> made.tokens >> made.hit_limit;) {
     std::getline(messages.ignore(), made.text);
     by_line[line].push_back(made);
   }
@@ -49,7 +51,8 @@ Translator::Translator(const model::Stage& stage, const deck::Config& config,
 
 Tokens Translator::encode(const tokenizer::Tokenizer& tokenizer, const std::string& text,
                           Index max_tokens, const char* what, Index line) const {
-  Tokens tokens = tokenizer.encode_with_special_tokens(text);
+  Tokens tokens =
+      config_.pretrains() ? tokenizer.encode_prompt(text) : tokenizer.encode_example(text);
   if (std::ssize(tokens) <= max_tokens) return tokens;
   if (options_.warns)
     note("Warning: {} {} has {} tokens, and is cut to the {} that the model was trained on", what,
@@ -117,9 +120,10 @@ std::vector<std::vector<Translation>> Translator::translate(const std::vector<st
     const auto found = decode(stage_, batch, tokens, options_.search);
     for (std::size_t i = 0; i < found.size(); ++i) {
       for (const auto& [made, log_probability] : found[i]) {
-        const auto text = std::span(made).first(made.size() - (made.back() == tokens.eos ? 1 : 0));
-        messages += as_message(
-            places[i], {one_line(tokenizer.decode(text)), log_probability, std::ssize(made)});
+        const bool hit_limit = made.back() != tokens.eos;
+        const auto text = std::span(made).first(made.size() - (hit_limit ? 0 : 1));
+        messages += as_message(places[i], {one_line(tokenizer.decode(text)), log_probability,
+                                           std::ssize(made), hit_limit});
       }
     }
   }

@@ -35,6 +35,8 @@ struct Translation {
   double log_probability = 0;
   /// The number of generated tokens, eos included.
   Index tokens = 0;
+  /// Whether the output was cut at its length limit, before the model ended it.
+  bool hit_limit = false;
 };
 
 /// Translates text to text. Every call is collective over all ranks. Each rank passes all the lines

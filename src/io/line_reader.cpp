@@ -19,7 +19,6 @@ LineReader::LineReader(const std::string& path) : name_(name_of(path)), source_(
 bool LineReader::next(std::string& line) {
   std::size_t end = buffer_.find('\n', consumed_);
   while (end == std::string::npos) {
-    buffer_start_ += static_cast<std::int64_t>(consumed_);
     buffer_.erase(0, std::exchange(consumed_, 0));
     const std::size_t searched = buffer_.size();
     if (searched > longest_line)
@@ -33,10 +32,14 @@ bool LineReader::next(std::string& line) {
       end = buffer_.size();
   }
   const bool unterminated = end == buffer_.size();
-  line_start_ = buffer_start_ + static_cast<std::int64_t>(consumed_);
   line.assign(buffer_, consumed_, end - consumed_);
   consumed_ = std::min(end + 1, buffer_.size());
   ++line_number_;
+  if (constexpr std::size_t long_line = 1 << 20; line.size() > long_line) {
+    // Gives the memory back, since the caller is about to need as much again.
+    buffer_.erase(0, std::exchange(consumed_, 0));
+    buffer_.shrink_to_fit();
+  }
 
   if (line_number_ == 1 && unterminated && trimmed(line).find('\r') != std::string::npos)
     throw InputError("{} ends its lines with CR alone; convert it with tr '\\r' '\\n'", name_);
@@ -50,19 +53,34 @@ bool LineReader::would_wait() const {
   return buffer_.find('\n', consumed_) == std::string::npos && source_.file().would_wait();
 }
 
-std::optional<std::int64_t> LineReader::stored_offset() const {
-  if (!source_.is_plain()) return std::nullopt;
-  return source_.mark_length() + line_start_;
+std::string_view LineReader::peek() {
+  if (consumed_ == buffer_.size()) {
+    buffer_.erase(0, std::exchange(consumed_, 0));
+    for (bool has_more = true; has_more && buffer_.empty();) has_more = source_.append_to(buffer_);
+  }
+  return std::string_view(buffer_).substr(consumed_);
+}
+
+std::string_view LineReader::next_block() {
+  const std::string_view block = peek();
+  consumed_ = buffer_.size();
+  return block;
+}
+
+std::string describe_bad_utf8(std::string_view line) {
+  std::string fault;
+  for_each_character(line, [&](std::string_view bytes, UChar32 code_point) {
+    if (code_point < 0 && fault.empty())
+      fault =
+          fmt::format("byte {} (0x{:02X}) is not UTF-8; convert the file, as with iconv -t UTF-8",
+                      bytes.data() - line.data() + 1, static_cast<unsigned char>(bytes[0]));
+  });
+  return fault;
 }
 
 void require_utf8(std::string_view line, const std::string& path, std::int64_t number) {
-  for_each_character(line, [&](std::string_view bytes, UChar32 code_point) {
-    if (code_point < 0)
-      throw InputError(
-          "{}:{}: byte {} (0x{:02X}) is not UTF-8; convert the file, as with iconv -t UTF-8",
-          name_of(path), number, bytes.data() - line.data() + 1,
-          static_cast<unsigned char>(bytes[0]));
-  });
+  if (const std::string fault = describe_bad_utf8(line); !fault.empty())
+    throw InputError("{}:{}: {}", name_of(path), number, fault);
 }
 
 std::vector<std::string> read_lines(const std::string& path) {
@@ -79,22 +97,6 @@ std::int64_t aligned_count(const LineCount& first, const LineCount& second) {
     throw InputError("{} has {} but {} has {}; line n of one must go with line n of the other",
                      first.name, counted(first.all, "line"), second.name, with_commas(second.all));
   return common;
-}
-
-std::vector<std::vector<std::string>> read_aligned(const std::vector<std::string>& paths) {
-  std::vector<std::vector<std::string>> files;
-  std::vector<LineCount> counts;
-  for (const std::string& path : paths) {
-    const auto& lines = files.emplace_back(read_lines(path));
-    LineCount& count =
-        counts.emplace_back(LineCount{name_of(path), std::ssize(lines), std::ssize(lines)});
-    while (count.to_last_text > 0 && trimmed(lines[count.to_last_text - 1]).empty())
-      --count.to_last_text;
-  }
-  const LineCount shortest = std::ranges::min(counts, {}, &LineCount::all);
-  for (std::size_t i = 0; i < files.size(); ++i)
-    files[i].resize(aligned_count(counts[i], shortest));
-  return files;
 }
 
 }  // namespace proa::io

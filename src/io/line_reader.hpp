@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,8 +26,13 @@ class LineReader {
   std::int64_t bytes_read() const;
   /// Whether reading the next line would block on a pipe.
   bool would_wait() const;
-  /// The byte offset in the file of the line last read. It is known only for uncompressed UTF-8.
-  std::optional<std::int64_t> stored_offset() const;
+  /// The file's name in messages.
+  const std::string& name() const { return name_; }
+
+  /// Returns the next block of text without consuming it. It is empty at the end of the file.
+  std::string_view peek();
+  /// Consumes the next block, for formats that have no lines. It stays valid until the next call.
+  std::string_view next_block();
 
  private:
   std::string name_;
@@ -36,10 +40,10 @@ class LineReader {
   std::string buffer_;
   std::size_t consumed_ = 0;
   std::int64_t line_number_ = 0;
-  /// The offsets in the decoded text of the buffer and of the line last read.
-  std::int64_t buffer_start_ = 0, line_start_ = 0;
 };
 
+/// Says where a line is not valid UTF-8, or returns an empty string.
+std::string describe_bad_utf8(std::string_view line);
 void require_utf8(std::string_view line, const std::string& path, std::int64_t number);
 
 /// Reads all the lines, and throws if one is not valid UTF-8.
@@ -54,8 +58,5 @@ struct LineCount {
 /// The number of line pairs in two parallel files. Extra blank lines at the end of the longer file
 /// are ignored. Any other difference throws an error that gives both counts.
 std::int64_t aligned_count(const LineCount& first, const LineCount& second);
-
-/// Reads parallel files, and trims them to one length by the rule of `aligned_count`.
-std::vector<std::vector<std::string>> read_aligned(const std::vector<std::string>& paths);
 
 }  // namespace proa::io

@@ -16,6 +16,12 @@ void refuse_other_formats(const std::string& name, std::string_view start) {
   if (start.starts_with("PK\x03\x04") || start.starts_with("\xD0\xCF\x11\xE0"))
     throw InputError("{} is a zip archive or a workbook; unpack it, or save it as UTF-8 text",
                      name);
+  if (start.starts_with("PAR1\x15") || start.starts_with(std::string_view("ARROW1\0", 7)) ||
+      name.ends_with(".parquet"))
+    throw InputError(
+        "{} is a Parquet or Arrow file, which proa does not read; convert it to JSON Lines, as "
+        "with pandas' to_json(PATH, orient='records', lines=True)",
+        name);
   if (start.starts_with("\x89HDF")) throw InputError("{} is an HDF5 file, not text", name);
   if (start.size() > 512 && start.substr(257, 5) == "ustar" && start[99] == 0)
     throw InputError("{} is a tar archive; unpack it, and name the files in it", name);
@@ -93,7 +99,6 @@ void TextSource::read_byte_order_mark(std::string_view& block) {
     converter_ = std::make_unique<Converter>(encoding);
   else if (name != "UTF-8")
     return;
-  mark_length_ = length;
   block.remove_prefix(length);
 }
 

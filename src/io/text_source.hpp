@@ -21,9 +21,6 @@ class TextSource {
   bool append_to(std::string& text);
 
   const InputFile& file() const { return file_; }
-  /// Whether the text is the file's own bytes, which then start at `mark_length`.
-  bool is_plain() const { return !converter_ && !bytes_->is_compressed(); }
-  std::int64_t mark_length() const { return mark_length_; }
 
  private:
   class Converter;
@@ -33,7 +30,6 @@ class TextSource {
   InputFile file_;
   std::unique_ptr<Decompressor> bytes_;
   std::unique_ptr<Converter> converter_;
-  std::int32_t mark_length_ = 0;
   bool started_ = false;
 };
 

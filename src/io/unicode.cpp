@@ -1,6 +1,7 @@
 #include "io/unicode.hpp"
 
 #include <unicode/brkiter.h>
+#include <unicode/bytestream.h>
 #include <unicode/normalizer2.h>
 #include <unicode/regex.h>
 #include <unicode/utext.h>
@@ -79,14 +80,16 @@ Substrings graphemes_of(std::string_view text) {
   return cut_at(*breaks, text);
 }
 
-std::string in_normal_form(std::string_view form, const std::string& text) {
+std::string in_normal_form(std::string_view form, std::string_view text) {
   UErrorCode status = U_ZERO_ERROR;
   const icu::Normalizer2* normalizer = icu::Normalizer2::getInstance(
       nullptr, form.starts_with("NFK") ? "nfkc" : "nfc",
       form.ends_with('C') ? UNORM2_COMPOSE : UNORM2_DECOMPOSE, status);
   check(status);
   std::string result;
-  normalizer->normalize(icu::UnicodeString::fromUTF8(text), status).toUTF8String(result);
+  const auto length = static_cast<std::int32_t>(text.size());
+  icu::StringByteSink<std::string> sink(&result, length);
+  normalizer->normalizeUTF8(0, {text.data(), length}, sink, nullptr, status);
   check(status);
   return result;
 }

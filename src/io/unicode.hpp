@@ -21,7 +21,7 @@ Finder sentence_finder(const std::string& language);
 Substrings graphemes_of(std::string_view text);
 
 /// `form` is NFC, NFD, NFKC or NFKD.
-std::string in_normal_form(std::string_view form, const std::string& text);
+std::string in_normal_form(std::string_view form, std::string_view text);
 
 void append_character(int code_point, std::string& text);
 /// Replaces invalid UTF-8 with U+FFFD.

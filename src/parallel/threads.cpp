@@ -50,4 +50,6 @@ ThreadPlan plan_threads(const Communicator& node) {
   return plan;
 }
 
+void unpin_thread() { sched_setaffinity(0, sizeof mask_at_launch, &mask_at_launch); }
+
 }  // namespace proa::parallel

@@ -16,4 +16,8 @@ struct ThreadPlan {
 /// cores that it may run on. `node` holds the ranks on this node.
 ThreadPlan plan_threads(const Communicator& node);
 
+/// A new thread inherits the one core to which OpenMP may have pinned the main thread. This lets
+/// the calling thread use all the cores that the rank was launched with.
+void unpin_thread();
+
 }  // namespace proa::parallel

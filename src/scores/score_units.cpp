@@ -17,7 +17,7 @@ namespace {
 using Text = std::u32string;
 using Test = bool (*)(char32_t);
 
-constexpr std::array tokenizer_names{"13a", "intl", "zh", "char"};
+constexpr std::array tokenizer_names{"13a", "intl", "zh", "char", "none"};
 
 /// Matches Python's definition of whitespace, which sacreBLEU uses.
 bool is_space(char32_t letter) { return u_isspace(static_cast<UChar32>(letter)) != 0; }
@@ -130,7 +130,7 @@ Text unescaped(const Text& text) {
 BleuTokenizer bleu_tokenizer_named(std::string_view name) {
   const auto* found = std::ranges::find(tokenizer_names, name);
   if (found == tokenizer_names.end())
-    throw InputError("--tokenize {} must be 13a, intl, zh or char", name);
+    throw InputError("--tokenize {} must be 13a, intl, zh, char or none", name);
   return static_cast<BleuTokenizer>(found - tokenizer_names.begin());
 }
 
@@ -140,8 +140,10 @@ const char* name_of(BleuTokenizer tokenizer) {
 
 BleuTokenizer bleu_tokenizer_for(std::string_view language) {
   const std::string code = lower_case(language.substr(0, language.find_first_of("-_")));
-  if (code == "zh") return BleuTokenizer::chinese;
-  return code == "ja" ? BleuTokenizer::characters : BleuTokenizer::v13a;
+  // ISO 639's codes of two and three letters. Mandarin and Cantonese also have their own.
+  for (const char* chinese_code : {"zh", "zho", "chi", "cmn", "yue"})
+    if (code == chinese_code) return BleuTokenizer::chinese;
+  return code == "ja" || code == "jpn" ? BleuTokenizer::characters : BleuTokenizer::v13a;
 }
 
 Units bleu_words(std::string_view line, BleuTokenizer tokenizer) {
@@ -157,6 +159,7 @@ Units bleu_words(std::string_view line, BleuTokenizer tokenizer) {
       text = isolated(text, not_number, punctuation, Isolate::second);
       return split_at_spaces(
           isolated(isolated(text, punctuation, not_number, Isolate::first), symbol));
+    case BleuTokenizer::none: return split_at_spaces(text);
     case BleuTokenizer::characters: break;
   }
   return split_at_spaces(isolated(text, anything));

@@ -9,7 +9,7 @@ namespace proa::scores {
 
 using Units = std::vector<std::string>;
 
-enum class BleuTokenizer { v13a, international, chinese, characters };
+enum class BleuTokenizer { v13a, international, chinese, characters, none };
 
 /// These convert from and to sacreBLEU's names. An unknown name throws an InputError.
 BleuTokenizer bleu_tokenizer_named(std::string_view name);

@@ -87,16 +87,25 @@ double chrf_of(const ChrfCounts& counts) {
   return recall == 0 ? 0 : 100 * 5 * precision * recall / (4 * precision + recall) / orders;
 }
 
+/// The signature's `nrefs`.
+std::string count_references(const References& references) {
+  const auto is_as_many = [&](const Lines& texts) {
+    return texts.size() == references.front().size();
+  };
+  if (!std::ranges::all_of(references, is_as_many)) return "var";
+  return std::to_string(references.empty() ? 1 : references.front().size());
+}
+
 }  // namespace
 
-Bleu corpus_bleu(const Lines& hypotheses, const std::vector<Lines>& references,
-                 BleuTokenizer tokenizer) {
-  Bleu bleu{.signature = fmt::format("nrefs:{}|case:mixed|eff:no|tok:{}|smooth:exp|version:{}",
-                                     references.size(), name_of(tokenizer), matched_version)};
+Bleu corpus_bleu(const Lines& hypotheses, const References& references, BleuTokenizer tokenizer) {
+  Bleu bleu{.signature =
+                fmt::format("nrefs:{}|case:mixed|eff:no|tok:{}|smooth:exp|version:{}",
+                            count_references(references), name_of(tokenizer), matched_version)};
   for (std::size_t line = 0; line < hypotheses.size(); ++line) {
     std::vector<Units> wanted;
-    for (const Lines& reference : references)
-      wanted.push_back(bleu_words(reference[line], tokenizer));
+    for (const std::string& reference : references[line])
+      wanted.push_back(bleu_words(reference, tokenizer));
     add_line(bleu_words(hypotheses[line], tokenizer), wanted, bleu);
   }
   if (bleu.hypothesis_length >= bleu.reference_length)
@@ -115,12 +124,12 @@ Bleu corpus_bleu(const Lines& hypotheses, const std::vector<Lines>& references,
   return bleu;
 }
 
-Chrf corpus_chrf(const Lines& hypotheses, const std::vector<Lines>& references, int word_orders) {
+Chrf corpus_chrf(const Lines& hypotheses, const References& references, int word_orders) {
   ChrfCounts total(character_orders + word_orders);
   for (std::size_t line = 0; line < hypotheses.size(); ++line) {
     std::vector<ChrfCounts> candidates;
-    for (const Lines& reference : references)
-      candidates.push_back(chrf_counts(hypotheses[line], reference[line], word_orders));
+    for (const std::string& reference : references[line])
+      candidates.push_back(chrf_counts(hypotheses[line], reference, word_orders));
     const ChrfCounts best = std::ranges::max(candidates, {}, chrf_of);
     for (std::size_t order = 0; order < total.size(); ++order) {
       total.at(order).made += best.at(order).made;
@@ -128,9 +137,9 @@ Chrf corpus_chrf(const Lines& hypotheses, const std::vector<Lines>& references, 
       total.at(order).matched += best.at(order).matched;
     }
   }
-  return {chrf_of(total),
-          fmt::format("nrefs:{}|case:mixed|eff:yes|nc:{}|nw:{}|space:no|version:{}",
-                      references.size(), character_orders, word_orders, matched_version)};
+  return {chrf_of(total), fmt::format("nrefs:{}|case:mixed|eff:yes|nc:{}|nw:{}|space:no|version:{}",
+                                      count_references(references), character_orders, word_orders,
+                                      matched_version)};
 }
 
 }  // namespace proa::scores

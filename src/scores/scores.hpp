@@ -11,6 +11,8 @@
 namespace proa::scores {
 
 using Lines = std::vector<std::string>;
+/// For each hypothesis, its one or more references.
+using References = std::vector<std::vector<std::string>>;
 
 struct Bleu {
   static constexpr int orders = 4;
@@ -28,12 +30,11 @@ struct Chrf {
   std::string signature;
 };
 
-/// Case-sensitive BLEU. Each of `references` has one line for each hypothesis.
-Bleu corpus_bleu(const Lines& hypotheses, const std::vector<Lines>& references,
+/// Case-sensitive BLEU.
+Bleu corpus_bleu(const Lines& hypotheses, const References& references,
                  BleuTokenizer tokenizer = BleuTokenizer::v13a);
 
 /// chrF over character n-grams up to 6, with beta = 2. `word_orders` = 2 gives chrF++.
-Chrf corpus_chrf(const Lines& hypotheses, const std::vector<Lines>& references,
-                 int word_orders = 0);
+Chrf corpus_chrf(const Lines& hypotheses, const References& references, int word_orders = 0);
 
 }  // namespace proa::scores

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "data/sample_stream.hpp"
+#include "data/text_account.hpp"
 #include "deck/config.hpp"
 #include "pipeline/executor.hpp"
 #include "scores/scores.hpp"
@@ -30,11 +31,13 @@ struct HeldOut {
   bool collects_predictions = false;
   /// Set only in fine-tuning.
   std::shared_ptr<const ExampleSet> examples;
-  /// Set only in translation: the file of the references, their texts, their line numbers in it,
-  /// and their language.
-  std::string reference_path;
-  std::vector<std::string> references;
-  std::vector<Index> lines;
+  /// The file that the set comes from, and what became of its text. Pre-training has neither.
+  std::string path;
+  data::TextAccount account;
+  /// Set only in translation: each sample's references and its index among the file's pairs, and
+  /// the target language.
+  scores::References references;
+  std::vector<Index> indices;
   std::string language;
   /// False for a set that can only be predicted, such as GLUE's test files.
   bool has_labels = true;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "data/pairs/pair_loading.hpp"
 #include "tasks/held_out.hpp"
 #include "tokenizer/tokenizer.hpp"
 
@@ -20,6 +21,14 @@ struct TaskData {
   Index epoch_size = 0;
   /// Lines that describe the data in the start-up summary.
   std::vector<std::string> description;
+  /// What became of the text of each training corpus, by the corpus's name.
+  std::vector<std::pair<std::string, data::TextAccount>> accounts;
+
+  /// Keeps the account, and adds it to the description.
+  void add_account(const std::string& name, const data::TextAccount& account);
+  /// The description, followed by the account of each validation set that loses text.
+  std::vector<std::string> describe() const;
+  void warn_of_lost_text() const;
 };
 
 /// What a run trains on and how it is evaluated: pre-training, translation or fine-tuning. Each
@@ -36,10 +45,16 @@ class Task {
   /// Whether the training data ends. An endless blend has no epochs.
   virtual bool has_epochs() const { return true; }
 
-  /// Opens and checks the files that need no tokenizer, so that a mistake in them is found before a
-  /// tokenizer is trained. Call it before `open`.
+  // A run calls the next three in this order.
+
+  /// Checks what needs no tokenizer, so that a mistake is found before a tokenizer is trained.
   virtual void open_text() {}
+  /// Collective. Does the work on the training text that the ranks share.
+  virtual void tokenize(const tokenizer::Tokenizers& /*tokenizers*/,
+                        const data::PairLoader& /*loader*/) {}
   virtual TaskData open(const tokenizer::Tokenizers& tokenizers) const = 0;
+  /// The files of text that those three read in full.
+  virtual std::vector<std::string> text_files() const { return {}; }
   /// The held-out sets alone, for `proa evaluate`.
   virtual std::vector<HeldOut> open_held_out(const tokenizer::Tokenizers& tokenizers,
                                              Use use) const = 0;
@@ -56,7 +71,7 @@ class Task {
 
   /// The settings that decide the size of a held-out set, for the message when it is empty.
   virtual std::string held_out_keys(Use use) const;
-  /// Whether the set belongs to a benchmark for which `write_submission` can write a file.
+  /// Whether the set is one of labels, for which `write_submission` can write a file.
   virtual bool has_submission_format(const HeldOut& /*set*/) const { return false; }
   /// Writes the predictions into `folder`, and returns the file's path.
   virtual std::string write_submission(const HeldOut& set, const SetResult& result,

@@ -142,7 +142,8 @@ std::uint64_t hash_held_out(const Task& task, const std::vector<HeldOut>& sets,
   world.all_reduce(sum);
   // Generated text is scored against the whole reference, of which a sample may hold only a part.
   for (const HeldOut& set : sets)
-    for (const std::string& reference : set.references) sum[0] += derive(0, reference);
+    for (const scores::Lines& references : set.references)
+      for (const std::string& reference : references) sum[0] += derive(0, reference);
   return derive(sum[0], join(task.score_names()));
 }
 

@@ -42,7 +42,7 @@ struct TokenizerFiles {
 
 /// The ids of the special tokens that a vocabulary itself defines. A missing one is -1.
 struct Roles {
-  Token pad = -1, bos = -1, eos = -1, cls = -1, sep = -1, mask = -1;
+  Token pad = -1, bos = -1, eos = -1, cls = -1, sep = -1, mask = -1, unknown = -1;
 };
 
 /// A subword vocabulary and its algorithm for splitting text into pieces. It is thread-safe.
@@ -58,6 +58,8 @@ class Pieces {
   virtual Token find(const std::string& piece) const = 0;
   virtual bool continues_word(Token token) const = 0;
   virtual Roles roles() const = 0;
+  /// Whether proa trained this vocabulary to give text back as it was, up to NFC.
+  virtual bool keeps_text() const { return false; }
 
   /// Never adds bos or eos.
   virtual Tokens encode(std::string_view text) const = 0;

@@ -40,6 +40,9 @@ class Pipeline : public Pieces {
           {content, token.at("id"), token.value("lstrip", false), token.value("rstrip", false)});
       openers_ += content.front();
     }
+    if (const Json name = model.value("unk_token", Json()); name.is_string())
+      unknown_ = vocabulary_.find(name.get<std::string>());
+    if (const Json id = model.value("unk_id", Json()); id.is_number()) unknown_ = id;
     std::ranges::sort(added_, std::greater(),
                       [](const Added& token) { return token.content.size(); });
     std::ranges::sort(openers_);
@@ -69,7 +72,8 @@ class Pipeline : public Pieces {
             .eos = eos,
             .cls = bos,
             .sep = eos,
-            .mask = named({"<mask>", "[MASK]"})};
+            .mask = named({"<mask>", "[MASK]"}),
+            .unknown = unknown_};
   }
 
   Tokens encode(std::string_view text) const override {
@@ -139,6 +143,7 @@ class Pipeline : public Pieces {
   /// kinds.
   std::string joiner_;
   bool byte_level_ = false;
+  Token unknown_ = -1;
 };
 
 }  // namespace

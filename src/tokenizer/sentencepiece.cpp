@@ -1,6 +1,8 @@
 #include <sentencepiece_processor.h>
 
 #include "base/errors.hpp"
+#include "io/unicode.hpp"
+#include "tokenizer/nfc_rules.hpp"
 #include "tokenizer/pieces.hpp"
 
 namespace proa::tokenizer {
@@ -11,6 +13,7 @@ class SentencePieces : public Pieces {
   SentencePieces(const std::string& model, const std::string& origin) {
     if (!processor_.LoadFromSerializedProto(model).ok())
       throw InputError("{} is a damaged SentencePiece model", origin);
+    has_nfc_rules_ = has_nfc_rules(model);
   }
 
   std::int64_t size() const override { return processor_.GetPieceSize(); }
@@ -25,10 +28,19 @@ class SentencePieces : public Pieces {
   }
 
   Roles roles() const override {
-    return {processor_.pad_id(), processor_.bos_id(), processor_.eos_id()};
+    return {.pad = processor_.pad_id(),
+            .bos = processor_.bos_id(),
+            .eos = processor_.eos_id(),
+            .unknown = processor_.unk_id()};
   }
 
-  Tokens encode(std::string_view text) const override { return processor_.EncodeAsIds(text); }
+  bool keeps_text() const override { return has_nfc_rules_; }
+
+  Tokens encode(std::string_view text) const override {
+    // ICU also sorts the rare piles of accents for which the model has no rule, as an export does.
+    if (has_nfc_rules_) return processor_.EncodeAsIds(io::in_normal_form("NFC", text));
+    return processor_.EncodeAsIds(text);
+  }
 
   std::string decode(std::span<const Token> tokens) const override {
     return processor_.DecodeIds({tokens.begin(), tokens.end()});
@@ -36,6 +48,7 @@ class SentencePieces : public Pieces {
 
  private:
   sentencepiece::SentencePieceProcessor processor_;
+  bool has_nfc_rules_ = false;
 };
 
 }  // namespace

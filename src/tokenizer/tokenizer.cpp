@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/words.hpp"
+#include "tokenizer/long_text.hpp"
 
 namespace proa::tokenizer {
 namespace {
@@ -97,14 +98,23 @@ void Tokenizer::name_marks() {
   if (special_.mask >= 0) marks_[special_.mask] = "<mask>";
 }
 
-Tokens Tokenizer::encode_with_special_tokens(std::string_view text) const {
+Tokens Tokenizer::encode(std::string_view text) const { return encode_in_parts(*pieces_, text); }
+
+Tokens Tokenizer::encode_prompt(std::string_view text) const { return encode_with_names(text, -1); }
+
+Tokens Tokenizer::encode_example(std::string_view text) const {
+  return encode_with_names(text, pieces_->keeps_text() ? special_.mask : -1);
+}
+
+Tokens Tokenizer::encode_with_names(std::string_view text, Token not_named) const {
   Tokens tokens;
   const auto append = [&](std::string_view stretch) {
     std::ranges::copy(encode(stretch), std::back_inserter(tokens));
   };
   for (std::size_t at = 0; (at = text.find('<', at)) != std::string_view::npos;) {
-    const auto mark = std::ranges::find_if(
-        marks_, [&](const auto& entry) { return text.substr(at).starts_with(entry.second); });
+    const auto mark = std::ranges::find_if(marks_, [&](const auto& entry) {
+      return entry.first != not_named && text.substr(at).starts_with(entry.second);
+    });
     if (mark == marks_.end()) {
       ++at;
       continue;
@@ -120,6 +130,17 @@ Tokens Tokenizer::encode_with_special_tokens(std::string_view text) const {
 }
 
 std::string Tokenizer::decode(std::span<const Token> tokens) const {
+  return decode_with_names(tokens, marks_);
+}
+
+std::string Tokenizer::decode_showing_unknown(std::span<const Token> tokens) const {
+  TokenNames names = marks_;
+  if (const Token unknown = pieces_->roles().unknown; unknown >= 0) names[unknown] = "<unk>";
+  return decode_with_names(tokens, names);
+}
+
+std::string Tokenizer::decode_with_names(std::span<const Token> tokens,
+                                         const TokenNames& names) const {
   std::vector<std::string> parts;
   Tokens stretch;
   const auto end_stretch = [&] {
@@ -127,7 +148,7 @@ std::string Tokenizer::decode(std::span<const Token> tokens) const {
     if (!text.empty()) parts.push_back(std::move(text));
   };
   for (const Token token : tokens) {
-    if (const auto mark = marks_.find(token); mark != marks_.end()) {
+    if (const auto mark = names.find(token); mark != names.end()) {
       end_stretch();
       parts.push_back(mark->second);
     } else if (token < pieces_->size()) {

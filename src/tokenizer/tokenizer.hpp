@@ -59,11 +59,17 @@ class Tokenizer {
   void add_language_tag(const std::string& language);
   void add_pretraining_tokens(const PretrainingTokens& wanted);
 
-  Tokens encode(std::string_view text) const { return pieces_->encode(text); }
+  /// Takes time and memory in proportion to the text, however long that is.
+  Tokens encode(std::string_view text) const;
   /// Like `encode`, but a sentinel, mode or mask token that is spelled out in the text gets its id.
-  Tokens encode_with_special_tokens(std::string_view text) const;
+  Tokens encode_prompt(std::string_view text) const;
+  /// Encodes the text of a fine-tuning example, which may name sentinels and modes. People do write
+  /// "<mask>", so a vocabulary that keeps text takes it as text.
+  Tokens encode_example(std::string_view text) const;
   /// Spells out sentinels, mode tokens and the mask, and omits the other special tokens.
   std::string decode(std::span<const Token> tokens) const;
+  /// Like `decode`, but each unknown token is shown as <unk>.
+  std::string decode_showing_unknown(std::span<const Token> tokens) const;
 
   /// The vocabulary's pieces and the added tokens.
   std::int64_t size() const { return pieces_->size() + std::ssize(special_.added); }
@@ -72,6 +78,10 @@ class Tokenizer {
   const TokenizerFiles& files() const { return *files_; }
 
  private:
+  using TokenNames = std::map<Token, std::string>;
+
+  Tokens encode_with_names(std::string_view text, Token not_named) const;
+  std::string decode_with_names(std::span<const Token> tokens, const TokenNames& names) const;
   Token find_or_add(const std::string& name);
   void add_sentinels(const PretrainingTokens& wanted);
   void name_marks();
@@ -79,7 +89,7 @@ class Tokenizer {
   std::shared_ptr<const TokenizerFiles> files_;
   std::shared_ptr<const Pieces> pieces_;
   SpecialTokens special_;
-  std::map<Token, std::string> marks_;
+  TokenNames marks_;
 };
 
 /// A model's tokenizers. `second` is present only if the target has its own.

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <cstring>
-#include <map>
 #include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
 #include "base/words.hpp"
 #include "io/base64.hpp"
+#include "tokenizer/nfc_rules.hpp"
+#include "tokenizer/sentencepiece_proto.hpp"
 
 namespace proa::tokenizer {
 namespace {
@@ -62,57 +63,6 @@ Json describe_byte_pairs(const TokenizerFiles& files) {
       {"model", {{"type", "BPE"}, {"vocab", vocabulary}, {"merges", merges}}}};
 }
 
-/// Parses a protocol buffer that SentencePiece has already accepted. We need the model's settings,
-/// which its library does not expose.
-class Message {
- public:
-  explicit Message(std::string_view bytes) {
-    const auto variable = [&] {
-      std::uint64_t value = 0;
-      for (unsigned shift = 0; !bytes.empty(); shift += 7) {
-        const auto byte = static_cast<std::uint8_t>(bytes.front());
-        bytes.remove_prefix(1);
-        value |= std::uint64_t{byte & 0x7FU} << (shift % 64);
-        if (byte < 0x80) break;
-      }
-      return value;
-    };
-    while (!bytes.empty()) {
-      const std::uint64_t tag = variable(), field = tag >> 3U, wire = tag & 7U;
-      if (wire == 0) {
-        numbers_[field] = variable();
-        continue;
-      }
-      const std::uint64_t length = wire == 2 ? variable() : (wire == 1 ? 8 : 4);
-      bytes.remove_prefix(strings_[field].emplace_back(bytes.substr(0, length)).size());
-    }
-  }
-
-  std::uint64_t number(std::uint64_t field, std::uint64_t fallback) const {
-    return numbers_.contains(field) ? numbers_.at(field) : fallback;
-  }
-  std::vector<std::string_view> list(std::uint64_t field) const {
-    return strings_.contains(field) ? strings_.at(field) : std::vector<std::string_view>();
-  }
-  std::string_view bytes(std::uint64_t field) const {
-    return strings_.contains(field) ? strings_.at(field).back() : "";
-  }
-
- private:
-  std::map<std::uint64_t, std::uint64_t> numbers_;
-  std::map<std::uint64_t, std::vector<std::string_view>> strings_;
-};
-
-/// The field numbers and values of sentencepiece_model.proto.
-namespace proto {
-constexpr int pieces = 1, trainer = 2, normalizer = 3;
-constexpr int text = 1, score = 2, type = 3;
-constexpr int normal = 1, unknown = 2, control = 3, user_defined = 4;
-constexpr int model_type = 3, whitespace_as_suffix = 24, byte_fallback = 35, unigram = 1,
-              byte_pairs = 2;
-constexpr int character_map = 2, dummy_prefix = 3, trims_spaces = 4;
-}  // namespace proto
-
 Json replacement(const char* kind, const char* pattern, const char* content) {
   return {{"type", "Replace"}, {"pattern", {{kind, pattern}}}, {"content", content}};
 }
@@ -166,8 +116,14 @@ Json describe_sentencepiece(const TokenizerFiles& files) {
   model["byte_fallback"] = trainer.number(proto::byte_fallback, 0) != 0;
 
   Json steps = Json::array();
-  if (const std::string_view map = rules.bytes(proto::character_map); !map.empty())
+  if (has_nfc_rules(files.model)) {
+    // transformers applies only the shortest compiled rule that fits a grapheme, and drops the rest
+    // of it, so a letter with two accents would lose one.
+    steps.push_back({{"type", "NFC"}});
+    steps.push_back(replacement("Regex", R"([\t\n\r])", " "));
+  } else if (const std::string_view map = rules.bytes(proto::character_map); !map.empty()) {
     steps.push_back({{"type", "Precompiled"}, {"precompiled_charsmap", io::to_base64(map)}});
+  }
   if (rules.number(proto::trims_spaces, 1) != 0)
     steps.push_back(replacement("Regex", R"(\A +| +\z|(?<= ) +)", ""));
   const int prefixed = static_cast<int>(rules.number(proto::dummy_prefix, 1));

@@ -49,7 +49,8 @@ class YouTokenToMe : public Pieces {
       merges_.add(left, right, result);
     }
     unknown_ = next(0, ids);
-    roles_ = {next(-1, ids), next(-1, ids), next(-1, ids)};
+    roles_ = {
+        .pad = next(-1, ids), .bos = next(-1, ids), .eos = next(-1, ids), .unknown = unknown_};
     if (!by_character_.contains(word_start)) damaged("it has no piece for a space");
     const Token last_special = std::max({unknown_, roles_.pad, roles_.bos, roles_.eos});
     while (size() > last_special + 1 && pieces_.back().empty()) pieces_.pop_back();

@@ -39,7 +39,7 @@ def proa(*arguments, ranks=1, status=0, text=None, program=PROA, cwd=None, **var
         input=text or "",
         capture_output=True,
         encoding="utf-8",
-        errors="replace",
+        errors="surrogateescape",  # so that a test can send bytes that are not UTF-8
         env={**ENVIRONMENT, **variables},
         cwd=cwd,
         timeout=TIMEOUT,

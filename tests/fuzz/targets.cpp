@@ -12,8 +12,7 @@
 #include "data/corpus/token_source.hpp"
 #include "data/pairs/pickled_batch.hpp"
 #include "deck/deck.hpp"
-#include "io/documents.hpp"
-#include "io/indexed_lines.hpp"
+#include "io/records/documents.hpp"
 #include "io/safetensors.hpp"
 #include "io/unicode.hpp"
 #include "scores/scores.hpp"
@@ -62,18 +61,23 @@ void overrides(const std::string& bytes, const std::string& /*scratch*/) {
 
 void text(const std::string& bytes, const std::string& scratch) {
   stored(scratch, bytes);
-  for (const io::DocumentFormat format : {io::DocumentFormat::text, io::DocumentFormat::json_lines})
-    io::for_each_document({.paths = {scratch}, .format = format, .skip_bad = true},
-                          [](const std::string&) {});
+  for (const auto& [name, format] : io::record_format_names()) {
+    for (const char* field : {"text", "a.0.b", "2"}) {
+      try {
+        io::for_each_document({.paths = {scratch}, .query = {{field}, {format}}, .skip_bad = true},
+                              [](const std::string&) {});
+      } catch (const InputError&) {
+        continue;  // the same bytes may still be good in the next format
+      }
+    }
+  }
   const scores::Lines lines = io::read_lines(scratch);
   if (lines.empty()) return;
-  for (const char* name : {"13a", "intl", "zh", "char"})
-    scores::corpus_bleu(lines, {lines}, scores::bleu_tokenizer_named(name));
-  scores::corpus_chrf(lines, {lines}, 2);
-  const io::IndexedLines indexed(scratch);
-  for (Index number = 0; number < std::ssize(lines); ++number)
-    if (indexed.line(number) != lines[number])
-      throw std::logic_error("a line differs when it is read by number");
+  scores::References references;
+  for (const std::string& line : lines) references.push_back({line});
+  for (const char* name : {"13a", "intl", "zh", "char", "none"})
+    scores::corpus_bleu(lines, references, scores::bleu_tokenizer_named(name));
+  scores::corpus_chrf(lines, references, 2);
 }
 
 void tokenizer(const std::string& bytes, const std::string& scratch) {
@@ -83,8 +87,7 @@ void tokenizer(const std::string& bytes, const std::string& scratch) {
                                       merges.empty() ? "" : stored(scratch + ".merges", merges)),
       scratch);
   read.add_translation_tokens();
-  const Tokens tokens =
-      read.encode_with_special_tokens(" Héllo,  wörld's 12 ▁a\t中文 <extra_id_0> [MASK] ﬁn ");
+  const Tokens tokens = read.encode_prompt(" Héllo,  wörld's 12 ▁a\t中文 <extra_id_0> [MASK] ﬁn ");
   for (const Token token : tokens)
     if (token < 0 || token >= read.size())
       throw std::logic_error("an id is outside the vocabulary");

@@ -59,10 +59,14 @@ void IndexedWriter::add_document(std::span<const std::int32_t> sizes,
   const auto write = [&](const auto& ids) {
     data_.write({reinterpret_cast<const char*>(ids.data()), ids.size() * sizeof(ids[0])});
   };
-  if (has_16_bit_ids_)
-    write(std::vector<std::uint16_t>(tokens.begin(), tokens.end()));
-  else
-    write(tokens);
+  if (!has_16_bit_ids_) return write(tokens);
+  // A document may be too long to copy whole.
+  constexpr std::size_t tokens_a_write = std::size_t{1} << 20U;
+  while (!tokens.empty()) {
+    const auto part = tokens.first(std::min(tokens.size(), tokens_a_write));
+    write(std::vector<std::uint16_t>(part.begin(), part.end()));
+    tokens = tokens.subspan(part.size());
+  }
 }
 
 void IndexedWriter::commit(const tokenizer::TokenizerFiles* tokenizer) {

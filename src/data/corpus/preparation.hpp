@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "io/documents.hpp"
+#include "io/records/documents.hpp"
 #include "io/unicode.hpp"
-#include "parallel/communicator.hpp"
+#include "parallel/shared_map.hpp"
 #include "tokenizer/tokenizer.hpp"
 
 namespace proa::data {
@@ -18,12 +18,11 @@ struct Preparation {
   Token end_token = -1;
   /// If true, a blank line becomes an empty document, so that parallel corpora stay aligned.
   bool keeps_blanks = false;
-  int threads = 1;
 };
 
 /// Tokenizes text into a corpus. Rank 0 reads and writes, and every thread of every rank tokenizes.
 /// Memory does not grow with the input, and the output does not depend on ranks or threads.
 void prepare_corpus(const Preparation& job, const tokenizer::Tokenizer& tokenizer,
-                    const parallel::Communicator& world);
+                    const parallel::Workers& workers);
 
 }  // namespace proa::data

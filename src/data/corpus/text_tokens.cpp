@@ -1,44 +1,30 @@
-#include "data/corpus/token_source.hpp"
-#include "io/documents.hpp"
+#include <array>
+
+#include "base/errors.hpp"
+#include "data/corpus/tokens_in_memory.hpp"
+#include "io/records/documents.hpp"
 
 namespace proa::data {
-namespace {
-
-class TextTokens : public TokenSource {
- public:
-  TextTokens(std::string path, Index header_lines, const tokenizer::Tokenizer& tokenizer)
-      : path_(std::move(path)), file_(std::make_shared<io::WatchedFile>(path_)) {
-    const io::DocumentFiles input{{path_}};
-    io::LineReader reader(path_);
-    for (std::string line; reader.next(line);) {
-      if (reader.line_number() <= header_lines) continue;
-      const Tokens tokens = tokenizer.encode(input.document_in(line, 0, reader.line_number()));
-      tokens_.insert(tokens_.end(), tokens.begin(), tokens.end());
-      if (!tokens.empty()) starts_.push_back(std::ssize(tokens_));
-    }
-  }
-
-  const std::string& name() const override { return path_; }
-  io::WatchedFiles files() const override { return {file_}; }
-  Index documents() const override { return std::ssize(starts_) - 1; }
-  Index first_sentence(Index document) const override { return document; }
-  Index first_token(Index sentence) const override { return starts_[sentence]; }
-  Tokens tokens(Range range, Index /*vocabulary*/) const override {
-    return {tokens_.begin() + range.first, tokens_.begin() + range.end()};
-  }
-
- private:
-  std::string path_;
-  std::shared_ptr<const io::WatchedFile> file_;
-  Tokens tokens_;
-  std::vector<Index> starts_{0};
-};
-
-}  // namespace
 
 std::shared_ptr<const TokenSource> open_text(const std::string& path, Index header_lines,
-                                             const tokenizer::Tokenizer& tokenizer) {
-  return std::make_shared<TextTokens>(path, header_lines, tokenizer);
+                                             const tokenizer::Tokenizer& tokenizer,
+                                             tokenizer::TextLoss& loss) {
+  const auto corpus = std::make_shared<TokensInMemory>(
+      path, io::WatchedFiles{std::make_shared<io::WatchedFile>(path)});
+  const io::RecordQuery query = io::DocumentFiles{{path}}.query_for(0);
+  const std::unique_ptr<io::RecordReader> reader = io::open_records(path, query);
+  const tokenizer::TextLossMeter meter(tokenizer);
+  while (std::optional<io::Record> record = reader->next()) {
+    if (record->line <= header_lines) continue;
+    if (record->fault != io::Record::Fault::none)
+      throw InputError("{}", record->describe_fault(path));
+    const std::string text = io::take_document(*record, 0, query);
+    const Tokens tokens = tokenizer.encode(text);
+    loss += meter.measure(text, tokens);
+    if (!tokens.empty())
+      corpus->add_document(std::array{static_cast<std::int32_t>(tokens.size())}, tokens);
+  }
+  return corpus;
 }
 
 }  // namespace proa::data

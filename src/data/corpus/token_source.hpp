@@ -6,7 +6,7 @@
 #include "base/share.hpp"
 #include "io/watched_file.hpp"
 #include "kernels/runtime/tensor.hpp"
-#include "tokenizer/tokenizer.hpp"
+#include "tokenizer/text_loss.hpp"
 
 namespace proa::data {
 
@@ -38,8 +38,10 @@ class TokenSource {
 /// checked as it is read.
 std::shared_ptr<const TokenSource> open_indexed(const std::string& prefix);
 
-/// A text or JSON Lines file with a document on each line, tokenized into memory.
+/// A text or JSON Lines file with a document on each line, tokenized into memory. What the
+/// tokenizer loses is added to `loss`.
 std::shared_ptr<const TokenSource> open_text(const std::string& path, Index header_lines,
-                                             const tokenizer::Tokenizer& tokenizer);
+                                             const tokenizer::Tokenizer& tokenizer,
+                                             tokenizer::TextLoss& loss);
 
 }  // namespace proa::data

@@ -140,7 +140,7 @@ class Ul2 : public SpanObjective {
     enum Mode { regular, sequential, extreme };
     const Index mode = random.below(3);
     Sample sample = mode == sequential
-                        ? with_prefix(passage.tokens, random)
+                        ? with_prefix(std::move(passage.tokens), random)
                         : with_sentinels(mode == extreme ? extreme_[random.below(3)] : regular_,
                                          std::move(passage.tokens), random);
     sample.source.insert(sample.source.begin(), special().modes[mode]);
@@ -148,11 +148,12 @@ class Ul2 : public SpanObjective {
   }
 
  private:
-  Sample with_prefix(const Tokens& text, Random& random) const {
+  Sample with_prefix(Tokens text, Random& random) const {
+    if (text.size() == 1) text.insert(text.begin(), special().bos);  // neither side may be empty
     const Index longest = std::min(std::ssize(text), config().source_length - 1);
     const double mean = config().extreme.pivot * static_cast<double>(longest);
     const auto pivot = static_cast<Index>(mean + mean * random.normal());
-    return split_at(text, std::clamp<Index>(pivot, 0, std::min(longest, std::ssize(text) - 1)),
+    return split_at(text, std::clamp<Index>(pivot, 1, std::min(longest, std::ssize(text) - 1)),
                     config().target_length, special().bos);
   }
 

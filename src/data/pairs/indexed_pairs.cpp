@@ -21,7 +21,7 @@ Tokens item(const TokenSource& side, Index number, const tokenizer::Tokenizer& t
   return tokens;
 }
 
-class IndexedPairs : public Corpus {
+class IndexedPairs : public StoredPairs {
  public:
   IndexedPairs(const std::string& source, const std::string& target, PairFormat format)
       : format_(std::move(format)),
@@ -52,25 +52,27 @@ class IndexedPairs : public Corpus {
     return source_->first_token(number + 1) - source_->first_token(number);
   }
 
+  bool has_batches() const override { return false; }
+
+  SentencePair pair(Index number) const override {
+    return {item(*source_, number, format_.tokenizers.source),
+            item(*target_, number, format_.tokenizers.target())};
+  }
+
   Sample sample(Index number, std::uint64_t /*noise*/) const override {
     return format_.sample(pair(number));
   }
 
  private:
-  SentencePair pair(Index number) const {
-    return {item(*source_, number, format_.tokenizers.source),
-            item(*target_, number, format_.tokenizers.target())};
-  }
-
   PairFormat format_;
   std::shared_ptr<const TokenSource> source_, target_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Corpus> open_indexed_pairs(const std::string& source_prefix,
-                                                 const std::string& target_prefix,
-                                                 const PairFormat& format) {
+std::shared_ptr<const StoredPairs> open_indexed_pairs(const std::string& source_prefix,
+                                                      const std::string& target_prefix,
+                                                      const PairFormat& format) {
   return std::make_shared<IndexedPairs>(source_prefix, target_prefix, format);
 }
 

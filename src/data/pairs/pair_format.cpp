@@ -11,7 +11,7 @@ namespace proa::data {
 namespace {
 
 Tokens truncated(Tokens sentence, Index limit) {
-  sentence.resize(std::min(std::ssize(sentence), limit));
+  sentence.resize(std::clamp<Index>(limit, 0, std::ssize(sentence)));
   return sentence;
 }
 
@@ -33,9 +33,17 @@ Tokens PairFormat::source(Tokens sentence) const {
 
 Sample PairFormat::sample(SentencePair pair) const {
   Sample made{source(std::move(pair.source))};
-  tokenizer::set_target(made, truncated(std::move(pair.target), longest - 2),
+  tokenizer::set_target(made, truncated(std::move(pair.target), max_target_tokens),
                         tokenizers.target().special());
   return made;
+}
+
+void PairFormat::require_room_for_text(const std::string& section) const {
+  if (const Index missing = 1 - std::min(max_source_tokens(), max_target_tokens); missing > 0)
+    throw InputError(
+        "{}.max_seq_length = {}, which defaults to model.seq_length, leaves no room for text "
+        "beside the special tokens; it must be at least {}",
+        section, longest, longest + missing);
 }
 
 Tokens language_tag(const tokenizer::Tokenizer& tokenizer, const std::string& language) {
@@ -53,9 +61,8 @@ Tokens language_tag(const tokenizer::Tokenizer& tokenizer, const std::string& la
 
 std::uint64_t fingerprint_pairs(Index slots, Index pairs,
                                 const std::function<SentencePair(Index)>& pair) {
-  constexpr Index opening = 64;
   auto key = static_cast<std::uint64_t>(slots);
-  for (Index number = 0; number < std::min(opening, pairs); ++number) {
+  for (Index number = 0; number < std::min(fingerprinted_pairs, pairs); ++number) {
     const SentencePair sides = pair(number);
     for (const Tokens* side : {&sides.source, &sides.target})
       for (const Token token : *side) key = derive(key, token);

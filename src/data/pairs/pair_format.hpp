@@ -11,10 +11,15 @@ namespace proa::data {
 /// The tokens of a sentence pair, without bos or eos.
 struct SentencePair {
   Tokens source, target;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(source, target);
+  }
 };
 
-/// Turns a sentence pair into a sample. Each side is truncated to `longest` tokens, counting its
-/// special tokens.
+/// Turns a sentence pair into a sample. The source is truncated to `longest` tokens, counting its
+/// special tokens, and by default so is the target.
 struct PairFormat {
   tokenizer::Tokenizers tokenizers;
   Index longest = 0;
@@ -23,15 +28,21 @@ struct PairFormat {
 
   /// Whether NeMo's framing puts bos and eos around the source.
   bool marks_source = true;
+  /// The most tokens of a target, not counting its special tokens.
+  Index max_target_tokens = longest - 2;
 
   Index max_source_tokens() const { return longest - std::ssize(source({})); }
   /// Makes the encoder's input: the tag, and then the sentence with its special tokens.
   Tokens source(Tokens sentence) const;
   Sample sample(SentencePair pair) const;
+  /// Throws if the special tokens leave no room for text. `section` is the deck's.
+  void require_room_for_text(const std::string& section) const;
 };
 
 /// Throws if the model has tags, but none for `language`.
 Tokens language_tag(const tokenizer::Tokenizer& tokenizer, const std::string& language);
+
+constexpr Index fingerprinted_pairs = 64;
 
 /// Hashes a corpus's size and the tokens of its first pairs, so the file format does not matter.
 std::uint64_t fingerprint_pairs(Index slots, Index pairs,

@@ -65,7 +65,7 @@ Tokens sentence_of(const Tokens& row, const tokenizer::Tokenizer& tokenizer) {
   return {row.begin() + 1, end};
 }
 
-class TarredPairs : public Corpus {
+class TarredPairs : public StoredPairs {
  public:
   TarredPairs(const TarredSet& set, PairFormat format)
       : name_(set.tars.empty() ? set.metadata : join(set.tars)),
@@ -105,6 +105,13 @@ class TarredPairs : public Corpus {
     return {slot * rows_apart, std::ssize(load(slot))};
   }
 
+  bool has_batches() const override { return true; }
+
+  SentencePair pair(Index number) const override {
+    const std::scoped_lock lock(mutex_);
+    return load(number / rows_apart).at(number % rows_apart);
+  }
+
   Sample sample(Index number, std::uint64_t /*noise*/) const override {
     return format_.sample(pair(number));
   }
@@ -118,11 +125,6 @@ class TarredPairs : public Corpus {
   /// macOS's tar adds a ._ file beside each member.
   static bool is_batch(const std::string& member) {
     return member.ends_with(".pkl") && !fs::path(member).filename().string().starts_with("._");
-  }
-
-  SentencePair pair(Index number) const {
-    const std::scoped_lock lock(mutex_);
-    return load(number / rows_apart).at(number % rows_apart);
   }
 
   const std::vector<SentencePair>& load(Index slot) const {
@@ -178,7 +180,8 @@ std::vector<std::string> expand_ranges(const std::string& pattern) {
   return paths;
 }
 
-std::shared_ptr<const Corpus> open_tarred_pairs(const TarredSet& set, const PairFormat& format) {
+std::shared_ptr<const StoredPairs> open_tarred_pairs(const TarredSet& set,
+                                                     const PairFormat& format) {
   return std::make_shared<TarredPairs>(set, format);
 }
 

@@ -32,27 +32,26 @@ struct Longest {
 
 }  // namespace
 
-bool is_clean(const MeasuredPair& pair, const Cleaning& limits, Index longest) {
+bool is_clean(const MeasuredPair& pair, const NemoCleaning& limits) {
   const auto [shorter, longer] = std::minmax(pair.source, pair.target);
   const auto words = [](int length) { return static_cast<double>(std::max(length - 2, 1)); };
-  return longer <= longest && shorter >= limits.shortest &&
-         longer - shorter <= limits.most_difference &&
+  return shorter >= limits.shortest && longer - shorter <= limits.most_difference &&
          words(longer) / words(shorter) <= limits.most_ratio;
 }
 
-LineBatches batch_by_tokens(std::vector<MeasuredPair> pairs, Index budget) {
+PairBatches batch_by_tokens(std::vector<MeasuredPair> pairs, Index budget) {
   constexpr Index row_multiple = 8;
   std::ranges::sort(pairs, {}, [](const MeasuredPair& pair) {
-    return std::tuple(pair.source, pair.target, pair.line);
+    return std::tuple(pair.source, pair.target, pair.number);
   });
   std::vector<Queue> queues = queues_of(pairs);
-  LineBatches batches;
-  batches.lines.reserve(pairs.size());
+  PairBatches batches;
+  batches.pairs.reserve(pairs.size());
   std::vector<MeasuredPair> open;
   Longest longest;
   const auto close = [&](Index rows) {
-    for (Index row = 0; row < rows; ++row) batches.lines.push_back(open[row].line);
-    batches.starts.push_back(std::ssize(batches.lines));
+    for (Index row = 0; row < rows; ++row) batches.pairs.push_back(open[row].number);
+    batches.starts.push_back(std::ssize(batches.pairs));
     open.erase(open.begin(), open.begin() + rows);
     longest = {};
     for (const MeasuredPair& carried : open) longest = longest.with(carried);

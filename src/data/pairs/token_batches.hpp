@@ -4,27 +4,28 @@
 #include <cstdint>
 #include <vector>
 
-#include "data/pairs/aligned_files.hpp"
+#include "data/pairs/pair_files.hpp"
 
 namespace proa::data {
 
-/// A pair's line, from 0, and its lengths with bos and eos.
+/// A pair's number in its corpus, from 0, and its lengths with bos and eos.
 struct MeasuredPair {
   std::int32_t source, target;
-  Index line;
+  Index number;
 };
 
-bool is_clean(const MeasuredPair& pair, const Cleaning& limits, Index longest);
+/// Whether a pair is within the limits of `clean`, apart from the greatest length.
+bool is_clean(const MeasuredPair& pair, const NemoCleaning& limits);
 
-/// The line numbers of all batches, concatenated.
-struct LineBatches {
-  std::vector<Index> lines;
-  /// The offset in `lines` of each batch, followed by the end of the last.
+/// The pairs' numbers in all batches, concatenated.
+struct PairBatches {
+  std::vector<Index> pairs;
+  /// The offset in `pairs` of each batch, followed by the end of the last.
   std::vector<Index> starts{0};
 };
 
 /// Groups pairs of similar length, so that rows x (longest source + longest target) is within the
 /// budget. As in NeMo, a batch of up to eight rows keeps the row that exceeded the budget.
-LineBatches batch_by_tokens(std::vector<MeasuredPair> pairs, Index budget);
+PairBatches batch_by_tokens(std::vector<MeasuredPair> pairs, Index budget);
 
 }  // namespace proa::data

@@ -1,8 +1,8 @@
-// The keys of fine-tuning on GLUE, XNLI or aligned text.
+// The keys of fine-tuning on GLUE, XNLI, a table of labels, or pairs of texts.
 #include <algorithm>
 
 #include "base/words.hpp"
-#include "deck/keys/schema.hpp"
+#include "deck/keys/pairs.hpp"
 
 namespace proa::deck {
 namespace {
@@ -10,7 +10,8 @@ namespace {
 void declare_task(const Section& keys, ExampleFiles& files, const ExampleFiles& training) {
   std::vector<std::string> names;
   for (const GlueTask& task : glue_tasks()) names.push_back(task.name);
-  Key& key = keys.key("task_name", files.task, "One of " + join(names) + "; null for aligned text");
+  Key& key =
+      keys.key("task_name", files.task, "One of " + join(names) + "; null for your own data");
   key.read = [&files, names](const Node& node) {
     const GlueTask* task = find_glue_task(node.text);
     if (!task) throw Expected{"one of " + join(names)};
@@ -22,19 +23,33 @@ void declare_task(const Section& keys, ExampleFiles& files, const ExampleFiles& 
     key.or_else("that of train_ds", [&] { return training.task; });
 }
 
-void declare_quotes(const Section& keys, ExampleFiles& files, const ExampleFiles& training) {
-  const std::vector<std::pair<const char*, io::Quotes>> choices{
-      {"auto", io::Quotes::automatic},
-      {"text", io::Quotes::text},
-      {"spreadsheet", io::Quotes::spreadsheet}};
-  Key& key = keys.choice("quotes", files.quotes, choices,
-                         "Whether the table's quotes are text, as in GLUE, or enclose fields");
-  key.applies_if([&] { return !files.task.empty(); });
-  if (&files == &training) return;
-  key.or_else("that of train_ds", [&training, choices] {
-    const auto same = [&](const auto& choice) { return choice.second == training.quotes; };
-    return std::string(std::ranges::find_if(choices, same)->first);
+void declare_label_columns(const Section& keys, ExampleFiles& files, const Config& config) {
+  const ExampleFiles& training = config.fine_tuning.train;
+  const Section table = keys.only_if([&] { return !files.text.files.empty(); });
+  Key& texts = table.key("text_fields", files.own.text_fields,
+                         "A table of labels: the column of its text, or of its two texts");
+  Key& label = table.key("label_field", files.own.label_field, "The column of its labels");
+  if (&files != &training) {
+    texts.or_else("that of train_ds", [&] { return training.own.text_fields; });
+    label.or_else("that of train_ds", [&] { return training.own.label_field; });
+    return;
+  }
+  // A model with no decoder cannot write a target, so it takes one as a label.
+  texts.or_else("src_field, if there is no decoder", [&] {
+    return config.model.encoder_only ? files.text.source_fields : std::vector<std::string>();
   });
+  label.or_else("tgt_field, if there is no decoder", [&] {
+    const std::vector<std::string>& targets = files.text.target_fields;
+    return config.model.encoder_only && !targets.empty() ? targets.front() : std::string();
+  });
+  const Section labelled = table.only_if([&] { return files.is_own_table(); });
+  labelled
+      .key("labels", files.own.classes, "The labels in class order; null sorts those of the table")
+      .fixed();
+  labelled
+      .key("regression", files.own.regression,
+           "Whether labels are scores; null means if some have fractions")
+      .fixed();
 }
 
 void declare_examples(const Section& keys, ExampleFiles& files, const Config& config) {
@@ -45,11 +60,16 @@ void declare_examples(const Section& keys, ExampleFiles& files, const Config& co
            "The task's .tsv, a list of them, or the folder of the official files")
       .when_needed()
       .applies_if([&] { return !files.task.empty(); });
-  declare_quotes(keys, files, training);
   const Section text = keys.only_if([&] { return files.task.empty(); });
   text.key("src_file_name", files.text.sources, "Aligned text: inputs, or a list of such files")
       .when_needed();
   text.key("tgt_file_name", files.text.targets, "Their outputs, line by line").when_needed();
+  const TrainingPairs usual{held_out ? &training.text : nullptr};
+  declare_record_files(text, files.text, usual);
+  declare_label_columns(text, files, config);
+  declare_quotes(keys, files.text, usual).applies_if([&] {
+    return !files.task.empty() || !files.text.files.empty();
+  });
   Key& longest =
       keys.key("max_seq_length", files.text.longest, "The longest input, with its special tokens")
           .also(files.text.section + ".max_src_seq_length")
@@ -65,8 +85,8 @@ void declare_examples(const Section& keys, ExampleFiles& files, const Config& co
     longest_target.or_else("that of train_ds", [&] { return training.longest_target; });
   } else {
     longest.or_else("model.seq_length", [&] { return config.model.sequence_length; });
-    longest_target.or_else("30; max_seq_length for aligned text", [&] {
-      return files.task.empty() ? files.text.longest : std::min<Index>(30, files.text.longest);
+    longest_target.or_else("30; max_seq_length for pairs", [&] {
+      return files.has_pairs() ? files.text.longest : std::min<Index>(30, files.text.longest);
     });
   }
   keys.without_effect({"drop_last"}, "No sample is dropped to fill a batch");
@@ -87,11 +107,12 @@ void declare_metric(const Section& keys, ExampleFiles& files) {
   const Section text = keys.only_if([&] { return files.task.empty(); });
   text.choice("average", metric.average,
               {{"binary", Average::binary}, {"macro", Average::macro}, {"micro", Average::micro}},
-              "Aligned text: F1 of class 1, or over all classes")
+              "Your own data: F1 of class 1, or over all classes")
       .applies_if([&] { return metric.name == scores::Metric::f1; });
-  text.key("labels_are_strings", metric.labels_are_words,
-           "Aligned text: outputs are class_labels, not numbers");
-  text.key("class_labels", metric.class_words, "In class order").applies_if([&] {
+  const Section pairs = keys.only_if([&] { return files.has_pairs(); });
+  pairs.key("labels_are_strings", metric.labels_are_words,
+            "Pairs: outputs are class_labels, not numbers");
+  pairs.key("class_labels", metric.class_words, "In class order").applies_if([&] {
     return metric.labels_are_words;
   });
   keys.without_effect({"num_classes"}, "The labels tell");
@@ -116,6 +137,9 @@ void declare_fine_tuning_keys(const Section& top, Config& config) {
   const Section model = (top / "model").only_if([&] { return config.fine_tunes(); });
   const Section keys = model / "data";
   declare_examples(keys / "train_ds", data.train, config);
+  const Section pairs = (keys / "train_ds").only_if([&] { return data.train.has_pairs(); });
+  declare_overlong(pairs, data.train.text).or_else("drop", [] { return std::string("drop"); });
+  declare_cleaning(pairs / "cleaning", data.train.text.cleaning);
   keys.key("train_ds.shuffle", data.shuffle, "A new order in every epoch");
   declare_held_out(keys / "validation_ds", data.validation, config);
   declare_held_out(keys / "test_ds", data.test, config);

@@ -114,6 +114,10 @@ void declare_experiment(const Section& keys, Config& config) {
   checkpoint::RunConfig& run = config.run;
   keys.key("explicit_log_dir", run.explicit_folder, "The run directory; otherwise exp_dir/name");
   keys.key("exp_dir", run.parent_folder, "The folder of run directories");
+  keys.key("data_cache_dir", run.data_cache_folder,
+           "Where tokenized pairs are kept, which jobs may share; null means the run's data-cache/")
+      .layout()
+      .applies_if([&] { return !config.pretrains(); });
   keys.key("name", run.folder_name, "The run's folder in exp_dir; null means the run's name");
   keys.key(
       "resume_if_exists", run.resume,
@@ -135,9 +139,8 @@ void declare_experiment(const Section& keys, Config& config) {
   const Section saving = keys / "checkpoint_callback_params";
   declare_monitor(saving, run.monitor,
                   "The score that ranks checkpoints, such as val_bleu or val_f1")
-      .or_else(
-          "val_score for GLUE, or aligned text with a metric other than exact match; else val_loss",
-          [&] { return std::string(config.fine_tunes() ? "val_score" : "val_loss"); });
+      .or_else("val_score for labels, or pairs with a metric other than exact match; else val_loss",
+               [&] { return std::string(config.fine_tunes() ? "val_score" : "val_loss"); });
   saving.key("save_top_k", run.best_kept, "Best checkpoints kept beside the newest; -1 keeps all")
       .at_least(-1);
   saving.key("save_last_n", run.last_kept, "Newest checkpoints kept").at_least(1);

@@ -1,11 +1,11 @@
 // The keys of translation: its data and tokenizers.
-#include "deck/keys/schema.hpp"
+#include "deck/keys/pairs.hpp"
 
 namespace proa::deck {
 namespace {
 
-void declare_aligned_files(const Section& keys, data::AlignedFiles& files, const Config& config,
-                           const std::function<bool()>& is_read) {
+void declare_pair_files(const Section& keys, data::PairFiles& files, const Config& config,
+                        const std::function<bool()>& is_read) {
   keys.key("src_file_name", files.sources,
            "Translation: source text, a sentence on each line; or a list of files")
       .when_needed()
@@ -13,6 +13,14 @@ void declare_aligned_files(const Section& keys, data::AlignedFiles& files, const
   keys.key("tgt_file_name", files.targets, "Its translation, line by line")
       .when_needed()
       .applies_if(is_read);
+  const TranslationConfig& data = config.translation;
+  const bool is_training = &files == &data.train;
+  const TrainingPairs training =
+      is_training ? TrainingPairs() : TrainingPairs{&data.train, &data.reverse};
+  const Section text =
+      keys.only_if([&data, is_training] { return !is_training || data.reads_text(); });
+  declare_record_files(text, files, training);
+  declare_quotes(text, files, training).applies_if([&] { return !files.files.empty(); });
   keys.key("max_seq_length", files.longest, "Longer sentences are cut; bos, eos and a tag count")
       .size()
       .at_least(3)
@@ -22,7 +30,7 @@ void declare_aligned_files(const Section& keys, data::AlignedFiles& files, const
   keys.without_effect({"pin_memory", "num_workers"}, "A matter of loading and caching in NeMo");
 }
 
-void declare_cleaning(const Section& keys, data::Cleaning& cleaning) {
+void declare_nemo_cleaning(const Section& keys, data::NemoCleaning& cleaning) {
   keys.key("clean", cleaning.on,
            "text: drop the pairs that are too long, or that break these limits");
   const Section limits = keys.only_if([&] { return cleaning.on; });
@@ -36,9 +44,9 @@ void declare_cleaning(const Section& keys, data::Cleaning& cleaning) {
       .at_least(1);
 }
 
-void declare_held_out_pairs(const Section& keys, data::AlignedFiles& files, const Config& config) {
-  declare_aligned_files(keys, files, config, [] { return true; });
-  declare_cleaning(keys, files.cleaning);
+void declare_held_out_pairs(const Section& keys, data::PairFiles& files, const Config& config) {
+  declare_pair_files(keys, files, config, [] { return true; });
+  declare_nemo_cleaning(keys, files.nemo_cleaning);
   keys.without_effect({"dataset_type", "shuffle", "tokens_in_batch"},
                       "Held-out text is read in order, by sentences");
 }
@@ -74,7 +82,11 @@ void declare_storage(const Section& keys, TranslationConfig& data) {
       .at_least(1)
       .at_most(1 << 16)
       .fixed();
-  declare_cleaning(text, data.train.cleaning);
+  declare_nemo_cleaning(text, data.train.nemo_cleaning);
+  declare_overlong(keys, data.train).or_else("drop with clean, else truncate", [&] {
+    return std::string(data.applies_nemo_cleaning() ? "drop" : "truncate");
+  });
+  declare_cleaning(keys / "cleaning", data.train.cleaning);
   keys.without_effect({"tar_file_prefix", "lines_per_dataset_fragment", "num_batches_per_tarfile",
                        "n_preproc_jobs"},
                       "No tars are written; text is batched as it is read");
@@ -108,7 +120,7 @@ void declare_sampling(const Section& keys, TranslationConfig& data) {
 
 void declare_training_pairs(const Section& keys, Config& config) {
   TranslationConfig& data = config.translation;
-  declare_aligned_files(keys, data.train, config, [&] { return !data.reads_tars(); });
+  declare_pair_files(keys, data.train, config, [&] { return !data.reads_tars(); });
   declare_storage(keys, data);
   declare_sampling(keys, data);
   keys.key("shuffle", data.shuffle, "A new order in every epoch");
@@ -122,34 +134,46 @@ void declare_training_pairs(const Section& keys, Config& config) {
   keys.without_effect({"sampling_ratios"}, "Belongs to mixing denoising into translation");
 }
 
-void declare_side_tokenizer(const Section& keys, TokenizerConfig& tokenizer, const Config& config) {
+void declare_side_tokenizer(const Section& keys, TokenizerConfig& settings, const Config& config) {
   const TranslationConfig& data = config.translation;
   const TokenizerConfig& usual = data.source_tokenizer;
   const auto as_usual = [&](Key& key, auto field) {
-    if (&tokenizer != &usual)
-      key.or_else("the encoder's", [&usual, field] { return usual.*field; });
+    if (&settings != &usual) key.or_else("the encoder's", [&usual, field] { return usual.*field; });
   };
   declare_tokenizer_files(
-      keys, tokenizer,
-      &tokenizer == &usual
+      keys, settings,
+      &settings == &usual
           ? "Translation: the source's tokenizer; with none, BPE is trained on the text"
           : "The target's tokenizer; with none, shared_tokenizer decides")
-      .also(tokenizer.section + ".tokenizer_model");
+      .also(settings.section + ".tokenizer_model");
   const Section training = keys.only_if([&] {
-    return !config.pretrained.named() && tokenizer.path().empty() &&
+    return !config.pretrained.named() && settings.path().empty() &&
            (usual.path().empty() || !data.shared_tokenizer);
   });
-  as_usual(training.key("vocab_size", tokenizer.vocabulary, "Pieces to train").size().fixed(),
+  as_usual(training.key("vocab_size", settings.vocabulary, "Pieces to train").size().fixed(),
            &TokenizerConfig::vocabulary);
   as_usual(training
-               .key("training_sample_size", tokenizer.sample_size,
+               .key("training_sample_size", settings.sample_size,
                     "Sentences to train on; -1 means five million")
                .at_least(-1),
            &TokenizerConfig::sample_size);
-  as_usual(training.key("coverage", tokenizer.coverage, "The share of characters that get a piece")
+  as_usual(training.key("coverage", settings.coverage, "The share of characters that get a piece")
                .at_least(0.98)
                .at_most(1),
            &TokenizerConfig::coverage);
+  using tokenizer::Normalization;
+  Key& normalization =
+      training.choice("normalization", settings.normalization,
+                      {{"nfc", Normalization::nfc}, {"nfkc", Normalization::nfkc}},
+                      "nfc keeps every character; nfkc folds full-width forms and more");
+  if (&settings != &usual)
+    normalization.or_else("the encoder's", [&usual] {
+      return std::string(usual.normalization == Normalization::nfc ? "nfc" : "nfkc");
+    });
+  as_usual(
+      training.key("byte_fallback", settings.byte_fallback,
+                   "Spell a character that has no piece in bytes, if 256 pieces can be spared"),
+      &TokenizerConfig::byte_fallback);
   keys.lacking("bpe_dropout", {"0"}, "BPE dropout");
   keys.lacking("r2l", {"false"}, "right-to-left models");
   keys.lacking("special_tokens", {}, "further special tokens");

@@ -92,6 +92,12 @@ Node to_node(const Blends& value) {
   return map;
 }
 
+Node to_node(const std::vector<std::string>& value) {
+  Node list = Node::list();
+  for (const std::string& text : value) list.items.push_back(Node::of(text));
+  return value.empty() ? Node() : list;
+}
+
 Node to_node(const Amount& value) {
   return value.fraction ? Node::of(value.value) : Node::of(static_cast<Index>(value.value));
 }

@@ -44,6 +44,9 @@ Node to_node(const Amount& value);
 Node to_node(const std::vector<WeightedPrefix>& value);
 Node to_node(const Blends& value);
 
+/// An empty text stays text here, since a list may not hold null.
+Node to_node(const std::vector<std::string>& value);
+
 template <class Item>
 Node to_node(const std::optional<Item>& value) {
   return value ? to_node(*value) : Node();

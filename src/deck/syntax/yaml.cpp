@@ -7,7 +7,9 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <map>
+#include <optional>
 #include <set>
 #include <sstream>
 
@@ -192,6 +194,23 @@ void check_indentation(const std::vector<std::string>& lines, const std::string&
         name, first_section, trimmed(lines[first_section - 1]));
 }
 
+/// JSON escapes a character beyond U+FFFF as two halves, which yaml-cpp refuses. This rewrites them
+/// as YAML's single escape.
+std::string with_surrogates_joined(std::string json) {
+  const auto half_at = [&](std::size_t at, unsigned first) -> std::optional<unsigned> {
+    unsigned unit = 0;
+    if (at + 6 > json.size() || json.compare(at, 2, "\\u") != 0) return std::nullopt;
+    std::from_chars(&json[at + 2], &json[at + 6], unit, 16);
+    return unit >= first && unit < first + 0x400 ? std::optional(unit - first) : std::nullopt;
+  };
+  for (std::size_t at = 0; (at = json.find('\\', at)) != std::string::npos; at += 2) {
+    const auto high = half_at(at, 0xD800), low = half_at(at + 6, 0xDC00);
+    if (high && low)
+      json.replace(at, 12, fmt::format("\\U{:08X}", 0x10000 + (*high << 10U) + *low));
+  }
+  return json;
+}
+
 void emit(YAML::Emitter& out, const Node& node) {
   if (node.is(Kind::map)) {
     out << YAML::BeginMap;
@@ -222,7 +241,8 @@ void emit(YAML::Emitter& out, const Node& node) {
 
 Node parse_yaml(const std::vector<std::string>& lines, const std::string& name) {
   check_indentation(lines, name);
-  std::istringstream stream(join(lines, "\n") + "\n");
+  const std::string text = join(lines, "\n") + "\n";
+  std::istringstream stream(trimmed(text).starts_with('{') ? with_surrogates_joined(text) : text);
   Builder builder(name), rest(name);
   try {
     YAML::Parser parser(stream);

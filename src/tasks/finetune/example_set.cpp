@@ -1,5 +1,9 @@
 #include "tasks/finetune/example_set.hpp"
 
+#include <algorithm>
+
+#include "base/errors.hpp"
+#include "base/words.hpp"
 #include "tokenizer/framing.hpp"
 
 namespace proa::tasks {
@@ -12,15 +16,32 @@ deck::PromptStyle style_of(const deck::Config& config, const tokenizer::Tokenize
 
 }  // namespace
 
+data::PairFormat example_format(const deck::ExampleFiles& files, const deck::Config& config,
+                                const tokenizer::Tokenizers& tokenizers) {
+  Sample bare;
+  tokenizer::set_target(bare, {}, tokenizers.target().special());
+  return {.tokenizers = tokenizers,
+          .longest = files.text.longest,
+          .marks_source = config.marks_sources(),
+          .max_target_tokens = files.longest_target - std::ssize(bare.labels)};
+}
+
 ExampleSet::ExampleSet(LoadedExamples loaded, const deck::ExampleFiles& files,
                        const deck::Config& config, const tokenizer::Tokenizers& tokenizers)
     : name_(std::move(loaded.path)),
       examples_(std::move(loaded.examples)),
       watched_(std::move(loaded.files)),
+      incomplete_(loaded.incomplete),
       files_(files),
       encoder_only_(config.model.encoder_only),
-      format_{tokenizers, files.text.longest, {}, config.marks_sources()},
-      prompt_format_(files, style_of(config, tokenizers)) {}
+      format_(example_format(files, config, tokenizers)),
+      prompt_format_(files, style_of(config, tokenizers)) {
+  if (!encoder_only_) format_.require_room_for_text(files.text.section);
+  const Example& first = examples_.front();
+  if (encoder_only_ && room_for_texts(first) < std::ssize(first.texts))
+    throw InputError("model.seq_length = {} leaves no room for text; it must be at least 5",
+                     files.text.longest);
+}
 
 std::uint64_t ExampleSet::fingerprint() const {
   return data::fingerprint_pairs(slots(), slots(),
@@ -28,22 +49,39 @@ std::uint64_t ExampleSet::fingerprint() const {
 }
 
 data::SentencePair ExampleSet::tokenize(const Example& example) const {
-  return {format_.tokenizers.source.encode_with_special_tokens(prompt_format_.prompt(example)),
-          format_.tokenizers.target().encode_with_special_tokens(prompt_format_.target(example))};
+  return {format_.tokenizers.source.encode_example(prompt_format_.prompt(example)),
+          format_.tokenizers.target().encode_example(prompt_format_.target(example))};
 }
 
-Index ExampleSet::max_target_tokens() const {
-  Sample bare;
-  tokenizer::set_target(bare, {}, format_.tokenizers.target().special());
-  return files_.longest_target - std::ssize(bare.labels);
+Index ExampleSet::room_for_texts(const Example& example) const {
+  return format_.longest - 1 - std::ssize(example.texts);  // [CLS], and a [SEP] for each text
 }
 
-Index ExampleSet::drop_overlong() {
-  return static_cast<Index>(std::erase_if(examples_, [&](const Example& example) {
+data::TextAccount ExampleSet::account() const {
+  const std::vector<Index> numbers = data::sample_for_account(slots());
+  data::TextAccount account{.unit = "example", .read = slots() + incomplete_};
+  if (incomplete_ > 0) account.dropped[data::TextAccount::incomplete] = incomplete_;
+  if (std::ssize(numbers) < slots()) account.sampled = std::ssize(numbers);
+  const tokenizer::Tokenizers& tokenizers = format_.tokenizers;
+  const tokenizer::TextLossMeter source_meter(tokenizers.source), target_meter(tokenizers.target());
+  for (const Index number : numbers) {
+    const Example& example = examples_[number];
+    const auto is_blank = [](const std::string& text) { return trimmed(text).empty(); };
+    account.blank += std::ranges::any_of(example.texts, is_blank) ? 1 : 0;
+    if (encoder_only_) {
+      const Index before = account.sources.tokens;
+      for (const std::string& text : example.texts)
+        account.sources += source_meter.measure(text, tokenizers.source.encode(text));
+      account.count_cuts(account.sources.tokens - before > room_for_texts(example), false);
+      continue;
+    }
     const auto [source, target] = tokenize(example);
-    return std::ssize(source) > format_.max_source_tokens() ||
-           std::ssize(target) > max_target_tokens();
-  }));
+    account.count_cuts(std::ssize(source) > format_.max_source_tokens(),
+                       std::ssize(target) > format_.max_target_tokens);
+    account.sources += source_meter.measure(prompt_format_.prompt(example), source);
+    account.targets += target_meter.measure(prompt_format_.target(example), target);
+  }
+  return account;
 }
 
 Sample ExampleSet::as_pair_of_texts(const Example& example) const {
@@ -51,7 +89,7 @@ Sample ExampleSet::as_pair_of_texts(const Example& example) const {
   const bool two = example.texts.size() > 1;
   Tokens first = tokenizer.encode(example.texts.front());
   Tokens second = two ? tokenizer.encode(example.texts.back()) : Tokens();
-  while (std::ssize(first) + std::ssize(second) > format_.longest - (two ? 3 : 2))
+  while (std::ssize(first) + std::ssize(second) > room_for_texts(example))
     (first.size() > second.size() ? first : second).pop_back();
   Sample made{.sequence_label = example.label};
   tokenizer::set_texts(made, first, two ? &second : nullptr, tokenizer.special());
@@ -60,11 +98,7 @@ Sample ExampleSet::as_pair_of_texts(const Example& example) const {
 
 Sample ExampleSet::sample(Index number, std::uint64_t /*noise*/) const {
   if (encoder_only_) return as_pair_of_texts(examples_[number]);
-  auto [source, target] = tokenize(examples_[number]);
-  Sample made{format_.source(std::move(source))};
-  target.resize(std::min(std::ssize(target), max_target_tokens()));
-  tokenizer::set_target(made, target, format_.tokenizers.target().special());
-  return made;
+  return format_.sample(tokenize(examples_[number]));
 }
 
 }  // namespace proa::tasks

@@ -2,6 +2,7 @@
 
 #include "data/corpus.hpp"
 #include "data/pairs/pair_format.hpp"
+#include "data/text_account.hpp"
 #include "tasks/finetune/prompt_format.hpp"
 
 namespace proa::tasks {
@@ -13,7 +14,13 @@ struct LoadedExamples {
   std::string name;
   std::vector<Example> examples;
   io::WatchedFiles files;
+  /// The units of a TMX file that were left out, since they lack a language.
+  Index incomplete = 0;
 };
+
+/// How the examples of these files become samples, for a model with a decoder.
+data::PairFormat example_format(const deck::ExampleFiles& files, const deck::Config& config,
+                                const tokenizer::Tokenizers& tokenizers);
 
 /// A fine-tuning task's examples, held as text and tokenized as they are drawn.
 class ExampleSet : public data::Corpus {
@@ -30,23 +37,24 @@ class ExampleSet : public data::Corpus {
   }
   Sample sample(Index number, std::uint64_t noise) const override;
 
-  /// Drops the examples that would have to be truncated, and returns their number.
-  Index drop_overlong();
+  /// Counts the cuts and the unknown tokens, in a sample if the set is large.
+  data::TextAccount account() const;
 
   const Example& example(Index number) const { return examples_[number]; }
   const deck::ExampleFiles& settings() const { return files_; }
   const PromptFormat& prompt_format() const { return prompt_format_; }
-  bool labelled() const { return files_.task.empty() || examples_.front().label.has_value(); }
+  bool labelled() const { return files_.has_pairs() || examples_.front().label.has_value(); }
 
  private:
   Sample as_pair_of_texts(const Example& example) const;
   data::SentencePair tokenize(const Example& example) const;
-  /// The longest target that fits, not counting its special tokens.
-  Index max_target_tokens() const;
+  /// The tokens that an encoder alone has for the texts of an example.
+  Index room_for_texts(const Example& example) const;
 
   std::string name_;
   std::vector<Example> examples_;
   io::WatchedFiles watched_;
+  Index incomplete_;
   deck::ExampleFiles files_;
   bool encoder_only_;
   data::PairFormat format_;

@@ -5,6 +5,7 @@
 #include "base/console.hpp"
 #include "base/errors.hpp"
 #include "base/words.hpp"
+#include "tasks/finetune/label_table.hpp"
 
 namespace proa::tasks {
 namespace {
@@ -77,7 +78,7 @@ class Columns {
             label.substr(0, 40));
       return *score;
     }
-    const auto found = std::ranges::find(task_.labels, label);
+    const auto found = std::ranges::find(task_.labels, canonical_label(label));
     if (found == task_.labels.end())
       throw InputError("has the label {:?}, which is not one of {}", label.substr(0, 40),
                        join(task_.labels));

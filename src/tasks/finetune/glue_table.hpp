@@ -5,17 +5,17 @@
 #include <vector>
 
 #include "deck/glue.hpp"
-#include "io/tab_separated.hpp"
+#include "io/records/tab_separated.hpp"
 
 namespace proa::tasks {
 
 struct Example {
   /// One text, or two for a sentence-pair task.
   std::vector<std::string> texts;
-  /// The label: a class index or a regression score. Test files and parallel text have none.
+  /// The label: a class index or a regression score. Test files and pairs of texts have none.
   std::optional<double> label;
-  /// The target text, for an example from parallel text.
-  std::string output;
+  /// The right outputs, for an example from a pair of texts. The loss is that of the first.
+  std::vector<std::string> outputs;
   /// The example's index in a GLUE submission, and its language in XNLI.
   std::int64_t index = 0;
   std::string language;

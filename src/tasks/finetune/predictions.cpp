@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "base/files.hpp"
 #include "base/words.hpp"
+#include "data/pairs/pair_examiner.hpp"
 #include "scores/label_scores.hpp"
 #include "tasks/finetune/example_set.hpp"
 
@@ -16,7 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::vector<scores::Metric> main_metrics(const deck::ExampleFiles& files) {
-  const deck::GlueTask* task = deck::find_glue_task(files.task);
+  const std::optional<deck::GlueTask> task = files.label_task();
   return task ? task->metrics : std::vector{files.metric.name};
 }
 
@@ -30,7 +31,7 @@ std::vector<scores::Metric> all_metrics(const deck::ExampleFiles& files, bool wr
 }
 
 bool reads_values(const deck::ExampleFiles& files) {
-  return !files.task.empty() || files.metric.name != scores::Metric::exact_match;
+  return !files.has_pairs() || files.metric.name != scores::Metric::exact_match;
 }
 
 std::string as_in_files(const deck::GlueTask& task, double prediction) {
@@ -45,6 +46,34 @@ std::string submission_name(const HeldOut& set, const deck::GlueTask& task) {
   if (stem.ends_with("mismatched")) return "MNLI-mm";
   if (stem.ends_with("matched")) return "MNLI-m";
   return set.name.empty() ? (task.name == "mnli" ? "MNLI-m" : "MNLI-mm") : "MNLI-" + set.name;
+}
+
+bool is_exact_match(const std::string& output, const Example& example, const PromptFormat& format) {
+  const auto matches = [&](const std::string& reference) {
+    // A tokenizer gives text back with composed accents and single spaces.
+    return data::hash_text(output) == data::hash_text(reference);
+  };
+  return matches(format.target(example)) || std::ranges::any_of(example.outputs, matches);
+}
+
+/// This is JSON Lines, since a spreadsheet would take some of the user's labels for formulas.
+std::string write_own_predictions(const HeldOut& set, const SetResult& result,
+                                  const fs::path& folder) {
+  const std::vector<std::string>& classes = set.examples->settings().own.classes;
+  const std::string name = set.name.empty() ? "predictions" : "predictions-" + set.name;
+  std::string path = folder / (name + ".jsonl");
+  std::string text;
+  for (Index number = 0; number < set.size; ++number) {
+    const double value = result.predictions[number];
+    nlohmann::ordered_json line{{"index", number}, {"prediction", value}};
+    if (!classes.empty()) line["prediction"] = classes.at(static_cast<std::size_t>(value));
+    // Scores count an output that is no label as the first class, but a reader must not.
+    if (!result.outputs.empty() && !set.examples->prompt_format().value_of(result.outputs[number]))
+      line["prediction"] = nullptr;
+    text += line.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+  }
+  write_file(path, text);
+  return path;
 }
 
 void create_folder(const fs::path& folder) {
@@ -73,14 +102,14 @@ void score_predictions(const HeldOut& set, SetResult& result) {
     const std::optional<double> value = prompt_format.value_of(output);
     result.predictions.push_back(value.value_or(0));  // as in NeMo
     unusable += value ? 0 : 1;
-    exact += trimmed(output) == trimmed(prompt_format.target(examples.example(number))) ? 1 : 0;
+    exact += is_exact_match(output, examples.example(number), prompt_format) ? 1 : 0;
   }
   if (!examples.labelled()) return;
   std::vector<double> truth;
   for (Index number = 0; number < set.size; ++number) {
     const Example& example = examples.example(number);
     truth.push_back(example.label ? *example.label
-                                  : prompt_format.value_of(example.output).value_or(0));
+                                  : prompt_format.value_of(example.outputs.front()).value_or(0));
   }
   const std::size_t main = main_metrics(files).size();
   const auto average = files.task.empty() ? files.metric.average : scores::F1Average::binary;
@@ -120,10 +149,11 @@ void write_predictions(const HeldOut& set, const SetResult& result, std::string_
   file.commit();
 }
 
-std::string write_glue_submission(const HeldOut& set, const SetResult& result,
-                                  const std::string& folder) {
-  const deck::GlueTask& task = *deck::find_glue_task(set.examples->settings().task);
+std::string write_label_predictions(const HeldOut& set, const SetResult& result,
+                                    const std::string& folder) {
   create_folder(folder);
+  if (set.examples->settings().is_own_table()) return write_own_predictions(set, result, folder);
+  const deck::GlueTask& task = *deck::find_glue_task(set.examples->settings().task);
   std::string path = fs::path(folder) / (submission_name(set, task) +
                                          (set.examples->labelled() ? "-dev.tsv" : ".tsv"));
   std::string text = "index\tprediction\n";

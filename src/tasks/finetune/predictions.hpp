@@ -16,7 +16,7 @@ void score_predictions(const HeldOut& set, SetResult& result);
 void write_predictions(const HeldOut& set, const SetResult& result, std::string_view use);
 
 /// Writes the predictions to `folder` in GLUE's submission format. Returns the file's path.
-std::string write_glue_submission(const HeldOut& set, const SetResult& result,
-                                  const std::string& folder);
+std::string write_label_predictions(const HeldOut& set, const SetResult& result,
+                                    const std::string& folder);
 
 }  // namespace proa::tasks

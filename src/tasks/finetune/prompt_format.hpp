@@ -17,8 +17,10 @@ class PromptFormat {
   std::optional<double> value_of(const std::string& text) const;
 
  private:
-  /// Null for aligned text.
-  const deck::GlueTask* task_;
+  /// Pairs of texts have none.
+  std::optional<deck::GlueTask> task_;
+  /// What comes before the text of a row of the user's own table.
+  std::string prefix_;
   bool as_in_nemo_;
   /// The word for each class. It is empty if the labels are numbers.
   std::vector<std::string> class_words_;

@@ -5,11 +5,12 @@
 
 #include "base/errors.hpp"
 #include "base/words.hpp"
-#include "data/pairs/parallel_text.hpp"
 #include "deck/position_limits.hpp"
 #include "kernels/runtime/hash.hpp"
 #include "tasks/finetune/example_set.hpp"
+#include "tasks/finetune/label_table.hpp"
 #include "tasks/finetune/predictions.hpp"
+#include "tasks/training_pairs.hpp"
 
 namespace proa::tasks {
 namespace {
@@ -34,32 +35,52 @@ std::vector<std::string> table_paths(const deck::ExampleFiles& files, const std:
   return paths;
 }
 
-std::vector<LoadedExamples> read_examples(const deck::ExampleFiles& files,
-                                          const std::string& stem) {
+std::vector<LoadedExamples> read_label_tables(const deck::ExampleFiles& files,
+                                              const std::string& stem) {
+  const std::string& section = files.text.section;
+  const deck::GlueTask* task = deck::find_glue_task(files.task);
+  if (task && files.tables.empty())
+    throw InputError(
+        "{}.file_path is not set; name the task's .tsv or its folder{}", section,
+        files.text.files.empty() ? "" : ". To train on file_name, set task_name to null");
+  if (!task && files.text.files.empty())
+    throw InputError("{}.file_name is not set; name the table", section);
   std::vector<LoadedExamples> sets;
-  if (const deck::GlueTask* task = deck::find_glue_task(files.task)) {
-    if (files.tables.empty())
-      throw InputError("{}.file_path is not set; name the task's .tsv or its folder",
-                       files.text.section);
-    try {
-      for (const std::string& path : table_paths(files, stem)) {
-        LoadedExamples& set = sets.emplace_back(LoadedExamples{.path = path});
-        set.files = {std::make_shared<io::WatchedFile>(path)};
-        set.examples = read_glue_table(path, *task, files.quotes, files.text.section + ".quotes");
-      }
-    } catch (const InputError& error) {
-      throw InputError("{}.file_path: {}", files.text.section, error.what());
+  try {
+    for (const std::string& path : task ? table_paths(files, stem) : files.text.files) {
+      LoadedExamples& set = sets.emplace_back(LoadedExamples{.path = path});
+      set.files = {std::make_shared<io::WatchedFile>(path)};
+      set.examples =
+          task ? read_glue_table(path, *task, files.text.dialect.quotes, section + ".quotes")
+               : read_label_table(path, files);
     }
-    return sets;
-  }
-  for (const data::AlignedText& text : data::open_aligned(files.text)) {
-    LoadedExamples& set =
-        sets.emplace_back(LoadedExamples{.path = text.source->count().name, .files = text.files()});
-    for (Index line = 0; line < text.pairs; ++line)
-      set.examples.push_back(
-          {.texts = {text.source->line(line)}, .output = text.target->line(line), .index = line});
+  } catch (const InputError& error) {
+    throw InputError("{}.{}: {}", section, task ? "file_path" : "file_name", error.what());
   }
   return sets;
+}
+
+std::vector<LoadedExamples> as_examples(const std::vector<data::HeldOutText>& texts) {
+  std::vector<LoadedExamples> sets;
+  for (const data::HeldOutText& text : texts) {
+    LoadedExamples& set =
+        sets.emplace_back(LoadedExamples{.path = text.input.name(), .files = text.files});
+    for (Index index = 0; index < std::ssize(text.pairs); ++index) {
+      const data::TextPair& pair = text.pairs[index];
+      if (pair.defect == data::TextPair::Defect::missing_side)
+        ++set.incomplete;
+      else
+        set.examples.push_back(
+            {.texts = {text.input.prefix + pair.source}, .outputs = pair.targets, .index = index});
+    }
+    if (set.examples.empty()) throw InputError("{} has no unit with both languages", set.path);
+  }
+  return sets;
+}
+
+std::vector<LoadedExamples> read_examples(const deck::ExampleFiles& files, Use use) {
+  if (files.has_pairs()) return as_examples(read_held_out(files.text));
+  return read_label_tables(files, use == Use::test ? "test" : "dev");
 }
 
 void name_sets(const deck::ExampleFiles& files, std::vector<LoadedExamples>& sets) {
@@ -99,10 +120,10 @@ std::vector<LoadedExamples> by_language(const std::vector<LoadedExamples>& sets,
 
 void require_labels_readable(const ExampleSet& set) {
   const deck::ExampleFiles& files = set.settings();
-  for (Index number = 0; files.task.empty() && files.metric.name != scores::Metric::exact_match &&
+  for (Index number = 0; files.has_pairs() && files.metric.name != scores::Metric::exact_match &&
                          number < set.slots();
        ++number)
-    if (const std::string& output = set.example(number).output;
+    if (const std::string& output = set.example(number).outputs.front();
         !set.prompt_format().value_of(output))
       throw InputError(
           "{}: output {} is {:?}, which is neither a number nor, with metric.labels_are_strings, "
@@ -111,13 +132,13 @@ void require_labels_readable(const ExampleSet& set) {
 }
 
 std::vector<HeldOut> hold_out_examples(const deck::Config& config,
-                                       const tokenizer::Tokenizers& tokenizers, Use use) {
+                                       const tokenizer::Tokenizers& tokenizers, Use use,
+                                       std::vector<LoadedExamples> read) {
   const deck::FineTuningConfig& data = config.fine_tuning;
   const deck::ExampleFiles& files = use == Use::test ? data.test : data.validation;
   const std::string& section = files.text.section;
-  const deck::GlueTask* own = deck::find_glue_task(files.task);
-  const deck::GlueTask* trained = deck::find_glue_task(data.train.task);
-  if (config.model.encoder_only && (!own || own->labels != trained->labels))
+  const std::optional<deck::GlueTask> own = files.label_task(), trained = data.train.label_task();
+  if (config.model.encoder_only && (!own || !trained || own->labels != trained->labels))
     throw InputError("{}.task_name = {} has other labels than {}, for which the head is made",
                      section, files.task, data.train.task);
   deck::require_positions(config.model, config.model.encoder, files.text.longest,
@@ -126,7 +147,6 @@ std::vector<HeldOut> hold_out_examples(const deck::Config& config,
     deck::require_positions(config.model, config.model.decoder, files.longest_target,
                             section + ".max_tgt_seq_length");
 
-  std::vector<LoadedExamples> read = read_examples(files, use == Use::test ? "test" : "dev");
   name_sets(files, read);
   if (files.task == "xnli") read = by_language(read, data.languages);
   std::vector<HeldOut> parts;
@@ -137,6 +157,8 @@ std::vector<HeldOut> hold_out_examples(const deck::Config& config,
     for (HeldOut& part : hold_out(config, use, {{set}}, Order::as_stored)) {
       part.name = name;
       part.examples = set;
+      part.path = set->name();
+      part.account = set->account();
       part.longest_source = files.text.longest;
       part.longest_output = files.longest_target;
       part.collects_predictions = config.model.encoder_only;
@@ -149,39 +171,40 @@ std::vector<HeldOut> hold_out_examples(const deck::Config& config,
   return parts;
 }
 
-TaskData open_examples(const deck::Config& config, const tokenizer::Tokenizers& tokenizers) {
-  const deck::FineTuningConfig& data = config.fine_tuning;
-  const auto require_labels = [](const ExampleSet& set) {
-    if (!set.labelled())
-      throw InputError(
-          "{}: {} has no column '{}'; a file with no labels serves only `proa evaluate --test`",
-          set.settings().text.section, set.name(),
-          deck::find_glue_task(set.settings().task)->label_column);
-  };
+void require_labels(const ExampleSet& set) {
+  if (!set.labelled())
+    throw InputError(
+        "{}: {} has no column '{}'; a file with no labels serves only `proa evaluate --test`",
+        set.settings().text.section, set.name(),
+        deck::find_glue_task(set.settings().task)->label_column);
+}
+
+struct TrainingSet {
+  std::shared_ptr<const data::Corpus> examples;
+  data::TextAccount account;
+};
+
+TaskData blend_examples(const deck::Config& config, const std::vector<TrainingSet>& sets) {
   std::vector<data::WeightedCorpus> blend;
-  std::vector<std::string> description;
-  Index epoch_size = 0;
-  for (LoadedExamples& one : read_examples(data.train, "train")) {
-    const auto set = std::make_shared<ExampleSet>(std::move(one), data.train, config, tokenizers);
-    require_labels(*set);
-    const Index dropped = data.train.task.empty() ? set->drop_overlong() : 0;
-    if (set->slots() == 0)
-      throw InputError(
-          "every pair of {} is too long; raise {}.max_seq_length or max_tgt_seq_length",
-          set->name(), data.train.text.section);
-    blend.push_back({set, static_cast<double>(set->slots())});
-    epoch_size += set->slots();
-    description.push_back(fmt::format(
-        "{} from {}{}", counted(set->slots(), "example"), set->name(),
-        dropped > 0 ? fmt::format(", with {} dropped as too long", with_commas(dropped)) : ""));
+  for (const TrainingSet& set : sets)
+    blend.push_back({set.examples, static_cast<double>(set.examples->slots())});
+  TaskData opened{
+      data::SampleStream(blend, derive(config.model.seed, "training"),
+                         config.fine_tuning.shuffle ? Order::shuffled : Order::as_stored)};
+  for (const auto& [examples, account] : sets) {
+    opened.epoch_size += examples->slots();
+    std::string line =
+        fmt::format("{} from {}", counted(examples->slots(), "example"), examples->name());
+    if (const auto overlong = account.dropped.find(data::TextAccount::too_long);
+        overlong != account.dropped.end())
+      line += fmt::format(", with {} dropped as too long", with_commas(overlong->second));
+    opened.description.push_back(line);
+    opened.add_account(examples->name(), account);
   }
-  TaskData opened{data::SampleStream(blend, derive(config.model.seed, "training"),
-                                     data.shuffle ? Order::shuffled : Order::as_stored)};
-  opened.epoch_size = epoch_size;
-  opened.description = description;
-  if (data.validation.named())
-    opened.validation = hold_out_examples(config, tokenizers, Use::validation);
-  for (const HeldOut& part : opened.validation) require_labels(*part.examples);
+  if (const deck::ExampleFiles& files = config.fine_tuning.train; files.is_own_table())
+    opened.description.push_back(files.own.classes.empty()
+                                     ? "the labels are scores"
+                                     : "the classes are " + join_first(files.own.classes, 20));
   return opened;
 }
 
@@ -197,13 +220,50 @@ class FineTuningTask : public Task {
                          files->text.section);
   }
 
+  void open_text() override {
+    const deck::FineTuningConfig& data = config().fine_tuning;
+    if (data.train.has_pairs()) check_training_files(data.train.text.inputs());
+    if (data.validation.named() && data.validation.has_pairs())
+      validation_text_ = read_held_out(data.validation.text);
+  }
+
+  void tokenize(const tokenizer::Tokenizers& tokenizers, const data::PairLoader& loader) override {
+    const deck::ExampleFiles& files = config().fine_tuning.train;
+    if (!files.has_pairs())
+      return loader.workers.ranks.agree([&] { open_label_tables(tokenizers); });
+    // Targets are often labels, so one that validation also has is no sign of overlap.
+    data::PairRecipe recipe =
+        training_recipe(files.text, example_format(files, config(), tokenizers), validation_text_,
+                        Overlap::sources);
+    recipe.names_sentinels = true;
+    for (const data::PairInput& input : files.text.inputs()) {
+      const auto pairs = loader.load(input, recipe);
+      training_.push_back({pairs, pairs->account()});
+    }
+  }
+
   TaskData open(const tokenizer::Tokenizers& tokenizers) const override {
-    return open_examples(config(), tokenizers);
+    TaskData opened = blend_examples(config(), training_);
+    const deck::ExampleFiles& files = config().fine_tuning.validation;
+    if (!files.named()) return opened;
+    opened.validation = hold_out_examples(
+        config(), tokenizers, Use::validation,
+        files.has_pairs() ? as_examples(validation_text_) : read_examples(files, Use::validation));
+    for (const HeldOut& part : opened.validation) require_labels(*part.examples);
+    return opened;
+  }
+
+  std::vector<std::string> text_files() const override {
+    const deck::FineTuningConfig& data = config().fine_tuning;
+    return data.train.task.empty() ? paths_of({&data.train.text, &data.validation.text})
+                                   : table_paths(data.train, "train");
   }
 
   std::vector<HeldOut> open_held_out(const tokenizer::Tokenizers& tokenizers,
                                      Use use) const override {
-    return hold_out_examples(config(), tokenizers, use);
+    const deck::FineTuningConfig& data = config().fine_tuning;
+    return hold_out_examples(config(), tokenizers, use,
+                             read_examples(use == Use::test ? data.test : data.validation, use));
   }
 
   std::vector<std::string> score_names() const override {
@@ -219,18 +279,31 @@ class FineTuningTask : public Task {
   }
 
   bool has_submission_format(const HeldOut& set) const override {
-    return !set.examples->settings().task.empty();
+    return !set.examples->settings().has_pairs();
   }
 
   std::string write_submission(const HeldOut& set, const SetResult& result,
                                const std::string& folder) const override {
-    return write_glue_submission(set, result, folder);
+    return write_label_predictions(set, result, folder);
   }
 
   void require_some_result(const HeldOut& set) const override {
     if (!set.has_labels && !set.examples->settings().writes_predictions)
       throw InputError("{} has no labels to score; pass --predictions DIR", set.examples->name());
   }
+
+ private:
+  void open_label_tables(const tokenizer::Tokenizers& tokenizers) {
+    const deck::ExampleFiles& files = config().fine_tuning.train;
+    for (LoadedExamples& table : read_label_tables(files, "train")) {
+      const auto set = std::make_shared<ExampleSet>(std::move(table), files, config(), tokenizers);
+      require_labels(*set);
+      training_.push_back({set, set->account()});
+    }
+  }
+
+  std::vector<data::HeldOutText> validation_text_;
+  std::vector<TrainingSet> training_;
 };
 
 }  // namespace

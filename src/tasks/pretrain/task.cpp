@@ -76,9 +76,11 @@ class CorpusOpener {
         fingerprint_(tokenizer.files().fingerprint()),
         objective_(objective_of(config, tokenizer)) {}
 
-  std::shared_ptr<const data::TokenSource> open(const std::string& prefix) const {
+  /// What is lost of raw text is added to `loss`. `proa prepare` reported that of other corpora.
+  std::shared_ptr<const data::TokenSource> open(const std::string& prefix,
+                                                tokenizer::TextLoss& loss) const {
     if (!data_.raw_text) data::require_prepared_with(prefix, fingerprint_);
-    auto source = data_.raw_text ? data::open_text(prefix, data_.header_lines, tokenizer_)
+    auto source = data_.raw_text ? data::open_text(prefix, data_.header_lines, tokenizer_, loss)
                                  : data::open_indexed(prefix);
     if (objective_->needs_sentences() && !data_.joins_documents() &&
         source->sentences() <= source->documents())
@@ -115,9 +117,12 @@ TaskData open_blend(const deck::Config& config, const tokenizer::Tokenizer& toke
   const CorpusOpener opener(config, tokenizer);
   std::vector<data::WeightedCorpus> training, validation;
   std::vector<std::string> sizes;
+  std::vector<data::TextAccount> accounts;
   for (const auto& [weight, prefix] : data.blends.train) {
     if (weight == 0) continue;
-    const auto source = opener.open(prefix);
+    data::TextAccount& account = accounts.emplace_back(data::TextAccount{.unit = "document"});
+    const auto source = opener.open(prefix, account.sources);
+    account.read = source->documents();
     const data::Splits splits = data.blends.separate
                                     ? data::Splits{{0, source->documents()}}
                                     : data::split_documents(data.splits, source->documents());
@@ -134,7 +139,9 @@ TaskData open_blend(const deck::Config& config, const tokenizer::Tokenizer& toke
   }
   for (const auto& [weight, prefix] : apart) {
     if (weight == 0) continue;
-    const auto source = opener.open(prefix);
+    tokenizer::TextLoss loss;
+    const auto source = opener.open(prefix, loss);
+    loss.warn_if_large(prefix);
     validation.push_back({opener.cut(source, {0, source->documents()}), weight});
   }
 
@@ -146,6 +153,7 @@ TaskData open_blend(const deck::Config& config, const tokenizer::Tokenizer& toke
     if (i < most_corpora_described)
       opened.description.push_back(
           fmt::format("{:5.1f}%  {}  ({})", 100 * cursor.share, cursor.name, sizes[i]));
+    if (data.raw_text) opened.add_account(cursor.name, accounts[i]);
   }
   if (training.size() > most_corpora_described)
     opened.description.push_back(
@@ -165,6 +173,10 @@ class PretrainingTask : public Task {
           "the deck names no data: set model.data.data_prefix=[PREFIX] to pre-train, "
           "model.train_ds.src_file_name and tgt_file_name to translate, or model.data.train_ds to "
           "fine-tune");
+    // Keys check their own values, but not a default that comes from model.seq_length.
+    if (constexpr Index shortest = 4; config().source_length() < shortest)
+      throw InputError("model.seq_length = {} leaves no room for text; it must be at least {}",
+                       config().source_length(), shortest);
     const model::EncoderHeads& heads = config().model.heads;
     if (config().model.encoder_only && (!heads.masked_words || heads.labels > 0))
       throw InputError("BERT's pre-training needs model.masked_word_head, and no model.num_labels");

@@ -6,16 +6,21 @@
 
 #include "base/errors.hpp"
 #include "base/words.hpp"
-#include "data/pairs/parallel_text.hpp"
-#include "data/pairs/stored_pairs.hpp"
 #include "deck/position_limits.hpp"
 #include "kernels/runtime/hash.hpp"
+#include "tasks/training_pairs.hpp"
 
 namespace proa::tasks {
 namespace {
 
 using Order = data::SampleStream::Order;
-using Corpora = std::vector<std::shared_ptr<const data::Corpus>>;
+
+struct TrainingCorpus {
+  std::shared_ptr<const data::Corpus> pairs;
+  data::TextAccount account;
+  bool has_batches = false;
+};
+using Corpora = std::vector<TrainingCorpus>;
 
 void require_one_for_each_pair(const deck::TranslationConfig& data, Index count,
                                const std::string& section) {
@@ -29,7 +34,7 @@ void require_one_for_each_pair(const deck::TranslationConfig& data, Index count,
 }
 
 data::PairFormat format_of(const deck::TranslationConfig& data,
-                           const tokenizer::Tokenizers& tokenizers, const data::AlignedFiles& files,
+                           const tokenizer::Tokenizers& tokenizers, const data::PairFiles& files,
                            std::size_t corpus) {
   return {tokenizers, files.longest,
           data::language_tag(tokenizers.source, data.target_language(corpus))};
@@ -67,41 +72,35 @@ std::vector<data::TarredSet> tarred_sets(const deck::TranslationConfig& data) {
   return sets;
 }
 
-/// Opens the training corpora, and appends a description of each one's size to `sizes`.
-Corpora open_training(const deck::TranslationConfig& data,
-                      const std::vector<data::AlignedText>& texts,
-                      const tokenizer::Tokenizers& tokenizers, std::vector<std::string>& sizes) {
-  Corpora corpora;
-  const auto format = [&] { return format_of(data, tokenizers, data.train, corpora.size()); };
+std::vector<std::shared_ptr<const data::StoredPairs>> open_stored(
+    const deck::TranslationConfig& data, const tokenizer::Tokenizers& tokenizers) {
+  std::vector<std::shared_ptr<const data::StoredPairs>> corpora;
+  const auto format = [&] {
+    data::PairFormat next = format_of(data, tokenizers, data.train, corpora.size());
+    next.require_room_for_text(data.train.section);
+    return next;
+  };
   if (data.reads_tars()) {
     for (const data::TarredSet& set : tarred_sets(data))
-      sizes.push_back(
-          with_commas(corpora.emplace_back(data::open_tarred_pairs(set, format()))->slots()) +
-          " batches");
-  } else if (data.storage == deck::PairStorage::bin_memmap) {
-    data::require_file_pairs(data.train);
-    for (std::size_t i = 0; i < data.train.sources.size(); ++i) {
-      std::string source = data.train.sources[i], target = data.train.targets[i];
-      if (data.reverse) std::swap(source, target);
-      sizes.push_back(
-          counted(corpora.emplace_back(data::open_indexed_pairs(source, target, format()))->slots(),
-                  "pair"));
-    }
+      corpora.push_back(data::open_tarred_pairs(set, format()));
+    return corpora;
   }
-  for (const data::AlignedText& text : texts) {
-    const auto pairs = data.batched()
-                           ? std::make_shared<data::ParallelText>(
-                                 text, format(), data.train.cleaning, data.tokens_in_batch())
-                           : std::make_shared<data::ParallelText>(text, format(), data::Cleaning());
-    corpora.push_back(pairs);
-    sizes.push_back(counted(pairs->pairs(), "pair"));
-    if (data.batched()) sizes.back() += fmt::format(" in {} batches", with_commas(pairs->slots()));
-    if (pairs->pairs() < text.pairs)
-      sizes.back() +=
-          fmt::format(", with {} dropped by clean", with_commas(text.pairs - pairs->pairs()));
-  }
-  require_one_for_each_pair(data, std::ssize(corpora), data.train.section);
+  for (const data::PairInput& input : data.training_inputs())
+    corpora.push_back(data::open_indexed_pairs(input.paths.front(), input.paths.back(), format()));
   return corpora;
+}
+
+TrainingCorpus as_training_corpus(const std::shared_ptr<const data::TokenizedPairs>& pairs) {
+  return {pairs, pairs->account(), pairs->has_batches()};
+}
+
+std::string describe_size(const TrainingCorpus& corpus, const deck::TranslationConfig& data) {
+  const data::TextAccount& account = corpus.account;
+  std::string size = counted(account.kept(), account.unit);
+  if (corpus.has_batches) size += " in " + counted(corpus.pairs->slots(), "batch");
+  if (data.applies_nemo_cleaning() && account.kept() < account.read)
+    size += fmt::format(", with {} dropped by clean", with_commas(account.read - account.kept()));
+  return size;
 }
 
 std::vector<double> weights_of(const deck::TranslationConfig& data, const Corpora& corpora) {
@@ -116,52 +115,59 @@ std::vector<double> weights_of(const deck::TranslationConfig& data, const Corpor
   }
   std::vector<double> weights;
   for (const auto& corpus : corpora)
-    weights.push_back(data.sampling == deck::PairSampling::round_robin
-                          ? 1
-                          : std::pow(static_cast<double>(corpus->slots()), 1 / data.temperature));
+    weights.push_back(
+        data.sampling == deck::PairSampling::round_robin
+            ? 1
+            : std::pow(static_cast<double>(corpus.pairs->slots()), 1 / data.temperature));
   return weights;
 }
 
 std::vector<HeldOut> hold_out_pairs(const deck::Config& config, Use use,
-                                    const std::vector<data::AlignedText>& texts,
+                                    const std::vector<data::HeldOutText>& texts,
                                     const tokenizer::Tokenizers& tokenizers) {
   const deck::TranslationConfig& data = config.translation;
-  const data::AlignedFiles& files = use == Use::test ? data.test : data.validation;
+  const data::PairFiles& files = use == Use::test ? data.test : data.validation;
   if (texts.empty()) return {};
   require_one_for_each_pair(data, std::ssize(texts), files.section);
   for (const model::StackConfig* stack : {&config.model.encoder, &config.model.decoder})
     deck::require_positions(config.model, *stack, files.longest, files.section + ".max_seq_length");
-  std::vector<std::shared_ptr<const data::ParallelText>> sets;
+  std::vector<data::HeldOutPairs> sets;
   std::vector<data::WeightedCorpus> blend;
-  for (const data::AlignedText& text : texts)
-    blend.push_back({sets.emplace_back(std::make_shared<data::ParallelText>(
-        text, format_of(data, tokenizers, files, sets.size()), files.cleaning))});
+  std::vector<std::string> paths;
+  for (const data::HeldOutText& text : texts) {
+    const data::PairRecipe recipe{
+        .format = format_of(data, tokenizers, files, sets.size()),
+        .section = files.section,
+        .overlong = files.nemo_cleaning.on ? data::Overlong::drop : data::Overlong::truncate,
+        .nemo_cleaning = files.nemo_cleaning};
+    blend.push_back({sets.emplace_back(data::tokenize_held_out(text, recipe)).corpus});
+    paths.push_back(text.input.name());
+  }
   std::vector<HeldOut> parts = hold_out(config, use, blend, Order::as_stored);
-  const std::vector<std::string> names = corpus_names(data, files.sources);
+  const std::vector<std::string> names = corpus_names(data, paths);
   for (std::size_t i = 0; i < parts.size(); ++i) {
     HeldOut& part = parts[i];
     if (parts.size() > 1) part.name = names[i];
     part.language = data.target_language(i);
-    part.reference_path = files.targets[i];
-    for (Index number = 0; number < part.size; ++number) {
-      const Index line = part.lines.emplace_back(sets[i]->line_of(number));
-      part.sources.push_back(texts[i].source->line(line));
-      part.references.push_back(texts[i].target->line(line));
+    part.path = paths[i];
+    part.account = sets[i].corpus->account();
+    part.indices.assign(sets[i].kept.begin(), sets[i].kept.begin() + part.size);
+    for (const Index index : part.indices) {
+      part.sources.push_back(texts[i].input.prefix + texts[i].pairs[index].source);
+      part.references.push_back(texts[i].pairs[index].targets);
     }
   }
   return parts;
 }
 
-TaskData open_pairs(const deck::Config& config, const std::vector<data::AlignedText>& training_text,
-                    const tokenizer::Tokenizers& tokenizers) {
+TaskData blend_pairs(const deck::Config& config, const Corpora& corpora) {
   const deck::TranslationConfig& data = config.translation;
-  std::vector<std::string> sizes, paths;
-  const Corpora corpora = open_training(data, training_text, tokenizers, sizes);
   const std::vector<double> weights = weights_of(data, corpora);
+  std::vector<std::string> paths;
   std::vector<data::WeightedCorpus> blend;
   for (std::size_t i = 0; i < corpora.size(); ++i) {
-    paths.push_back(corpora[i]->name());
-    if (weights[i] > 0) blend.push_back({corpora[i], weights[i]});
+    paths.push_back(corpora[i].pairs->name());
+    if (weights[i] > 0) blend.push_back({corpora[i].pairs, weights[i]});
   }
   TaskData opened{data::SampleStream(blend, derive(config.model.seed, "training"),
                                      data.shuffle ? Order::shuffled : Order::as_stored)};
@@ -169,12 +175,14 @@ TaskData open_pairs(const deck::Config& config, const std::vector<data::AlignedT
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   for (std::size_t i = 0; i < corpora.size(); ++i) {
     if (weights[i] == 0) continue;
-    opened.epoch_size += corpora[i]->slots();
-    opened.description.push_back(fmt::format("{} from {}", sizes[i], paths[i]));
-    if (corpora.size() == 1) continue;
-    opened.corpus_names.push_back(names[i]);
-    opened.description.back().insert(
-        0, fmt::format("{:5.1f}%  {}: ", 100 * weights[i] / total, names[i]));
+    opened.epoch_size += corpora[i].pairs->slots();
+    std::string line = fmt::format("{} from {}", describe_size(corpora[i], data), paths[i]);
+    if (corpora.size() > 1) {
+      opened.corpus_names.push_back(names[i]);
+      line.insert(0, fmt::format("{:5.1f}%  {}: ", 100 * weights[i] / total, names[i]));
+    }
+    opened.description.push_back(line);
+    opened.add_account(paths[i], corpora[i].account);
   }
   return opened;
 }
@@ -185,37 +193,78 @@ class TranslationTask : public Task {
 
   void open_text() override {
     const deck::TranslationConfig& data = config().translation;
-    if (data.reads_text()) training_text_ = data::open_aligned(data.train);
-    if (data.reverse)
-      for (data::AlignedText& pairs : training_text_) std::swap(pairs.source, pairs.target);
-    if (data.validation.named()) validation_text_ = data::open_aligned(data.validation);
+    if (data.reads_text()) {
+      check_training_files(data.train.inputs());
+      require_one_for_each_pair(data, std::ssize(data.train.inputs()), data.train.section);
+    }
+    if (data.validation.named()) validation_text_ = read_held_out(data.validation);
+  }
+
+  void tokenize(const tokenizer::Tokenizers& tokenizers, const data::PairLoader& loader) override {
+    const deck::TranslationConfig& data = config().translation;
+    if (!data.reads_text()) return open_stored_corpora(tokenizers, loader);
+    for (const data::PairInput& input : data.training_inputs()) {
+      data::PairRecipe recipe = recipe_for_next_corpus(tokenizers);
+      if (data.applies_nemo_cleaning()) recipe.nemo_cleaning = data.train.nemo_cleaning;
+      if (data.batched()) recipe.batch_tokens = data.tokens_in_batch();
+      corpora_.push_back(as_training_corpus(loader.load(input, recipe)));
+    }
   }
 
   TaskData open(const tokenizer::Tokenizers& tokenizers) const override {
-    TaskData opened = open_pairs(config(), training_text_, tokenizers);
+    TaskData opened = blend_pairs(config(), corpora_);
     opened.validation = hold_out_pairs(config(), Use::validation, validation_text_, tokenizers);
     return opened;
+  }
+
+  std::vector<std::string> text_files() const override {
+    const deck::TranslationConfig& data = config().translation;
+    return data.reads_text() ? paths_of({&data.train, &data.validation})
+                             : std::vector<std::string>();
   }
 
   std::vector<HeldOut> open_held_out(const tokenizer::Tokenizers& tokenizers,
                                      Use use) const override {
     const deck::TranslationConfig& data = config().translation;
-    const data::AlignedFiles& files = use == Use::test ? data.test : data.validation;
-    return hold_out_pairs(config(), use, data::open_aligned(files), tokenizers);
+    const data::PairFiles& files = use == Use::test ? data.test : data.validation;
+    return hold_out_pairs(config(), use, read_held_out(files), tokenizers);
   }
 
   std::vector<std::string> score_names() const override { return {"bleu"}; }
 
   /// BLEU is against the reference file's own text, not against its tokens decoded again.
   void score(const HeldOut& set, SetResult& result) const override {
-    const auto bleu = scores::corpus_bleu(result.outputs, {set.references},
+    const auto bleu = scores::corpus_bleu(result.outputs, set.references,
                                           scores::bleu_tokenizer_for(set.language));
     result.scores = {{"bleu", bleu.score}};
   }
 
  private:
-  std::vector<data::AlignedText> training_text_;
-  std::vector<data::AlignedText> validation_text_;
+  data::PairRecipe recipe_for_next_corpus(const tokenizer::Tokenizers& tokenizers) const {
+    const deck::TranslationConfig& data = config().translation;
+    return training_recipe(data.train, format_of(data, tokenizers, data.train, corpora_.size()),
+                           validation_text_, Overlap::sources_and_references);
+  }
+
+  /// Collective. A corpus that needs no cleaning is read where it lies.
+  void open_stored_corpora(const tokenizer::Tokenizers& tokenizers,
+                           const data::PairLoader& loader) {
+    const deck::TranslationConfig& data = config().translation;
+    std::vector<std::shared_ptr<const data::StoredPairs>> stored;
+    loader.workers.ranks.agree([&] { stored = open_stored(data, tokenizers); });
+    require_one_for_each_pair(data, std::ssize(stored), data.train.section);
+    const bool cleans =
+        data.train.cleaning != data::Cleaning() || data.train.overlong == data::Overlong::drop;
+    for (const auto& pairs : stored) {
+      const data::PairRecipe recipe = recipe_for_next_corpus(tokenizers);
+      corpora_.push_back(cleans
+                             ? as_training_corpus(loader.clean(*pairs, recipe))
+                             : TrainingCorpus{pairs, data::sample_account(*pairs, recipe.format)});
+    }
+  }
+
+  std::vector<data::HeldOutText> validation_text_;
+  Corpora corpora_;
 };
 
 }  // namespace

@@ -4,19 +4,39 @@
 #include <cmath>
 
 #include "base/console.hpp"
+#include "base/errors.hpp"
+#include "base/files.hpp"
+#include "base/progress.hpp"
 #include "base/random.hpp"
 #include "base/words.hpp"
+#include "train/run/data_cache.hpp"
 #include "train/run/run_inputs.hpp"
+#include "train/run/summary.hpp"
 
 namespace proa::train {
 namespace {
 
-tasks::TaskData open_for_training(const deck::Config& config,
-                                  const tokenizer::Tokenizers& tokenizers) {
+struct OpenedData {
+  tokenizer::Tokenizers tokenizers;
+  tasks::TaskData data;
+};
+
+/// Opens the data as a new run would, on this rank alone.
+OpenedData open_for_training(const RunDeck& deck) {
+  const deck::Config& config = deck.config;
   require_trainable(config);
+  const parallel::Communicator alone;
   const std::unique_ptr<tasks::Task> task = tasks::make_task(config);
   task->open_text();
-  return task->open(tokenizers);
+  const tokenizer::Tokenizers tokenizers = new_tokenizers(deck, alone);
+  const checkpoint::RunDirectory directory(checkpoint::RunDirectory::locate(config.run));
+  task->tokenize(tokenizers, make_pair_loader(config.run, directory, /*is_training=*/false, alone));
+  return {tokenizers, task->open(tokenizers)};
+}
+
+void print_account(const tasks::TaskData& data) {
+  print_result("\n{}", join(describe_data(data), "\n"));
+  data.warn_of_lost_text();
 }
 
 /// Counts the samples of a small corpus exactly, and estimates a large one from random slots.
@@ -34,9 +54,27 @@ double planned_samples(const deck::Config& config, const tasks::TaskData& data) 
 
 }  // namespace
 
-void print_samples(const deck::Config& config, const tokenizer::Tokenizers& tokenizers,
-                   Index count) {
-  tasks::TaskData opened = open_for_training(config, tokenizers);
+void print_account_if_quick(const RunDeck& deck) {
+  constexpr std::int64_t most_bytes = 8 * mebibyte;
+  std::int64_t bytes = 0;
+  for (const std::string& path : tasks::make_task(deck.config)->text_files()) {
+    if (size_if_regular(path) == 0) return;  // plans are also made where the data is not at hand
+    bytes += size_if_regular(path);
+  }
+  if (bytes > most_bytes)
+    return note("Note: the text was not read, since it has {}; --samples 1 gives its account.",
+                readable_bytes(bytes));
+  try {
+    if (bytes > 0) print_account(open_for_training(deck).data);
+  } catch (const InputError& error) {
+    note("`train` would refuse: {}", error.what());
+  }
+}
+
+void print_samples(const RunDeck& deck, Index count) {
+  const deck::Config& config = deck.config;
+  auto [tokenizers, opened] = open_for_training(deck);
+  print_account(opened);
   data::SampleStream& stream = opened.training;
   print_result("\n{:>8} {:>15} {:>9}  corpus", "share",
                config.takes_batches() ? "batches in it" : "samples in it", "epochs");
@@ -50,8 +88,8 @@ void print_samples(const deck::Config& config, const tokenizer::Tokenizers& toke
   for (Index number = 0; number < count; ++number) {
     const Sample sample = stream.take(1).front();
     print_result("\nSample {}\n  input ({}):  {}\n  target ({}): {}", number, sample.source.size(),
-                 tokenizers.source.decode(sample.source), sample.labels.size(),
-                 tokenizers.target().decode(sample.labels));
+                 tokenizers.source.decode_showing_unknown(sample.source), sample.labels.size(),
+                 tokenizers.target().decode_showing_unknown(sample.labels));
     if (sample.sequence_label) print_result("  answer: {}", *sample.sequence_label);
   }
 }
@@ -62,7 +100,7 @@ LoaderBenchmark time_loader(const RunDeck& deck) {
   LoaderBenchmark result;
   const auto open_and_take = [&](double progress, double& seconds) {
     const Stopwatch clock;
-    tasks::TaskData opened = open_for_training(config, untrained_tokenizers(deck));
+    tasks::TaskData opened = open_for_training(deck).data;
     data::StreamState state = opened.training.state();
     const double done = progress * planned_samples(config, opened);
     state.place = static_cast<Index>(done);

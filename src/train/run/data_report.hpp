@@ -1,13 +1,14 @@
 #pragma once
 
-#include "tokenizer/tokenizer.hpp"
 #include "train/run/run_deck.hpp"
 
 namespace proa::train {
 
-/// Prints each corpus's share and expected epochs, and the run's first samples as text.
-void print_samples(const deck::Config& config, const tokenizer::Tokenizers& tokenizers,
-                   Index count);
+/// Prints what would be read, dropped, cut and unknown, if the deck's text is at hand and small.
+void print_account_if_quick(const RunDeck& deck);
+/// Prints that account whatever it costs, each corpus's share and expected epochs, and the run's
+/// first samples as text.
+void print_samples(const RunDeck& deck, Index count);
 
 struct LoaderBenchmark {
   /// The time from opening the tokenizer and the corpora to the first global batch, when starting

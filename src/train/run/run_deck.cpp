@@ -5,6 +5,7 @@
 #include "checkpoint/run_directory.hpp"
 #include "deck/stored_deck.hpp"
 #include "deck/syntax/compose.hpp"
+#include "tasks/finetune/label_table.hpp"
 
 namespace proa::train {
 namespace {
@@ -23,9 +24,9 @@ std::optional<deck::Config> settings_of_begun_run(const checkpoint::RunConfig& r
 
 /// Drops a classifier that was trained for another task, even if its shape would fit.
 void drop_foreign_classifier(const deck::Config& run, convert::PretrainedModel& model) {
-  const deck::GlueTask* before = deck::find_glue_task(model.config.fine_tuning.train.task);
-  const deck::GlueTask* now = deck::find_glue_task(run.fine_tuning.train.task);
-  if (before && now && before->title != now->title)
+  const std::optional<deck::GlueTask> before = model.config.fine_tuning.train.label_task();
+  const std::optional<deck::GlueTask> now = run.fine_tuning.train.label_task();
+  if (before && now && (before->title != now->title || before->labels != now->labels))
     std::erase_if(model.weights,
                   [](const auto& entry) { return entry.first.starts_with("head/classifier/"); });
 }
@@ -49,6 +50,7 @@ RunDeck read_run_deck(const std::string& path, const std::vector<std::string>& o
     return pretrained->config;
   };
   deck::Deck deck = deck::read_deck(file, overrides, ranks, open);
+  tasks::find_labels(deck.config);
   if (pretrained) drop_foreign_classifier(deck.config, *pretrained);
   return {std::move(deck), pretrained};
 }

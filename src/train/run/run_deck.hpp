@@ -15,7 +15,8 @@ struct RunDeck : deck::Deck {
 
 enum class Reading { to_continue, afresh };
 
-/// Like `read_deck`, but it opens the pretrained model and takes on its settings.
+/// Like `read_deck`, but it opens the pretrained model and takes on its settings. It also
+/// finds the classes in a table of labels, since they decide the model's shape.
 RunDeck read_run_deck(const std::string& path, const std::vector<std::string>& overrides,
                       Index ranks, Reading reading);
 

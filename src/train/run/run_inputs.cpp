@@ -7,6 +7,7 @@
 #include "base/words.hpp"
 #include "deck/position_limits.hpp"
 #include "deck/stored_deck.hpp"
+#include "train/run/data_cache.hpp"
 #include "train/run/data_changes.hpp"
 
 namespace proa::train {
@@ -118,6 +119,7 @@ RunInputs gather_inputs(RunDeck deck, const checkpoint::RunDirectory& directory,
   });
   tokenizer::Tokenizers tokenizers =
       checkpoint ? checkpoint::stored_tokenizers(*checkpoint) : new_tokenizers(deck, world);
+  task->tokenize(tokenizers, make_pair_loader(config.run, directory, /*is_training=*/true, world));
 
   std::optional<tasks::TaskData> data;
   world.agree([&] {

@@ -8,8 +8,8 @@
 
 namespace proa::train {
 
-/// Everything that a run reads before step 1. Gathering it writes nothing, so bad input leaves no
-/// trace.
+/// Everything that a run reads before step 1. Gathering it writes only the cache of tokenized
+/// text.
 struct RunInputs {
   RunDeck deck;
   checkpoint::RunDirectory directory;

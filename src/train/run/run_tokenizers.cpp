@@ -6,36 +6,54 @@
 #include "base/console.hpp"
 #include "base/errors.hpp"
 #include "base/words.hpp"
+#include "data/pairs/pair_reader.hpp"
 #include "deck/tokenizers.hpp"
 #include "tokenizer/tokenizer_training.hpp"
 
 namespace proa::train {
 namespace {
 
-/// A corpus that several pairs of languages share counts once.
-io::DocumentFiles training_text(const deck::TranslationConfig& data, bool sources, bool targets) {
-  if (data.reverse) std::swap(sources, targets);
-  io::DocumentFiles files{{}, io::DocumentFormat::text};
-  for (const auto& [wanted, paths] :
-       {std::pair{sources, &data.train.sources}, {targets, &data.train.targets}})
-    for (const std::string& path : *paths)
-      if (wanted && std::ranges::count(files.paths, path) == 0) files.paths.push_back(path);
-  return files;
+/// Samples the sources, the targets or both. A text that several corpora share counts once.
+tokenizer::SentenceSample sample_training_text(const deck::TranslationConfig& data, Index limit,
+                                               bool sources, bool targets) {
+  tokenizer::SentenceSample sample(limit);
+  std::set<std::pair<std::string, std::string>> seen;
+  for (const data::PairInput& input : data.training_inputs()) {
+    const std::vector<std::string>& fields = input.query.fields;
+    const bool takes_source =
+        sources && seen.emplace(input.paths.front(), fields.empty() ? "" : fields.front()).second;
+    const bool takes_target =
+        targets && seen.emplace(input.paths.back(), fields.empty() ? "" : fields.back()).second;
+    data::PairReader reader(input);
+    while (std::optional<io::Record> record = reader.next()) {
+      const data::TextPair pair = data::to_text_pair(*std::move(record), input);
+      data::require_droppable(pair.defect, pair.message, data.train.cleaning, data.train.section);
+      if (pair.defect != data::TextPair::Defect::none) continue;
+      if (takes_source) sample.add_document(input.prefix + pair.source);
+      if (takes_target) sample.add_document(pair.targets.front());
+    }
+  }
+  return sample;
 }
 
 tokenizer::Tokenizer train_side(const deck::TokenizerConfig& settings,
-                                const io::DocumentFiles& files,
+                                const deck::TranslationConfig& data, bool sources, bool targets,
                                 const parallel::Communicator& world) {
-  tokenizer::TokenizerRecipe recipe{.vocabulary = settings.vocabulary,
-                                    .coverage = settings.coverage};
-  if (settings.sample_size > 0) recipe.sample_size = settings.sample_size;
+  const tokenizer::TokenizerRecipe recipe{.vocabulary = settings.vocabulary,
+                                          .coverage = settings.coverage,
+                                          .normalization = settings.normalization,
+                                          .byte_fallback = settings.byte_fallback};
+  const Index limit =
+      settings.sample_size > 0 ? settings.sample_size : tokenizer::SentenceSample::usual_limit;
   note("{} names no model, so a SentencePiece BPE of {} pieces is trained on the training text{}.",
        settings.section, with_commas(settings.vocabulary),
        settings.library == deck::TokenizerLibrary::yttm ? ", in place of YouTokenToMe's" : "");
   std::string model;
   world.on_first_rank([&] {
+    tokenizer::SentenceSample sample = sample_training_text(data, limit, sources, targets);
     try {
-      model = tokenizer::train_tokenizer(files, recipe);
+      model = tokenizer::train_tokenizer(std::move(sample), recipe,
+                                         "the text of " + data.train.section);
     } catch (const InputError& error) {
       throw InputError("{}.vocab_size: {}", settings.section, error.what());
     }
@@ -87,7 +105,7 @@ tokenizer::Tokenizers new_tokenizers(const RunDeck& deck, const parallel::Commun
   for (const deck::TokenizerConfig& side : settings) {
     const bool sources = sides.empty(), targets = sides.size() + 1 == settings.size();
     if (deck::is_trained(side, config))
-      sides.push_back(train_side(side, training_text(config.translation, sources, targets), world));
+      sides.push_back(train_side(side, config.translation, sources, targets, world));
     else
       world.agree([&] { sides.push_back(deck::read_named(side)); });
   }

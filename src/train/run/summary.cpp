@@ -100,6 +100,13 @@ std::vector<std::string> describe_stage(const model::Model& model, Index stage,
   return rows;
 }
 
+std::vector<std::string> describe_data(const tasks::TaskData& data) {
+  std::vector<std::string> rows;
+  for (const std::string& line : data.describe())
+    rows.push_back(summary_row(rows.empty() ? "data" : "", line));
+  return rows;
+}
+
 void note_deck_remarks(const deck::Deck& deck) {
   for (const std::string& remark : deck.notes) note("Note: {}", remark);
   if (!deck.without_effect.empty())

@@ -6,6 +6,7 @@
 
 #include "deck/deck.hpp"
 #include "model/model.hpp"
+#include "tasks/task.hpp"
 
 namespace proa::train {
 
@@ -14,6 +15,7 @@ std::string summary_row(std::string_view label, std::string_view text);
 
 std::vector<std::string> describe_model(const model::Model& model);
 std::vector<std::string> describe_layout(const deck::Config& config, Index ranks);
+std::vector<std::string> describe_data(const tasks::TaskData& data);
 /// Such as "blocks 0-5, encoder/embedding to encoder/layers/2/self_attention".
 /// One row for each of the stage's chunks.
 std::vector<std::string> describe_stage(const model::Model& model, Index stage,

@@ -5,6 +5,7 @@
 #include "base/words.hpp"
 #include "checkpoint/run_lock.hpp"
 #include "deck/stored_deck.hpp"
+#include "train/run/data_cache.hpp"
 #include "train/run/data_changes.hpp"
 #include "train/run/training_run.hpp"
 
@@ -30,6 +31,7 @@ class Launch {
     // read-only is not locked, since a finished run in it can still be reported.
     world_.on_first_rank([&] {
       if (directory_.is_writable()) lock_.emplace(directory_.path());
+      unclaimed_.emplace(directory_);
     });
   }
 
@@ -73,6 +75,7 @@ class Launch {
 
   void claim_directory() {
     world_.on_first_rank([&] {
+      unclaimed_->keep();
       directory_.create("checkpoints");
       if (lock_) return;
       lock_.emplace(directory_.path());
@@ -135,6 +138,7 @@ class Launch {
   parallel::ComputeContext context_;
   checkpoint::RunDirectory directory_;
   std::optional<checkpoint::RunLock> lock_;
+  std::optional<UnclaimedFolder> unclaimed_;
   ResumePoint start_;
   std::vector<Rejected> rejected_;
 };

@@ -180,8 +180,7 @@ void TrainingRun::summarise(const parallel::ComputeContext& context) {
   note("{}", summary_row("compute", context.description()));
   note("{}", summary_row("peak", fmt::format("{:.3g} TFLOP/s a rank, {}",
                                              peak_.flops / world_.size() / 1e12, peak_.origin)));
-  for (const std::string& row : in_.data.description)
-    note("{}", summary_row(&row == in_.data.description.data() ? "data" : "", row));
+  for (const std::string& row : describe_data(in_.data)) note("{}", row);
   Index held_out = 0;
   for (const tasks::HeldOut& part : in_.data.validation) held_out += part.size;
   note("{}", summary_row("validation", held_out > 0 ? counted(held_out, "sample")
@@ -189,6 +188,7 @@ void TrainingRun::summarise(const parallel::ComputeContext& context) {
   note("{}",
        summary_row("steps", fmt::format("{} to {}, validated and saved every {}", record_.step + 1,
                                         in_.total_steps, in_.validation_interval)));
+  in_.data.warn_of_lost_text();
 }
 
 std::vector<Sample> TrainingRun::next_samples(StepTimes& times) {

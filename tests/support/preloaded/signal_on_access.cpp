@@ -1,6 +1,8 @@
-// Preloaded: the process signals itself with SIGUSR1 when it reads or writes a file whose path
+// Preloaded: the process signals itself with SIGUSR1 when it checks or writes a file whose path
 // contains SIGNAL_FILE, once the log SIGNAL_LOG holds SIGNAL_STEP steps. A test can so choose the
 // moment of a signal exactly, however slow the machine is.
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -20,10 +22,7 @@ int steps_logged() {
   return steps;
 }
 
-void signal_if_due(int descriptor) {
-  std::error_code closed;
-  const std::string path =
-      std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(descriptor), closed);
+void signal_if_due(const std::string& path) {
   if (path.find(std::getenv("SIGNAL_FILE")) != std::string::npos &&
       steps_logged() == std::atoi(std::getenv("SIGNAL_STEP")))
     std::raise(SIGUSR1);
@@ -31,13 +30,15 @@ void signal_if_due(int descriptor) {
 
 }  // namespace
 
-extern "C" ssize_t pread(int descriptor, void* data, size_t count, off_t offset) {
-  signal_if_due(descriptor);
-  return syscall(SYS_pread64, descriptor, data, count, offset);
+extern "C" int stat(const char* path, struct stat* status) {
+  signal_if_due(path);
+  return fstatat(AT_FDCWD, path, status, 0);
 }
 
 extern "C" ssize_t pwrite(int descriptor, const void* data, size_t count, off_t offset) {
-  signal_if_due(descriptor);
+  std::error_code closed;
+  signal_if_due(
+      std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(descriptor), closed));
   return syscall(SYS_pwrite64, descriptor, data, count, offset);
 }
 

@@ -1,5 +1,5 @@
 #include "base/files.hpp"
-#include "data/pairs/parallel_text.hpp"
+#include "data/pairs/pair_loading.hpp"
 #include "data/pairs/pickled_batch.hpp"
 #include "data/pairs/stored_pairs.hpp"
 #include "io/archive_index.hpp"
@@ -115,21 +115,29 @@ TEST(PickledBatch, AnyCutOrChangedByteIsRefusedOrRead) {
 
 TEST(TokenBatches, AreNemosLineForLine) {
   const auto cases = golden("nmt/expected.json")["text_dataset"]["cases"];
-  const data::AlignedText text =
-      data::open_aligned({"pairs", {data_file("train.en")}, {data_file("train.de")}}).front();
+  const data::HeldOutText text({.paths = {data_file("train.en"), data_file("train.de")}});
   ASSERT_EQ(cases.size(), 3);
   for (const auto& expected : cases) {
     const auto& settings = expected["settings"];
-    const data::Cleaning cleaning{settings["clean"], settings.value("min_seq_length", 1),
-                                  settings.value("max_seq_length_diff", 512),
-                                  settings.value("max_seq_length_ratio", 512.0)};
-    const data::ParallelText corpus(text, nemos_format(settings.value("max_seq_length", 512)),
-                                    cleaning, settings["tokens_in_batch"]);
-    std::vector<std::vector<Index>> batches(corpus.slots());
-    for (Index slot = 0; slot < corpus.slots(); ++slot)
-      for (Index row = 0; row < corpus.numbers(slot).count; ++row)
-        batches[slot].push_back(corpus.line_of(corpus.numbers(slot).first + row));
-    EXPECT_EQ(expected["kept_lines"].size(), corpus.pairs());
+    const data::PairRecipe recipe{
+        .format = nemos_format(settings.value("max_seq_length", 512)),
+        .overlong = settings["clean"] ? data::Overlong::drop : data::Overlong::truncate,
+        .nemo_cleaning = {settings["clean"], settings.value("min_seq_length", 1),
+                          settings.value("max_seq_length_diff", 512),
+                          settings.value("max_seq_length_ratio", 512.0)},
+        .batch_tokens = settings["tokens_in_batch"]};
+    const data::PairExaminer examiner(recipe, "");
+    data::PairSelector selector(recipe, 0, [](auto /*sizes*/, auto /*tokens*/) {});
+    std::vector<Index> kept_lines;
+    for (Index line = 0; line < std::ssize(text.pairs); ++line)
+      if (selector.add(examiner.examine(text.pairs[line]))) kept_lines.push_back(line);
+    const data::PairBatches made = selector.finish("pairs").batches;
+
+    std::vector<std::vector<Index>> batches(made.starts.size() - 1);
+    for (std::size_t slot = 0; slot < batches.size(); ++slot)
+      for (Index row = made.starts[slot]; row < made.starts[slot + 1]; ++row)
+        batches[slot].push_back(kept_lines[made.pairs[row]]);
+    EXPECT_EQ(expected["kept_lines"].size(), kept_lines.size());
     EXPECT_EQ(expected["batches"], batches) << settings;
   }
 }

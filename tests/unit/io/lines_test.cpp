@@ -3,7 +3,7 @@
 #include "base/files.hpp"
 #include "base/mapped_file.hpp"
 #include "base/words.hpp"
-#include "data/pairs/parallel_text.hpp"
+#include "data/pairs/pair_reader.hpp"
 #include "io/line_reader.hpp"
 #include "support/file_with.hpp"
 
@@ -86,19 +86,17 @@ TEST(LineReader, NamesWhatItCannotRead) {
 
 TEST(AlignedFiles, StaysAlignedAndForgivesOnlyBlankLinesAtTheEnd) {
   const auto open = [](const std::string& source, const std::string& target) {
-    return data::open_aligned({"pairs", {file_with(source, "a")}, {file_with(target, "b")}})
-        .front();
+    return data::read_text_pairs({.paths = {file_with(source, "a"), file_with(target, "b")}});
   };
-  const data::AlignedText text = open("\uFEFFa\rb\r\n\r\nc\u2028\0d\r\n\r\n \r\n"s, "x\ny\nz");
-  ASSERT_EQ(text.pairs, 3);
   Lines lines;
-  for (Index line = 0; line < text.pairs; ++line)
-    lines.push_back(text.source->line(line) + text.target->line(line));
+  for (const data::TextPair& pair : open("\uFEFFa\rb\r\n\r\nc\u2028\0d\r\n\r\n \r\n"s, "x\ny\nz"))
+    lines.push_back(pair.source + pair.targets.front());
   EXPECT_EQ(lines, (Lines{"a\rbx", "y", "c\u2028\0dz"s}));
   EXPECT_TRUE(refuses([&] { open("a\n\nb\n", "x\ny\n"); }, {"has 3 lines", "has 2"}));
+  EXPECT_EQ(open("\n\na\n\nb\n\n", "\n\nx\n\ny\n\n").size(), 5);
 }
 
-TEST(IndexedLines, GivesEveryLineOfALongFileHoweverItWasSaved) {
+TEST(LineReader, GivesEveryLineOfALongFileHoweverItWasSaved) {
   Lines expected;
   std::u16string wide;
   for (int number = 0; number < 5000; ++number) {
@@ -108,10 +106,7 @@ TEST(IndexedLines, GivesEveryLineOfALongFileHoweverItWasSaved) {
   }
   for (const std::string& bytes :
        {join(expected, "\n"), "\uFEFF" + join(expected, "\r\n") + "\r\n", utf16(wide, false)}) {
-    const io::IndexedLines lines(file_with(bytes));
-    ASSERT_EQ(lines.count().all, std::ssize(expected));
-    for (Index number = 0; number < lines.count().all; ++number)
-      ASSERT_EQ(lines.line(number), expected[number]);
+    ASSERT_EQ(io::read_lines(file_with(bytes)), expected);
   }
 }
 

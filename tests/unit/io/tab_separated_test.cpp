@@ -1,4 +1,4 @@
-#include "io/tab_separated.hpp"
+#include "io/records/tab_separated.hpp"
 
 #include "support/file_with.hpp"
 

@@ -40,9 +40,9 @@ TEST(Tokenizer, AddsNemosSpecialTokens) {
   EXPECT_EQ(expected["sentinels"], ids.sentinels);
   EXPECT_EQ(expected["vocab_size"], t5.size());
   const std::string text = "The <extra_id_12> guard <extra_id_1>";
-  EXPECT_EQ(t5.encode_with_special_tokens(text).back(), ids.sentinels[1]);
-  EXPECT_EQ(t5.decode(t5.encode_with_special_tokens(text)), text);
-  EXPECT_EQ(t5.encode_with_special_tokens("<extra_id_100>"), t5.encode("<extra_id_100>"));
+  EXPECT_EQ(t5.encode_prompt(text).back(), ids.sentinels[1]);
+  EXPECT_EQ(t5.decode(t5.encode_prompt(text)), text);
+  EXPECT_EQ(t5.encode_prompt("<extra_id_100>"), t5.encode("<extra_id_100>"));
 
   translation.add_translation_tokens();
   EXPECT_EQ(translation.special().pad, 200);

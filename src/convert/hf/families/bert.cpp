@@ -110,7 +110,7 @@ class BertFamily : public HfFamily {
                   {"attention_probs_dropout_prob", stack.attention_dropout},
                   {"max_position_embeddings", model.max_positions},
                   {"type_vocab_size", model.segments}};
-    const deck::GlueTask* task = deck::find_glue_task(config.fine_tuning.train.task);
+    const std::optional<deck::GlueTask> task = config.fine_tuning.train.label_task();
     for (Index label = 0; label < model.heads.labels; ++label) {
       const std::string name = task && label < std::ssize(task->labels)
                                    ? task->labels[label]

@@ -1,0 +1,57 @@
+#include "tasks/training_pairs.hpp"
+
+#include "base/errors.hpp"
+#include "base/words.hpp"
+
+namespace proa::tasks {
+
+void check_training_files(const std::vector<data::PairInput>& inputs) {
+  for (const data::PairInput& input : inputs) {
+    data::require_readable_files(input);
+    data::warn_of_misreading(input);
+  }
+}
+
+std::vector<data::HeldOutText> read_held_out(const data::PairFiles& files) {
+  std::vector<data::HeldOutText> sets;
+  for (const data::PairInput& input : files.inputs()) sets.emplace_back(input);
+  return sets;
+}
+
+data::PairRecipe training_recipe(const data::PairFiles& files, const data::PairFormat& format,
+                                 const std::vector<data::HeldOutText>& validation,
+                                 Overlap overlap) {
+  data::PairRecipe recipe{.format = format,
+                          .section = files.section,
+                          .overlong = files.overlong,
+                          .cleaning = files.cleaning};
+  if (!files.cleaning.drops_validation_overlap) return recipe;
+  if (validation.empty())
+    throw InputError("{}.cleaning.drop_validation_overlap needs a validation_ds", files.section);
+  const auto avoid = [&](const std::string& text, const tokenizer::Tokenizer& tokenizer) {
+    if (trimmed(text).empty()) return;
+    recipe.validation_texts.insert(data::hash_text(text));
+    // The text of a prepared corpus is known only as its tokenizer gives it back.
+    if (const std::string decoded = tokenizer.decode(tokenizer.encode(text)); !decoded.empty())
+      recipe.validation_texts.insert(data::hash_text(decoded));
+  };
+  for (const data::HeldOutText& set : validation) {
+    for (const data::TextPair& pair : set.pairs) {
+      avoid(pair.source, format.tokenizers.source);
+      if (overlap == Overlap::sources) continue;
+      for (const std::string& reference : pair.targets)
+        avoid(reference, format.tokenizers.target());
+    }
+  }
+  return recipe;
+}
+
+std::vector<std::string> paths_of(std::initializer_list<const data::PairFiles*> sections) {
+  std::vector<std::string> paths;
+  for (const data::PairFiles* files : sections)
+    for (const auto* list : {&files->sources, &files->targets, &files->files})
+      paths.insert(paths.end(), list->begin(), list->end());
+  return paths;
+}
+
+}  // namespace proa::tasks

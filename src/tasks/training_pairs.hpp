@@ -1,0 +1,24 @@
+// What translation and fine-tuning share when they train on pairs of texts.
+#pragma once
+
+#include "data/pairs/pair_loading.hpp"
+
+namespace proa::tasks {
+
+/// Checks that the training files can be read, and warns of any that seem to be misread.
+void check_training_files(const std::vector<data::PairInput>& inputs);
+
+/// Reads every set that `files` names.
+std::vector<data::HeldOutText> read_held_out(const data::PairFiles& files);
+
+/// Which texts of the validation sets count as overlap.
+enum class Overlap { sources, sources_and_references };
+
+/// The recipe that a training section asks for, apart from its batching.
+data::PairRecipe training_recipe(const data::PairFiles& files, const data::PairFormat& format,
+                                 const std::vector<data::HeldOutText>& validation, Overlap overlap);
+
+/// The paths that these sections name.
+std::vector<std::string> paths_of(std::initializer_list<const data::PairFiles*> sections);
+
+}  // namespace proa::tasks
