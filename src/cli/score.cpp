@@ -33,12 +33,17 @@ void score(const Arguments& arguments) {
     throw InputError("{} is empty, so there is nothing to score", shortest.name);
 
   scores::Lines hypotheses;
-  scores::References references(shortest.all);
-  for (std::size_t line = 0; line < references.size(); ++line) {
-    hypotheses.push_back(join(files.front().texts[line], " "));
+  scores::References references;
+  for (std::int64_t line = 0; line < shortest.all; ++line) {
+    scores::Lines texts;
     for (auto file = files.begin() + 1; file != files.end(); ++file)
-      std::ranges::copy(file->texts[line], std::back_inserter(references[line]));
+      std::ranges::copy(file->texts[line], std::back_inserter(texts));
+    if (texts.empty()) continue;
+    hypotheses.push_back(join(files.front().texts[line], " "));
+    references.push_back(std::move(texts));
   }
+  if (const std::int64_t left_out = shortest.all - std::ssize(references); left_out > 0)
+    note("Left out {} with no reference.", counted(left_out, "unit"));
   const ScoreReport report(hypotheses, references, arguments,
                            arguments.text("target-language", ""));
   if (arguments.has("json"))

@@ -7,8 +7,7 @@ namespace proa::cli {
 ScoredFile::ScoredFile(const std::string& path, const io::RecordQuery& query)
     : count{path == "-" ? "standard input" : path} {
   for (io::Record& record : io::read_records(path, query)) {
-    io::FieldValues& values = texts.emplace_back(std::move(record.fields.front()));
-    if (values.empty()) values.emplace_back();
+    const io::FieldValues& values = texts.emplace_back(std::move(record.fields.front()));
     ++count.all;
     if (!trimmed(join(values, "")).empty()) count.to_last_text = count.all;
   }

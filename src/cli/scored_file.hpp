@@ -9,7 +9,7 @@ namespace proa::cli {
 struct ScoredFile {
   ScoredFile(const std::string& path, const io::RecordQuery& query);
 
-  /// Each record's texts. There is at least one.
+  /// Each record's texts. A TMX unit that lacks the language has none.
   scores::References texts;
   io::LineCount count;
 };

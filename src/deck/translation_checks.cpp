@@ -22,6 +22,10 @@ void check_batching(const Config& config, std::vector<std::string>& notes) {
     throw InputError(
         "model.train_ds.file_name holds text, but dataset_type = bin_memmap reads prepared "
         "corpora; name those in src_file_name and tgt_file_name");
+  if (!data.reads_text() && !data.train.prefixes.empty())
+    throw InputError(
+        "model.train_ds.src_prefix cannot be added to prepared or tarred pairs; put it into their "
+        "text, and set it under validation_ds and test_ds");
   if (!data.batched()) return;
   if (config.trainer.accumulated_batches > 1)
     throw InputError(

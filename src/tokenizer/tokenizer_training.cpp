@@ -139,6 +139,11 @@ TokenizerRecipe fitted_to_vocabulary(TokenizerRecipe recipe,
         "training text lacks become the unknown token.",
         with_commas(characters + special_tokens + bytes));
   }
+  if (recipe.byte_fallback && room - characters < bytes)
+    note(
+        "Note: the bytes and the characters leave only {} for longer strings. For shorter "
+        "sequences, raise the vocabulary or turn off byte fallback.",
+        counted(room - characters, "piece"));
   const std::int64_t most = recipe.vocabulary - special_tokens;
   if (recipe.normalization == Normalization::nfc && characters > most) {
     note("Warning: keeping every character needs a vocabulary of {} here, so NFKC is tried.",

@@ -114,6 +114,23 @@ def test_lists_are_joined_sources_and_several_references(translation, dictionary
     assert expected.score > 50
 
 
+def test_units_that_lack_a_language_are_left_out_and_counted(translation, tmp_path):
+    path = tmp_path / "a.tmx"
+    path.write_text(as_tmx(PAIRS).replace('"DE"', '"FR"', 1))
+    options = one_file("train_ds", path, "en", "de")
+    assert "1 dropped (1 without both languages)" in proa("plan", translation, *options).stdout
+    targets = write_aligned(PAIRS, tmp_path)[1]
+    scored = proa("score", "--hyp", targets, "--ref", path, "--json-key", "de", "--json")
+    assert "1 unit with no reference" in scored.stderr
+    assert json.loads(scored.stdout)["bleu"] == pytest.approx(100)
+
+
+def test_an_empty_text_in_a_single_column_keeps_its_line(dictionary_run):
+    table = as_table([["en"], ["the guard"], [""], ["the night"]])
+    output = proa("translate", dictionary_run, "--json-key", "en", text=table).stdout
+    assert output == "der Wache\n\nder Nacht\n"
+
+
 def test_a_prefix_is_part_of_the_source_in_training_and_in_use(translation, tmp_path):
     paths = write_aligned(PAIRS, tmp_path)
     (tmp_path / "whole").mkdir()

@@ -28,10 +28,11 @@ struct TokenizedDocument {
   std::vector<std::int32_t> sizes;
   Tokens tokens;
   tokenizer::TextLoss loss;
+  bool was_list = false;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(fault, sizes, tokens, loss);
+    archive(fault, sizes, tokens, loss, was_list);
   }
 };
 
@@ -61,9 +62,8 @@ class DocumentTokenizer {
     io::parse_json_line(record, queries_[item.file]);
     if (record.fault != io::Record::Fault::none)
       return {.fault = record.describe_fault(job_.files.paths[item.file])};
+    TokenizedDocument document{.was_list = !record.is_padding && record.fields[0].size() > 1};
     const std::string text = io::take_document(record, 0, queries_[item.file]);
-
-    TokenizedDocument document;
     for (const std::string_view sentence :
          job_.find_sentences ? sentences_of(text, job_.find_sentences) : io::Substrings{text}) {
       Tokens tokens = tokenizer_.encode(sentence);
@@ -98,6 +98,7 @@ class CorpusWriter {
 
   void add(TokenizedDocument document) {
     ++read_;
+    lists_ += document.was_list ? 1 : 0;
     loss_ += document.loss;
     if (!document.fault.empty()) {
       if (!job_.files.skip_bad)
@@ -119,6 +120,9 @@ class CorpusWriter {
     if (blanks_ > 0)
       note("Left out {}; one side of a translation corpus needs --keep-blank.",
            counted(blanks_, "blank line"));
+    if (lists_ > 0)
+      note("Joined {} with spaces. If they are references, take the first with --json-key KEY.0",
+           counted(lists_, "list"));
     if (writer_.tokens() == 0) throw InputError("{}: no text to prepare", join(job_.files.paths));
     note("{}", join(loss_.describe("Text"), "\n"));
     loss_.warn_if_large(join_first(job_.files.paths, 3));
@@ -131,7 +135,7 @@ class CorpusWriter {
   const Preparation& job_;
   const tokenizer::Tokenizer& tokenizer_;
   IndexedWriter writer_;
-  Index read_ = 0, skipped_ = 0, blanks_ = 0;
+  Index read_ = 0, skipped_ = 0, blanks_ = 0, lists_ = 0;
   std::string first_fault_;
   tokenizer::TextLoss loss_;
 };

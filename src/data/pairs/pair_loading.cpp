@@ -155,6 +155,13 @@ PairTokens load_through_cache(const PairLoader& loader, const CacheRequest& corp
 
   ranks.agree([&] {
     if (!pairs && !entry.empty()) pairs = read_cache_entry(entry);
+  });
+  if (!entry.empty() && ranks.max(pairs ? 0 : 1) > 0)
+    note(
+        "Warning: some ranks cannot read {}, so each of them tokenizes the whole corpus into its "
+        "memory. Set exp_manager.data_cache_dir to a folder that all nodes share.",
+        entry);
+  ranks.agree([&] {
     if (pairs) return;
     const auto memory = std::make_shared<TokensInMemory>(corpus.name);
     pairs = {memory, corpus.select({.threads = loader.workers.threads}, store_in(*memory))};

@@ -83,7 +83,9 @@ bool PairSelector::add(ExaminedPair pair) {
   if (!reason) {
     // A cleaned corpus trains exactly as its clean copy would. But the pairs that NeMo's `clean`
     // drops count for the fingerprint, since the sample order of stored runs depends on them.
-    if (std::ssize(fingerprinted_) < fingerprinted_pairs) fingerprinted_.push_back(pair.tokens);
+    // Of a corpus that comes in batches, only the first batch counts.
+    if (std::ssize(fingerprinted_) < fingerprinted_pairs && summary_.batches.pairs.empty())
+      fingerprinted_.push_back(pair.tokens);
     reason = find_nemo_reason(pair.tokens);
   }
   if (reason)

@@ -26,12 +26,17 @@ class PlainLines : public RecordReader {
 };
 
 /// A table is left `automatic`, since its header tells which separator it has.
-RecordFormat format_by_content(std::string_view start) {
+RecordFormat format_by_content(std::string_view start, const std::string& field) {
   start = trimmed(start);
   if (start.starts_with('{') || start.starts_with('[') ||
       start.find("\n{\"") != std::string_view::npos)
     return RecordFormat::json;
-  return start.starts_with('<') ? RecordFormat::tmx : RecordFormat::automatic;
+  if (start.starts_with('<')) return RecordFormat::tmx;
+  // A line that can be no header is taken as bad JSON, after which a pipe can go on.
+  const std::string header = lower_case(start.substr(0, start.find('\n')));
+  const bool is_table = is_number(field) || header.find(lower_case(field)) != std::string::npos ||
+                        header.find_first_of("\t,;") != std::string::npos;
+  return is_table ? RecordFormat::automatic : RecordFormat::json;
 }
 
 }  // namespace
@@ -116,7 +121,8 @@ std::unique_ptr<RecordReader> open_records(const std::string& path, const Record
     throw InputError("plain text has no fields; remove {} or {}", query.field_setting,
                      query.setting("format", "text"));
   if (format == RecordFormat::automatic) format = format_by_extension(path);
-  if (format == RecordFormat::automatic) format = format_by_content(lines->peek());
+  if (format == RecordFormat::automatic)
+    format = format_by_content(lines->peek(), query.fields.front());
   if (format == RecordFormat::json) return open_json(std::move(lines), settled);
   if (format == RecordFormat::tmx) return open_tmx(std::move(lines), settled);
   return open_table(path, std::move(lines), settled);

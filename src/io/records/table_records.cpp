@@ -163,7 +163,10 @@ class Table : public RecordReader {
           throw InputError("{}", record.describe_fault(lines().name()));
         return true;
       }
-      if (state == State::complete && !is_blank_row(cells = splitter_.take_row())) return true;
+      if (state != State::complete) continue;
+      cells = splitter_.take_row();
+      // That is how a table of one column writes an empty text.
+      if (!is_blank_row(cells) || (width_ == 1 && line == "\"\"")) return true;
     }
     if (state == State::inside_quotes)
       throw InputError("{}:{}: a quote is never closed; close it, or set {}", lines().name(),

@@ -35,7 +35,8 @@ UnclaimedFolder::UnclaimedFolder(const checkpoint::RunDirectory& directory) {
 }
 
 UnclaimedFolder::~UnclaimedFolder() {
-  if (absent_.empty()) return;
+  constexpr double seconds_worth_keeping = 30;
+  if (absent_.empty() || clock_.seconds() > seconds_worth_keeping) return;
   std::error_code ignored;
   // Anything else in the folder shows that another job has claimed it meanwhile.
   for (const auto& entry : std::filesystem::directory_iterator(absent_.front(), ignored))

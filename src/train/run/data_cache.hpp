@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "base/console.hpp"
 #include "checkpoint/run_directory.hpp"
 #include "data/pairs/pair_loading.hpp"
 
@@ -14,7 +15,8 @@ data::PairLoader make_pair_loader(const checkpoint::RunConfig& run,
                                   const parallel::Communicator& world);
 
 /// A new run's folder should appear only once its inputs are known to be good, but the cache is
-/// written before that. If the launch fails first, this removes what it made.
+/// written before that. If the launch fails first, this removes what it made, unless that took
+/// long to make.
 class UnclaimedFolder {
  public:
   /// Only rank 0 may make one.
@@ -28,6 +30,7 @@ class UnclaimedFolder {
  private:
   /// The run's folder and those of its parents that did not exist, innermost first.
   std::vector<std::filesystem::path> absent_;
+  Stopwatch clock_;
 };
 
 }  // namespace proa::train
