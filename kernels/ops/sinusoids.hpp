@@ -7,8 +7,12 @@
 
 namespace proa {
 
+/// fairseq counts positions from 2, and its angle is p * 10000^(-c / (w / 2 - 1)).
+enum class SinusoidStyle { original, fairseq };
+
 /// Adds the sines to the first half of each row and the cosines to the second. x: fp32.
-void add_sinusoids(const Device& device, const Tensor& positions, const Tensor& x);
+void add_sinusoids(const Device& device, const Tensor& positions, const Tensor& x,
+                   SinusoidStyle style = SinusoidStyle::original);
 
 enum class Turn { forward, back };
 

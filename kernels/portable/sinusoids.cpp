@@ -32,15 +32,19 @@ void rotate_as(T /*storage*/, const Tensor& places, Index head_size, float direc
 
 }  // namespace
 
-void add_sinusoids(const Device& /*device*/, const Tensor& positions, const Tensor& x) {
+void add_sinusoids(const Device& /*device*/, const Tensor& positions, const Tensor& x,
+                   SinusoidStyle style) {
   const Timed timed("positions", moves(x, x));
   const Floats sums(x);
   const Integers position(positions);
   const Index pairs = x.columns() / 2;
+  const bool is_fairseq = style == SinusoidStyle::fairseq;
+  const Index first_position = is_fairseq ? 2 : 0,
+              steps = is_fairseq && pairs > 1 ? pairs - 1 : pairs;
   for_each_row(
       "add_sinusoids", x.rows(), KOKKOS_LAMBDA(const Row& row) {
         row.each(pairs, [&](int pair) {
-          const float angle = wave_angle(position[row.index], pair, pairs);
+          const float angle = wave_angle(first_position + position[row.index], pair, steps);
           sums(row.index, pair) += sinf(angle);
           sums(row.index, pairs + pair) += cosf(angle);
         });

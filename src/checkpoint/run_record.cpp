@@ -11,8 +11,9 @@ namespace proa::tokenizer {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SpecialTokens, pad, bos, eos, cls, sep, mask, sentinels, modes,
                                    added)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Framing, source_prefix, source_suffix, decoder_start,
-                                   target_prefix)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Framing, source_prefix, source_suffix,
+                                                decoder_start, target_prefix, target_suffix,
+                                                forces_prefix)
 
 }  // namespace proa::tokenizer
 
@@ -56,6 +57,10 @@ std::map<std::string, tokenizer::Framing> named_framings(const tokenizer::Specia
 std::string as_json(const tokenizer::SpecialTokens& tokens) {
   nlohmann::json json = tokens;
   if (!tokens.languages.empty()) json["languages"] = tokens.languages;
+  if (!tokens.default_source.empty()) json["default_source"] = tokens.default_source;
+  if (!tokens.default_target.empty()) json["default_target"] = tokens.default_target;
+  if (tokens.doubles_separator) json["doubles_separator"] = true;
+  if (tokens.cleans_up_spaces) json["cleans_up_spaces"] = true;
   if (tokens.own_framing) json["framing"] = *tokens.own_framing;
   for (const auto& [name, framing] : named_framings(tokens))
     if (framing == tokens.own_framing) json["framing"] = name;
@@ -73,6 +78,10 @@ tokenizer::SpecialTokens special_tokens_from_json(const std::string& text) {
   const auto json = nlohmann::json::parse(text);
   auto tokens = json.get<tokenizer::SpecialTokens>();
   if (json.contains("languages")) json["languages"].get_to(tokens.languages);
+  tokens.default_source = json.value("default_source", "");
+  tokens.default_target = json.value("default_target", "");
+  tokens.doubles_separator = json.value("doubles_separator", false);
+  tokens.cleans_up_spaces = json.value("cleans_up_spaces", false);
   const nlohmann::json framing = json.value("framing", nlohmann::json());
   if (framing.is_string()) {
     const auto named = named_framings(tokens);

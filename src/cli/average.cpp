@@ -1,5 +1,6 @@
 #include "checkpoint/average.hpp"
 
+#include <deque>
 #include <filesystem>
 
 #include "base/console.hpp"
@@ -7,6 +8,7 @@
 #include "base/words.hpp"
 #include "checkpoint/run_directory.hpp"
 #include "cli/command.hpp"
+#include "cli/open_model.hpp"
 
 namespace proa::cli {
 namespace {
@@ -17,10 +19,7 @@ std::vector<std::string> chosen_checkpoints(const Arguments& arguments) {
   if (!arguments.has("last")) {
     if (arguments.positional.size() < 2)
       throw InputError("name two checkpoints or more, or a run directory with --last N");
-    std::vector<std::string> paths;
-    for (const std::string& path : arguments.positional)
-      paths.push_back(checkpoint::find_checkpoint(path));
-    return paths;
+    return arguments.positional;
   }
   std::error_code unreadable;
   if (arguments.positional.size() > 1 || !std::filesystem::is_directory(run.path(), unreadable))
@@ -39,9 +38,14 @@ std::vector<std::string> chosen_checkpoints(const Arguments& arguments) {
 
 void average(const Arguments& arguments) {
   const std::string output = arguments.text("output");
-  const std::vector<std::string> paths = chosen_checkpoints(arguments);
+  std::deque<CheckpointFile> files;
+  std::vector<std::string> paths, names;
+  for (const std::string& source : chosen_checkpoints(arguments)) {
+    paths.push_back(files.emplace_back(source).path());
+    names.push_back(files.back().name());
+  }
   checkpoint::average_checkpoints(paths, output);
-  note("Wrote {}, the mean of\n  {}", output, join(paths, "\n  "));
+  note("Wrote {}, the mean of\n  {}", output, join(names, "\n  "));
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ namespace {
 int run_compare(const Arguments& arguments, const parallel::Communicator& world) {
   const std::string& folder = arguments.subject("the folder of a case");
   const train::RunDeck deck = train::read_run_deck(folder + "/config.yaml", arguments.overrides(),
-                                                   world.size(), train::Reading::afresh);
+                                                   world.size(), train::Reading::to_compare);
   const parallel::ComputeContext context(world, deck.config.compute);
   int beyond = 0;
   print_result("{:<15} {:>9} {:>9}", "measure", "error", "limit");

@@ -1,11 +1,10 @@
 #include "base/errors.hpp"
 #include "base/words.hpp"
 #include "cli/model_arguments.hpp"
+#include "cli/open_model.hpp"
 #include "cli/record_arguments.hpp"
 #include "cli/score_report.hpp"
 #include "cli/scored_file.hpp"
-#include "generate/loaded_model.hpp"
-#include "plan/placement.hpp"
 #include "tasks/validation.hpp"
 
 namespace proa::cli {
@@ -37,7 +36,7 @@ tasks::Use use_of(const Arguments& arguments) {
 
 void refuse_options_without_effect(const tasks::Task& task, const tasks::HeldOut& set,
                                    const Arguments& arguments) {
-  const bool has_references = !set.references.empty();
+  const bool has_references = !set.references.empty() && !set.examples;
   const bool generates = !set.sources.empty();
   for (const auto& [option, applies] : {std::pair{"ref", has_references},
                                         {"tokenize", has_references},
@@ -50,6 +49,14 @@ void refuse_options_without_effect(const tasks::Task& task, const tasks::HeldOut
 
 HeldOutData open_data(const generate::LoadedModel& model, const tasks::Task& task,
                       const Arguments& arguments) {
+  const deck::Config& config = model.config();
+  if (config.pretrains() && config.pretraining.blends.train.empty())
+    throw InputError(
+        "this model names no data of its own. Give model.data.{}_ds a task_name and file_path, or "
+        "a "
+        "file_name with {}; or name a corpus in model.data.data_prefix",
+        arguments.has("test") ? "test" : "validation",
+        config.model.encoder_only ? "text_fields and label_field" : "src_field and tgt_field");
   HeldOutData data{task.open_held_out(model.tokenizers(), use_of(arguments))};
   if (data.sets.empty())
     throw InputError("there is nothing to evaluate; see {}", task.held_out_keys(use_of(arguments)));
@@ -65,7 +72,7 @@ HeldOutData open_data(const generate::LoadedModel& model, const tasks::Task& tas
       note("{}: {}.", set.path, set.account.describe_counts());
     set.account.warn(set.path);
     if (!arguments.has("predictions")) task.require_some_result(set);
-    if (!set.references.empty()) data.references.push_back(references_of(set, arguments));
+    if (config.translates()) data.references.push_back(references_of(set, arguments));
   }
   return data;
 }
@@ -83,7 +90,7 @@ void save_outputs(const tasks::Task& task, const HeldOutData& data,
 void report(const generate::LoadedModel& model, const tasks::Task& task, const HeldOutData& data,
             const std::vector<tasks::SetResult>& results, const Arguments& arguments) {
   const double loss = task.overall_loss(results);
-  Json all{{"step", model.checkpoint().record().step}, {"loss", loss}}, sets = Json::array();
+  Json all{{"step", model.step()}, {"loss", loss}}, sets = Json::array();
   std::vector<std::string> text;
   for (std::size_t i = 0; i < results.size(); ++i) {
     const tasks::SetResult& result = results[i];
@@ -105,6 +112,12 @@ void report(const generate::LoadedModel& model, const tasks::Task& task, const H
     const ScoreReport scores(result.outputs, data.references[i], arguments, data.sets[i].language);
     set.update(scores.json());
     text.back() += scores.text();
+    for (const auto& [name, score] : result.scores) {
+      if (!name.starts_with("rouge")) continue;
+      set[name] = score;
+      all[name] = all.value(name, 0.0) + score / static_cast<double>(results.size());
+      text.back() += fmt::format("\n  {} {:.1f}", name, score);
+    }
     for (const char* name : {"bleu", "chrf", "chrf_plus_plus"})
       all[name] =
           all.value(name, 0.0) + set[name].get<double>() / static_cast<double>(results.size());
@@ -122,12 +135,12 @@ void report(const generate::LoadedModel& model, const tasks::Task& task, const H
 
 int run_evaluate(const Arguments& arguments, const parallel::Communicator& world) {
   const std::string held_out = arguments.has("test") ? "test" : "val";
-  const generate::LoadedModel model(
+  const generate::LoadedModel model = load_model(
       arguments.subject("a checkpoint or a run directory"),
-      model_overrides(arguments,
-                      {"model." + held_out, "model.data." + held_out, "limit_" + held_out,
-                       "_language", "_batch_size", "data_prefix", "splits_string"}),
-      world, plan::make_stage);
+      model_overrides(arguments, {"model." + held_out, "model.data." + held_out,
+                                  "limit_" + held_out, "_language", "_batch_size", "data_prefix",
+                                  "splits_string", "text_metrics", "rouge_stemmer"}),
+      world);
   const std::unique_ptr<const tasks::Task> task = tasks::make_task(model.config());
   HeldOutData data;
   world.agree([&] { data = open_data(model, *task, arguments); });

@@ -34,8 +34,14 @@ void import_model(const Arguments& arguments) {
 }
 
 void export_model(const Arguments& arguments) {
+  static const std::map<std::string, DType> types{{"float32", DType::f32},   {"fp32", DType::f32},
+                                                  {"bfloat16", DType::bf16}, {"bf16", DType::bf16},
+                                                  {"float16", DType::f16},   {"fp16", DType::f16}};
+  const std::string type = arguments.text("dtype", "float32");
+  if (!types.contains(type))
+    throw InputError("--dtype {} must be float32, bfloat16 or float16", type);
   const convert::PretrainedModel model = open_source(arguments);
-  convert::export_to_hf(model, arguments.text("output"));
+  convert::export_to_hf(model, arguments.text("output"), types.at(type));
   note("Wrote {}, a {} for transformers, from {}", arguments.text("output"),
        convert::plan_export(model.config).model_type, model.path);
 }
@@ -54,8 +60,9 @@ Command import_command() {
           .summary = "Reads a model of NeMo, transformers or DeepSpeed",
           .details = R"(
 SOURCE is a .nemo archive, NeMo's .ckpt or its folder, a checkpoint of DeepSpeed's BERT, or a
-transformers folder of T5, mT5, BART, Blenderbot or BERT. Overrides correct its settings, or name
-a tokenizer that it lacks. To train on, give SOURCE itself as model.restore_from_path.
+transformers folder of T5, mT5, UMT5, ByT5, BART, mBART, Blenderbot, Marian, M2M100, NLLB, BERT,
+RoBERTa or XLM-R. Overrides correct its settings, or name a tokenizer that it lacks.
+To train on, give SOURCE itself as model.restore_from_path.
 
   proa import t5-small -o t5-small.h5)",
           .options = {{"output,o", "CHECKPOINT", "the file to write"}},
@@ -71,7 +78,8 @@ CHECKPOINT may also be a run directory, or anything that `proa import` takes. `p
 before training whether a deck can be exported.
 
   proa export runs/nmt -o nmt-for-transformers)",
-          .options = {{"output,o", "DIR", "the folder to make"}},
+          .options = {{"output,o", "DIR", "the folder to make"},
+                      {"dtype", "TYPE", "of the weights: float32 (default), bfloat16 or float16"}},
           .run = on_one_rank<export_model>};
 }
 

@@ -4,6 +4,7 @@
 #include "base/words.hpp"
 #include "cli/command.hpp"
 #include "cli/json_output.hpp"
+#include "cli/open_model.hpp"
 #include "deck/stored_deck.hpp"
 #include "train/run/run_inputs.hpp"
 #include "train/run/summary.hpp"
@@ -11,8 +12,8 @@
 namespace proa::cli {
 namespace {
 
-void print_as_json(const checkpoint::Checkpoint& checkpoint, const model::Model& model,
-                   bool verified) {
+void print_as_json(const std::string& path, const checkpoint::Checkpoint& checkpoint,
+                   const model::Model& model, bool verified) {
   const checkpoint::RunRecord& record = checkpoint.record();
   const tokenizer::Tokenizers tokenizers = checkpoint::stored_tokenizers(checkpoint);
   Json tensors = Json::object(), metrics = Json::object(), corpora = Json::array();
@@ -22,7 +23,7 @@ void print_as_json(const checkpoint::Checkpoint& checkpoint, const model::Model&
     if (!points.empty()) metrics[name] = points.back().value;
   for (const data::Cursor& cursor : record.state.stream.cursors)
     corpora.push_back({{"name", cursor.name}, {"share", cursor.share}});
-  print_json({{"path", checkpoint.path()},
+  print_json({{"path", path},
               {"format_version", checkpoint.format_version()},
               {"step", record.step},
               {"parameters", model.parameters().whole_size()},
@@ -39,14 +40,14 @@ void print_as_json(const checkpoint::Checkpoint& checkpoint, const model::Model&
               {"tensors", tensors}});
 }
 
-void print_as_text(const checkpoint::Checkpoint& checkpoint, const model::Model& model,
-                   bool verified) {
+void print_as_text(const std::string& path, const checkpoint::Checkpoint& checkpoint,
+                   const model::Model& model, bool verified) {
   const checkpoint::RunRecord& record = checkpoint.record();
   const auto row = [](std::string_view label, const std::string& text) {
     print_result("{}", train::summary_row(label, text));
   };
-  print_result("{}: step {}, format version {}\n{}", checkpoint.path(), record.step,
-               checkpoint.format_version(), join(train::describe_model(model), "\n"));
+  print_result("{}: step {}, format version {}\n{}", path, record.step, checkpoint.format_version(),
+               join(train::describe_model(model), "\n"));
   const tokenizer::Tokenizers tokenizers = checkpoint::stored_tokenizers(checkpoint);
   const auto describe = [](const tokenizer::Tokenizer& side) {
     return side.files().kind + ", " + counted(side.size(), "id");
@@ -54,8 +55,10 @@ void print_as_text(const checkpoint::Checkpoint& checkpoint, const model::Model&
   row("tokenizer",
       describe(tokenizers.source) +
           (tokenizers.second ? "; the decoder's is " + describe(*tokenizers.second) : ""));
+  std::vector<std::string> tags;
   for (const auto& [language, id] : tokenizers.source.special().languages)
-    row("", fmt::format("{} asks for {}", id, language));
+    tags.push_back(fmt::format("{} asks for {}", id, language));
+  if (!tags.empty()) row("", join_first(tags, 8) + (tags.size() > 8 ? "; --json lists all" : ""));
   row("trained on",
       counted(record.state.stream.place, "sample") + ", " + counted(record.state.tokens, "token"));
   for (const data::Cursor& cursor : record.state.stream.cursors)
@@ -67,8 +70,8 @@ void print_as_text(const checkpoint::Checkpoint& checkpoint, const model::Model&
 }
 
 void inspect(const Arguments& arguments) {
-  const checkpoint::Checkpoint checkpoint(
-      checkpoint::find_checkpoint(arguments.subject("a checkpoint or a run directory")));
+  const CheckpointFile file(arguments.subject("a checkpoint or a run directory"));
+  const checkpoint::Checkpoint checkpoint(file.path());
   if (!arguments.overrides().empty())
     throw InputError("unexpected argument '{}'; inspect takes one checkpoint",
                      arguments.positional[1]);
@@ -76,8 +79,8 @@ void inspect(const Arguments& arguments) {
   if (verify) checkpoint.verify();
   const model::Model model(deck::stored_deck(checkpoint, {}, 0).config.model,
                            checkpoint.record().embedding_rows);
-  if (arguments.has("json")) return print_as_json(checkpoint, model, verify);
-  print_as_text(checkpoint, model, verify);
+  if (arguments.has("json")) return print_as_json(file.name(), checkpoint, model, verify);
+  print_as_text(file.name(), checkpoint, model, verify);
   for (const auto& [name, dataset] : checkpoint.datasets())
     if (arguments.has("tensors") && dataset.type == checkpoint::Stored::floats)
       print_result("/{}  {}", name, dataset.shape);

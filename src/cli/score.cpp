@@ -5,6 +5,7 @@
 #include "cli/record_arguments.hpp"
 #include "cli/score_report.hpp"
 #include "cli/scored_file.hpp"
+#include "scores/rouge.hpp"
 
 namespace proa::cli {
 namespace {
@@ -24,6 +25,8 @@ std::vector<ScoredFile> read_files(const Arguments& arguments) {
 }
 
 void score(const Arguments& arguments) {
+  if (arguments.has("stemmer") && !arguments.has("rouge"))
+    throw InputError("--stemmer has no effect without --rouge");
   const std::vector<ScoredFile> files = read_files(arguments);
   const io::LineCount& shortest = std::ranges::min_element(files, {}, [](const ScoredFile& file) {
                                     return file.count.all;
@@ -46,10 +49,24 @@ void score(const Arguments& arguments) {
     note("Left out {} with no reference.", counted(left_out, "unit"));
   const ScoreReport report(hypotheses, references, arguments,
                            arguments.text("target-language", ""));
+  Json fields = report.json();
+  std::string text = report.text();
+  if (arguments.has("rouge")) {
+    const scores::Rouge rouge =
+        scores::corpus_rouge(hypotheses, references, arguments.has("stemmer"));
+    fields.update({{"rouge1", rouge.unigrams},
+                   {"rouge2", rouge.bigrams},
+                   {"rougeL", rouge.subsequence},
+                   {"rougeLsum", rouge.line_subsequences}});
+    text += fmt::format(
+        "\nROUGE-1 {:.2f}  ROUGE-2 {:.2f}  ROUGE-L {:.2f}  ROUGE-Lsum {:.2f}  ({} stemming)",
+        rouge.unigrams, rouge.bigrams, rouge.subsequence, rouge.line_subsequences,
+        arguments.has("stemmer") ? "with" : "no");
+  }
   if (arguments.has("json"))
-    print_json(report.json());
+    print_json(fields);
   else
-    print_result("{}", report.text());
+    print_result("{}", text);
 }
 
 }  // namespace
@@ -58,7 +75,7 @@ Command score_command() {
   return {
       .name = "score",
       .usage = "--hyp FILE --ref FILE... [--json]",
-      .summary = "Scores translations with BLEU, chrF and chrF++",
+      .summary = "Scores outputs with BLEU, chrF, chrF++ and ROUGE",
       .details = R"(
 The scores are sacreBLEU's under the signatures that are printed: cased, and with no Unicode
 normalisation. Give plain text, not tokens.
@@ -73,6 +90,8 @@ normalisation. Give plain text, not tokens.
            {"tokenize", "NAME",
             "for BLEU: 13a, intl, zh, char or none (default by the language, else 13a)"},
            {"target-language", "CODE", "such as de, zh or jpn_Jpan"},
+           {"rouge", "", "add ROUGE-1, -2, -L and -Lsum, as rouge-score computes them"},
+           {"stemmer", "", "for ROUGE: compare words by their Porter stems"},
            {"json", "", "print JSON"}}),
       .run = [](const Arguments& arguments, const parallel::Communicator& world) {
         world.on_first_rank([&] { score(arguments); });

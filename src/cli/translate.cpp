@@ -1,19 +1,20 @@
 #include "generate/translate.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/errors.hpp"
 #include "base/files.hpp"
 #include "base/progress.hpp"
 #include "base/words.hpp"
+#include "cli/classify.hpp"
 #include "cli/json_output.hpp"
 #include "cli/line_feed.hpp"
 #include "cli/model_arguments.hpp"
+#include "cli/open_model.hpp"
 #include "cli/record_arguments.hpp"
 #include "cli/translation_account.hpp"
-#include "generate/loaded_model.hpp"
 #include "pipeline/executor.hpp"
-#include "plan/placement.hpp"
 
 namespace proa::cli {
 namespace {
@@ -37,7 +38,6 @@ void refuse_idle_options(const Arguments& arguments) {
          {"beam", "n-best", "top-k", "top-p", "temperature", "max-length"},
          "with --targets, which decodes nothing");
   refuse(samples(arguments), {"beam"}, "on sampling; --n-best sets the number of samples");
-  refuse(!samples(arguments), {"seed"}, "without --top-k, --top-p or --temperature");
   refuse(!arguments.has("targets"), {"targets-key"}, "without --targets");
   require_key_for_dialect(arguments, {"json-key", "targets-key"});
 }
@@ -46,11 +46,15 @@ generate::Search search_for(const Arguments& arguments, const deck::Config& conf
   generate::Search search = generate::search_of(config);
   arguments.number("n-best", 1, 1, deck::DecodingConfig::widest_beam);
   const Index wanted = arguments.count("n-best", 1);
+  if (!samples(arguments) && !search.sampling && arguments.has("seed"))
+    throw InputError("--seed has no effect without --top-k, --top-p or --temperature");
   if (samples(arguments)) {
+    const generate::Sampling usual = search.sampling.value_or(generate::Sampling());
     search.width = wanted;
-    search.sampling = {.top_k = arguments.count("top-k", 0),
-                       .top_p = arguments.number("top-p", 1, 0.001, 1),
-                       .temperature = arguments.number("temperature", 1, 0.001, 1000)};
+    search.sampling = {
+        .top_k = arguments.count("top-k", usual.top_k),
+        .top_p = arguments.number("top-p", usual.top_p, 0.001, 1),
+        .temperature = arguments.number("temperature", usual.temperature, 0.001, 1000)};
   } else if (wanted > search.width && arguments.has("beam")) {
     throw InputError("--n-best {} is more than --beam {} can find", wanted, search.width);
   }
@@ -60,9 +64,14 @@ generate::Search search_for(const Arguments& arguments, const deck::Config& conf
 
 generate::TranslateOptions options_for(const Arguments& arguments,
                                        const generate::LoadedModel& model) {
+  const deck::TranslationConfig& data = model.config().translation;
+  const auto only_one = [](const std::vector<std::string>& codes) {
+    return codes.size() == 1 ? codes.front() : "";
+  };
   generate::TranslateOptions options{
       .search = search_for(arguments, model.config()),
-      .language = arguments.text("target-language", ""),
+      .source_language = arguments.text("source-language", only_one(data.source_languages)),
+      .language = arguments.text("target-language", only_one(data.target_languages)),
       .batch = arguments.count("batch", generate::TranslateOptions().batch),
       .max_length = arguments.count("max-length", 0),
       .seed = static_cast<std::uint64_t>(arguments.number("seed", 0, 0, 1e15)),
@@ -74,6 +83,9 @@ generate::TranslateOptions options_for(const Arguments& arguments,
       options.language != only)
     throw InputError("--target-language {}: this model has no language tags{}", options.language,
                      only.empty() ? "" : ", and writes only " + only);
+  if (arguments.has("source-language") &&
+      !model.tokenizers().source.special().framing().has(tokenizer::Framing::source_language))
+    note("Note: --source-language has no effect, since this model has no tags for its sources.");
   return options;
 }
 
@@ -153,6 +165,52 @@ Lines read_targets(LineFeed& feed, const Lines& sources, Index first_line) {
   return targets;
 }
 
+using Writer = std::function<void(const std::string&)>;
+
+void translate_all(const Arguments& arguments, const generate::LoadedModel& model, LineFeed& input,
+                   LineFeed* given, const Writer& write) {
+  Progress progress("line", 0, input.count() ? input.count()->all : 0);
+  generate::TranslateOptions options = options_for(arguments, model);
+  options.should_stop = [&](Index done) {
+    if (input.count()) progress.update(done);
+    return false;
+  };
+  const generate::Translator translator(model.stage(), model.config(), model.tokenizers(), options);
+  const Index listed = arguments.count("n-best", given || arguments.has("json") ? 1 : 0);
+  const parallel::Grid& grid = model.stage().grid();
+  const Index window = batches_read_ahead * options.batch * grid.data.size();
+  const std::string prefix = source_prefix(arguments, model.config());
+  TranslationAccount account(model.tokenizers().source);
+  for (Index done = 0;;) {
+    const Lines sources = input.next(window, LineFeed::Wait::for_one);
+    const Lines targets = given ? read_targets(*given, sources, done) : Lines();
+    if (sources.empty()) break;
+    const Lines prompts = with_prefix(prefix, sources);
+    const auto found = given ? score_pairs(model, translator, prompts, targets, done)
+                             : translator.translate(prompts, done);
+    if (grid.world.rank() == 0) account.add(sources, found);
+    write(report(sources, found, options.search, listed));
+    options.should_stop(done += std::ssize(sources));
+  }
+  account.report();
+}
+
+void classify_all(const Arguments& arguments, const generate::LoadedModel& model, LineFeed& input,
+                  const Writer& write) {
+  if (model.config().model.heads.labels == 0)
+    throw InputError(
+        "this model has no decoder and no classifier, so it writes no text; fine-tune it on labels "
+        "first");
+  const std::set<std::string> known{"input",    "output", "batch",  "json",
+                                    "json-key", "format", "quotes", "header"};
+  for (const auto& [option, values] : arguments.options)
+    if (!known.contains(option)) throw InputError("--{} has no effect on a classifier", option);
+  const Index batch = arguments.count("batch", generate::TranslateOptions().batch);
+  const Index window = batches_read_ahead * batch * model.stage().grid().data.size();
+  for (Lines inputs; !(inputs = input.next(window, LineFeed::Wait::for_one)).empty();)
+    write(classify(model, inputs, batch, arguments.has("json")));
+}
+
 int run_translate(const Arguments& arguments, const parallel::Communicator& world) {
   refuse_idle_options(arguments);
   const std::vector<std::string> overrides = model_overrides(arguments);
@@ -173,36 +231,17 @@ int run_translate(const Arguments& arguments, const parallel::Communicator& worl
     if (arguments.text("output", "-") != "-") output.emplace(arguments.text("output"));
   });
 
-  const generate::LoadedModel model(checkpoint, overrides, world, plan::make_stage);
-  Progress progress("line", 0, input.count() ? input.count()->all : 0);
-  generate::TranslateOptions options = options_for(arguments, model);
-  options.should_stop = [&](Index done) {
-    if (input.count()) progress.update(done);
-    return false;
+  const generate::LoadedModel model = load_model(checkpoint, overrides, world);
+  const auto write = [&](const std::string& text) {
+    world.on_first_rank([&] { output ? output->write(text) : console::write_result(text); });
   };
-  const generate::Translator translator(model.stage(), model.config(), model.tokenizers(), options);
-  const Index listed = arguments.count("n-best", given || arguments.has("json") ? 1 : 0);
-  const Index window = batches_read_ahead * options.batch * model.stage().grid().data.size();
-  const std::string prefix = source_prefix(arguments, model.config());
-  TranslationAccount account(model.tokenizers().source);
-  for (Index done = 0;;) {
-    const Lines sources = input.next(window, LineFeed::Wait::for_one);
-    const Lines targets = given ? read_targets(*given, sources, done) : Lines();
-    if (sources.empty()) break;
-    const Lines prompts = with_prefix(prefix, sources);
-    const auto found = given ? score_pairs(model, translator, prompts, targets, done)
-                             : translator.translate(prompts, done);
-    world.on_first_rank([&] {
-      account.add(sources, found);
-      const std::string text = report(sources, found, options.search, listed);
-      output ? output->write(text) : console::write_result(text);
-    });
-    options.should_stop(done += std::ssize(sources));
-  }
+  if (model.config().model.encoder_only)
+    classify_all(arguments, model, input, write);
+  else
+    translate_all(arguments, model, input, given ? &*given : nullptr, write);
   world.on_first_rank([&] {
     if (output) output->commit();
   });
-  account.report();
   const auto bad = static_cast<Index>(
       world.max(static_cast<double>(input.bad_records() + (given ? given->bad_records() : 0))));
   if (bad > 0) note("{} could not be read, and counted as blank.", counted(bad, "line"));
@@ -217,8 +256,9 @@ Command translate_command() {
       .usage = "CHECKPOINT [key=value ...] [-i FILE] [-o FILE] [--beam N]",
       .summary = "Turns text into text, one line out for each line in; also called generate",
       .details = R"(
-CHECKPOINT is a file, or a run directory, whose best checkpoint is used. It works in any layout, and
-answers a pipe's lines as they come. A pre-trained model fills in <extra_id_0>, <extra_id_1> and so on.
+CHECKPOINT is a file, a run directory, whose best checkpoint is used, or a transformers folder. It
+works in any layout, and answers a pipe's lines as they come. A pre-trained model fills in
+<extra_id_0>, <extra_id_1> and so on. A classifier writes labels; a tab separates the texts of a pair.
 
   echo "Click OK." | proa translate runs/demo --beam 4)",
       .options = with_search_options(with_dialect_options(
@@ -228,6 +268,7 @@ answers a pipe's lines as they come. A pre-trained model fills in <extra_id_0>, 
            {"prefix", "TEXT", "put this before each source (default the src_prefix of training)"},
            {"output,o", "FILE",
             "the file to write, gzipped if named .gz (default standard output)"},
+           {"source-language", "CODE", "for a model with several, in its own codes"},
            {"target-language", "CODE", "for a model with several"},
            {"batch", "N", "lines decoded together (default 64)"},
            {"max-length", "N", "most tokens in an output; by default the deck decides"},

@@ -121,7 +121,7 @@ void check_encoder_only(const Config& config) {
     throw InputError(
         "model.encoder_only goes with model.data.dataset_type = bert, and with no other");
   if (!model.encoder_only) return;
-  if (config.translates() || (config.fine_tunes() && config.fine_tuning.train.has_pairs()))
+  if (config.translates() || (config.fine_tunes() && config.fine_tuning.main_files().has_pairs()))
     throw InputError(
         "a model with no decoder cannot learn to write text; fine-tune it with "
         "model.data.train_ds.task_name, or with file_name, text_fields and label_field");
@@ -169,7 +169,8 @@ void add_notes(const model::ModelConfig& model, std::vector<std::string>& notes)
     notes.emplace_back(
         "megatron_legacy only says how NeMo's weights are laid out, so it changes nothing in "
         "training.");
-  if (model.tie_head && !model.share_embeddings && model.encoder.hidden == model.decoder.hidden)
+  if (model.tie_head && !model.share_embeddings && model.encoder.hidden == model.decoder.hidden &&
+      model.transformers_type.empty())
     notes.emplace_back(
         "As in NeMo, the head is tied to the encoder's word embedding, although the "
         "decoder has its own, unless there are two tokenizers.");

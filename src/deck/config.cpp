@@ -69,13 +69,30 @@ std::optional<GlueTask> ExampleFiles::label_task() const {
   return made;
 }
 
+const ExampleFiles& FineTuningConfig::main_files() const {
+  if (train.named() || !train.task.empty()) return train;
+  return validation.named() ? validation : (test.named() ? test : train);
+}
+
 std::vector<std::string> Config::source_prefixes() const {
   if (translates() && translation.reads_text()) return translation.train.prefixes;
   if (fine_tunes() && fine_tuning.train.task.empty()) return fine_tuning.train.text.prefixes;
   return {};
 }
 
+std::vector<std::string> Config::class_names() const {
+  if (std::ssize(model.label_names) == model.heads.labels) return model.label_names;
+  const std::optional<GlueTask> labels = fine_tuning.train.label_task();
+  std::vector<std::string> names = labels ? labels->labels : std::vector<std::string>();
+  while (std::ssize(names) < model.heads.labels)
+    names.push_back(fmt::format("LABEL_{}", names.size()));
+  return names;
+}
+
 void Config::settle_labels() {
+  // An imported classifier that is only evaluated has its own labels.
+  if (&fine_tuning.main_files() != &fine_tuning.train)
+    fine_tuning.train.own.classes = model.label_names;
   fine_tuning.validation.own.classes = fine_tuning.test.own.classes = fine_tuning.train.own.classes;
   if (const auto labels = fine_tuning.train.label_task();
       labels && fine_tunes() && model.encoder_only)
@@ -104,7 +121,8 @@ SampleLengths Config::sample_lengths() const {
 }
 
 Index Config::generation_limit(Index source_tokens) const {
-  return translates() ? source_tokens + decoding.margin : target_length();
+  return decoding.max_length.value_or(translates() ? source_tokens + decoding.margin
+                                                   : target_length());
 }
 
 Index Config::samples_per_step() const {

@@ -242,6 +242,9 @@ struct FineTuningConfig {
   bool shuffle = true;
   PromptStyle prompts = PromptStyle::automatic;
   std::vector<std::string> languages;
+
+  /// The training files, or in a deck that only evaluates, the held-out ones.
+  const ExampleFiles& main_files() const;
 };
 
 /// The model whose weights a run starts from.
@@ -253,13 +256,57 @@ struct PretrainedConfig {
   bool named() const { return !path.empty(); }
 };
 
+/// What to add to the vocabulary of a pretrained model.
+struct VocabularyGrowth {
+  /// Each is a language's code, or NEW=OLD to start its embedding from that of a related one.
+  std::vector<std::string> languages;
+  std::vector<std::string> tokens;
+  /// Whether to find what the training text needs.
+  bool finds_missing = false;
+  Index most_pieces = 1000;
+};
+
+enum class SearchStyle { nemo, transformers };
+
+/// When transformers' beam search ends, once the beam has as many finished hypotheses as places.
+enum class BeamStopping {
+  /// At once.
+  when_full,
+  /// When the best unfinished hypothesis would not rank, if it ended now.
+  when_unlikely,
+  /// When it would not rank at any length.
+  when_impossible,
+};
+
 struct DecodingConfig {
   static constexpr Index widest_beam = 1024;
+  static constexpr Index longest_output = 65536;
 
+  SearchStyle search = SearchStyle::nemo;
+  BeamStopping stopping = BeamStopping::when_unlikely;
   Index beam = 1;
   double length_penalty = 0.6;
   /// A translation may be this many tokens longer than its source.
   Index margin = 20;
+
+  bool samples = false;
+  Index top_k = 0;
+  double top_p = 1;
+  double temperature = 1;
+
+  /// Both lengths count eos.
+  Index min_length = 0;
+  std::optional<Index> max_length;
+  Index no_repeat_ngram = 0;
+  double repetition_penalty = 1;
+  std::vector<std::string> bad_words;
+  std::vector<std::vector<Index>> bad_sequences;
+  bool renormalizes = false;
+  std::optional<Index> forced_first, forced_last;
+  std::string target_prefix;
+
+  std::vector<std::string> text_metrics;
+  bool rouge_stems = false;
 };
 
 struct BenchConfig {
@@ -302,6 +349,7 @@ struct Config {
   TranslationConfig translation;
   FineTuningConfig fine_tuning;
   PretrainedConfig pretrained;
+  VocabularyGrowth growth;
   std::string deepspeed_file;
   DecodingConfig decoding;
   BenchConfig bench;
@@ -309,6 +357,10 @@ struct Config {
   bool translates() const { return task == TaskKind::translation; }
   bool pretrains() const { return task == TaskKind::pretraining; }
   bool fine_tunes() const { return task == TaskKind::fine_tuning; }
+  /// Whether the task's outputs are free text, which is scored against references.
+  bool scores_text() const {
+    return translates() || (fine_tunes() && fine_tuning.main_files().has_pairs());
+  }
   /// Whether NeMo would put bos and eos around a source.
   bool marks_sources() const {
     return translates() || (fine_tunes() && fine_tuning.train.task.empty());
@@ -334,6 +386,8 @@ struct Config {
   double seconds_between_saves() const;
   /// The texts that training puts before its sources: none, one, or one for each corpus.
   std::vector<std::string> source_prefixes() const;
+  /// The name of each of the classifier's outputs.
+  std::vector<std::string> class_names() const;
   /// Gives the labels of the training table to the held-out tables, and sizes the classifier.
   void settle_labels();
 };

@@ -36,6 +36,7 @@ void settle_encoder_only(Config& config) {
   if (!model.encoder_only) {
     model.segments = 0;
     model.heads = {};
+    model.label_names.clear();
     return;
   }
   model.decoder = model.encoder;
@@ -162,7 +163,8 @@ Deck read_deck(Node file, const std::vector<std::string>& overrides, Index ranks
   std::vector<std::string> unused_keys, replaced;
   if (!asking.deepspeed_file.empty()) unused_keys = add_deepspeed_file(asking.deepspeed_file, tree);
   if (asking.pretrained.named() && pretrained)
-    replaced = inherit_settings(pretrained(asking), tree);
+    replaced =
+        inherit_settings(pretrained(asking), asking.fine_tunes() && !asking.scores_text(), tree);
 
   Deck deck = read_tree(tree, flat);
   for (const std::string& name : unused_keys)

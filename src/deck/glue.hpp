@@ -20,6 +20,8 @@ struct GlueTask {
   /// The labels in class order, as the files spell them. A regression task has none.
   std::vector<std::string> labels;
   std::vector<scores::Metric> metrics;
+  /// The words for the classes in the T5 paper, if the labels are numbers.
+  std::vector<std::string> class_words;
 
   /// The width of a classifier head: the number of classes, or 1 for regression.
   std::int64_t outputs() const { return labels.empty() ? 1 : std::ssize(labels); }

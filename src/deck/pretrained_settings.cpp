@@ -11,7 +11,7 @@ bool reads_as(const Key& key, const Node& given, const Node& wanted) {
   try {
     key.read(given);
     const bool same = key.write().same_value(wanted);
-    key.read(wanted);
+    if (!wanted.is(Node::Kind::null)) key.read(wanted);
     return same;
   } catch (const Expected&) {
     return false;
@@ -20,7 +20,7 @@ bool reads_as(const Key& key, const Node& given, const Node& wanted) {
 
 }  // namespace
 
-std::vector<std::string> inherit_settings(Config pretrained, Node& tree) {
+std::vector<std::string> inherit_settings(Config pretrained, bool writes_labels, Node& tree) {
   const model::ModelConfig& model = pretrained.model;
   // If the two dropouts are equal, embedding_dropout keeps following the deck's hidden_dropout.
   const bool own_dropout = model.embedding_dropout != model.encoder.hidden_dropout;
@@ -29,9 +29,15 @@ std::vector<std::string> inherit_settings(Config pretrained, Node& tree) {
     const bool inherits = key.inheritance != Key::Inheritance::none ||
                           (own_dropout && key.field == &model.embedding_dropout);
     if (!inherits || !key.applies()) continue;
+    if (key.inheritance_condition && !key.inheritance_condition()) continue;
+    // Rules such as a summary's least length would keep a model from ever writing a label.
+    const bool is_about_generation =
+        key.path.starts_with("model.generation.") || key.inheritance_condition;
+    if (is_about_generation && writes_labels) continue;
     const Given given = look_up(tree, key);
     if (given.is_set() && key.inheritance != Key::Inheritance::always) continue;
     Node value = key.write();
+    if (value.is(Node::Kind::null) && !given.is_set()) continue;
     if (given.is_set() && !reads_as(key, *given.value, value))
       replaced.push_back(
           fmt::format("{}, from {} to {}", key.path, given.value->brief(), value.brief()));

@@ -1,10 +1,10 @@
 #include "generate/search.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include "base/errors.hpp"
 #include "base/random.hpp"
+#include "generate/candidates.hpp"
 
 namespace proa::generate {
 namespace {
@@ -16,125 +16,102 @@ struct Live {
   Index draw = 0;
 };
 
-/// A candidate for the beam: a live row extended by one token or, if `row` is negative, a finished
-/// hypothesis.
-struct Contender {
-  double score;
-  Index row = -1;
-  Candidate next;
-  Index draw = 0;
-};
-
 class Searcher {
  public:
-  Searcher(const model::Stage& stage, const std::vector<Prompt>& prompts,
-           const DecodingTokens& tokens, const Search& search)
+  Searcher(const model::Stage& stage, const std::vector<Prompt>& prompts, const LogitRules& rules,
+           const Search& search)
       : pipeline_(stage.grid().pipeline),
         prompts_(prompts),
-        tokens_(tokens),
+        rules_(rules),
         search_(search),
-        decoder_(stage, prompts, tokens.bos, search.width),
-        finished_(prompts.size(), std::vector<Hypothesis>(search.sampling ? search.width : 0)),
-        finished_in_beam_(prompts.size()) {
-    for (Index prompt = 0; prompt < std::ssize(prompts); ++prompt)
+        decoder_(stage, prompts, rules.start, search.width) {
+    for (Index prompt = 0; prompt < std::ssize(prompts); ++prompt) {
       live_.push_back({.prompt = prompt});
+      beams_.push_back(make_beam(search, prompts[prompt].limit));
+    }
   }
 
   std::vector<std::vector<Hypothesis>> run() {
     for (; !live_.empty(); ++position_) advance(next_candidates());
-    if (search_.sampling) return finished_;
-    for (std::vector<Hypothesis>& found : finished_) {
-      std::ranges::stable_sort(found, std::greater(), [&](const Hypothesis& hypothesis) {
-        return search_.score(hypothesis.log_probability, std::ssize(hypothesis.tokens));
-      });
-      found.resize(std::min(std::ssize(found), search_.width));
-    }
-    return finished_;
+    std::vector<std::vector<Hypothesis>> results;
+    for (const auto& beam : beams_) results.push_back(beam->results());
+    return results;
   }
 
  private:
-  Index per_row() const { return search_.sampling && position_ > 0 ? 1 : search_.width; }
+  Index per_row() const { return beams_.front()->candidates_wanted(position_); }
 
-  std::vector<Candidate> draw_tokens(const model::HeadOutputs& outputs) const {
-    const std::vector<float> logits =
-        whole_rows(decoder_.device(), outputs.logits, outputs.logit_shards);
+  std::vector<Candidate> draw_tokens(const model::HeadOutputs& head) const {
+    std::vector<float> logits = whole_rows(decoder_.device(), head.logits, head.logit_shards);
     const std::size_t columns = logits.size() / live_.size();
     std::vector<Candidate> drawn;
     for (std::size_t row = 0; row < live_.size(); ++row) {
+      const std::span<float> scores = std::span(logits).subspan(row * columns, columns);
+      rules_.apply(live_[row].hypothesis.tokens, scores);
       for (Index i = 0; i < per_row(); ++i) {
         Random random(
             derive(derive(prompts_[live_[row].prompt].key, live_[row].draw + i), position_));
-        drawn.push_back(draw_token(std::span(logits).subspan(row * columns, columns), tokens_.count,
-                                   *search_.sampling, random.uniform()));
+        drawn.push_back(draw_token(scores, rules_.count, *search_.sampling, random.uniform()));
       }
     }
     return drawn;
   }
 
+  std::vector<Candidate> choose_tokens(const model::HeadOutputs& head) const {
+    if (search_.sampling) return draw_tokens(head);
+    std::vector<const Tokens*> outputs;
+    for (const Live& row : live_) outputs.push_back(&row.hypothesis.tokens);
+    return best_candidates(decoder_.device(), head, outputs, rules_, per_row(), search_.width == 1);
+  }
+
   std::vector<Candidate> next_candidates() {
-    const model::HeadOutputs outputs = decoder_.step();
+    const model::HeadOutputs head = decoder_.step();
     std::vector<Candidate> candidates(live_.size() * per_row());
-    if (position_ < std::ssize(tokens_.forced_prefix)) {
-      const Token forced = tokens_.forced_prefix[position_];
-      for (Index i = 0; i < std::ssize(candidates); ++i)
-        candidates[i] = {search_.sampling || i % per_row() == 0 ? forced : -1, 0};
-      return candidates;
+    if (position_ >= std::ssize(rules_.forced_prefix)) {
+      if (pipeline_.position().last()) candidates = choose_tokens(head);
+      static_assert(sizeof(Candidate) == 2 * sizeof(std::int32_t));
+      pipeline_.broadcast(
+          {reinterpret_cast<std::int32_t*>(candidates.data()), 2 * candidates.size()},
+          pipeline_.size() - 1);
     }
-    if (pipeline_.position().last())
-      candidates = search_.sampling ? draw_tokens(outputs)
-                                    : top_k(decoder_.device(), outputs.logits, tokens_.count,
-                                            per_row(), outputs.logit_shards);
-    static_assert(sizeof(Candidate) == 2 * sizeof(std::int32_t));
-    pipeline_.broadcast({reinterpret_cast<std::int32_t*>(candidates.data()), 2 * candidates.size()},
-                        pipeline_.size() - 1);
+    for (Index row = 0; row < std::ssize(live_); ++row) {
+      const auto forced =
+          rules_.forced_after(live_[row].hypothesis.tokens, prompts_[live_[row].prompt].limit);
+      for (Index i = 0; forced && i < per_row(); ++i)
+        candidates[row * per_row() + i] = {search_.sampling || i == 0 ? *forced : -1, 0};
+    }
     return candidates;
   }
 
-  /// Chooses the contenders that survive this step. `rows` are the live rows of one prompt.
-  std::vector<Contender> choose(Range rows, const std::vector<Candidate>& candidates) {
-    std::vector<Contender> pool;
-    for (const double score : std::exchange(finished_in_beam_[live_[rows.first].prompt], {}))
-      pool.push_back({score});
-    for (Index row = rows.first; row < rows.end(); ++row) {
-      for (Index i = 0; i < per_row(); ++i) {
-        const Candidate next = candidates[row * per_row() + i];
-        if ((i == 0 && next.token < 0) || std::isnan(next.log_probability))
-          throw Failure(
-              "the model's logits are not finite; if it runs in fp16, try trainer.precision=bf16");
-        if (next.token >= 0)
-          pool.push_back(
-              {search_.score(live_[row].hypothesis.log_probability + next.log_probability,
-                             position_ + 1),
-               row, next, live_[row].draw + i});
-      }
+  void add_continuations(Index row, const std::vector<Candidate>& candidates,
+                         std::vector<Continuation>& pool) const {
+    const Live& live = live_[row];
+    for (Index i = 0; i < per_row(); ++i) {
+      const Candidate next = candidates[row * per_row() + i];
+      if ((i == 0 && next.token < 0) || std::isnan(next.log_probability))
+        throw Failure(
+            "the model's logits are not finite, or every token is banned; if it runs in fp16, try "
+            "trainer.precision=bf16");
+      if (next.token < 0) continue;
+      const bool ends = next.token == rules_.eos || position_ + 1 == prompts_[live.prompt].limit;
+      Continuation& added =
+          pool.emplace_back(Continuation{row, live.hypothesis, ends, live.draw + i});
+      added.hypothesis.tokens.push_back(next.token);
+      added.hypothesis.log_probability += next.log_probability;
     }
-    if (search_.sampling) return pool;
-    std::ranges::stable_sort(pool, std::greater(), &Contender::score);
-    pool.resize(std::min(std::ssize(pool), search_.width));
-    return pool;
   }
 
   void advance(const std::vector<Candidate>& candidates) {
     std::vector<Live> next;
     std::vector<StepDecoder::Extension> extensions;
-    for (Index first = 0, end = 0; first < std::ssize(live_); first = end) {
-      const Index prompt = live_[first].prompt;
-      while (end < std::ssize(live_) && live_[end].prompt == prompt) ++end;
-      for (const auto& [score, row, candidate, draw] : choose({first, end - first}, candidates)) {
-        const bool ends =
-            row < 0 || candidate.token == tokens_.eos || position_ + 1 == prompts_[prompt].limit;
-        if (ends && !search_.sampling) finished_in_beam_[prompt].push_back(score);
-        if (row < 0) continue;
-        Hypothesis longer = live_[row].hypothesis;
-        longer.tokens.push_back(candidate.token);
-        longer.log_probability += candidate.log_probability;
-        if (ends) {
-          (search_.sampling ? finished_[prompt][draw] : finished_[prompt].emplace_back()) =
-              std::move(longer);
-          continue;
-        }
-        next.push_back({std::move(longer), prompt, draw});
-        extensions.push_back({row, candidate.token});
+    for (Index row = 0; row < std::ssize(live_);) {
+      const Index prompt = live_[row].prompt;
+      std::vector<Continuation> pool;
+      for (; row < std::ssize(live_) && live_[row].prompt == prompt; ++row)
+        add_continuations(row, candidates, pool);
+      for (Continuation& kept : beams_[prompt]->select(std::move(pool))) {
+        extensions.push_back({kept.row, kept.hypothesis.tokens.back()});
+        next.push_back({std::move(kept.hypothesis), prompt, kept.draw});
       }
     }
     live_ = std::move(next);
@@ -143,28 +120,21 @@ class Searcher {
 
   const parallel::Communicator& pipeline_;
   const std::vector<Prompt>& prompts_;
-  const DecodingTokens& tokens_;
+  const LogitRules& rules_;
   const Search& search_;
   StepDecoder decoder_;
   /// The decoder's rows, in order of prompt.
   std::vector<Live> live_;
-  /// For each prompt: all its finished hypotheses, and the scores of those still in the beam.
-  std::vector<std::vector<Hypothesis>> finished_;
-  std::vector<std::vector<double>> finished_in_beam_;
+  std::vector<std::unique_ptr<Beam>> beams_;
   Index position_ = 0;
 };
 
 }  // namespace
 
-double Search::score(double log_probability, Index tokens) const {
-  const auto length = static_cast<double>(tokens + 1);  // NeMo counts bos
-  return log_probability / std::pow((5 + length) / 6, length_penalty);
-}
-
 std::vector<std::vector<Hypothesis>> decode(const model::Stage& stage,
                                             const std::vector<Prompt>& prompts,
-                                            const DecodingTokens& tokens, const Search& search) {
-  return Searcher(stage, prompts, tokens, search).run();
+                                            const LogitRules& rules, const Search& search) {
+  return Searcher(stage, prompts, rules, search).run();
 }
 
 }  // namespace proa::generate

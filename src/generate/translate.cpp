@@ -4,7 +4,6 @@
 #include <sstream>
 
 #include "base/console.hpp"
-#include "base/errors.hpp"
 #include "kernels/runtime/hash.hpp"
 #include "tokenizer/framing.hpp"
 
@@ -40,14 +39,12 @@ Translator::Translator(const model::Stage& stage, const deck::Config& config,
     : stage_(stage),
       config_(config),
       options_(std::move(options)),
-      format_{tokenizers,
-              options_.longest_source > 0 ? options_.longest_source : config.source_length(),
-              data::language_tag(tokenizers.source, options_.language), config.marks_sources()} {
-  if (config.model.encoder_only)
-    throw InputError(
-        "this model has no decoder, so it writes no text; `proa evaluate --predictions` gives its "
-        "predictions");
-}
+      format_(data::PairFormat{
+          .tokenizers = tokenizers,
+          .longest = options_.longest_source > 0 ? options_.longest_source : config.source_length(),
+          .marks_source = config.marks_sources()}
+                  .for_languages(options_.source_language, options_.language)),
+      rules_(rules_of(config.decoding, format_.tokenizers.target())) {}
 
 Tokens Translator::encode(const tokenizer::Tokenizer& tokenizer, const std::string& text,
                           Index max_tokens, const char* what, Index line) const {
@@ -100,11 +97,6 @@ std::vector<std::vector<Translation>> Translator::translate(const std::vector<st
 
   const parallel::Communicator& replicas = stage_.grid().data;
   const tokenizer::Tokenizer& tokenizer = format_.tokenizers.target();
-  const tokenizer::Framing framing = tokenizer.special().framing();
-  const DecodingTokens tokens{.bos = framing.decoder_start,
-                              .eos = tokenizer.special().eos,
-                              .count = tokenizer.size(),
-                              .forced_prefix = framing.target_prefix};
   const Index total = std::ssize(prompts), round = options_.batch * replicas.size();
   std::string messages;
   for (Index start = 0; start < total; start += round) {
@@ -117,11 +109,13 @@ std::vector<std::vector<Translation>> Translator::translate(const std::vector<st
       batch.push_back(prompts[i].second);
     }
     if (batch.empty()) continue;
-    const auto found = decode(stage_, batch, tokens, options_.search);
+    const auto found = decode(stage_, batch, rules_, options_.search);
     for (std::size_t i = 0; i < found.size(); ++i) {
       for (const auto& [made, log_probability] : found[i]) {
-        const bool hit_limit = made.back() != tokens.eos;
-        const auto text = std::span(made).first(made.size() - (hit_limit ? 0 : 1));
+        const bool has_eos = made.back() == rules_.eos;
+        const bool hit_limit =
+            !has_eos || (rules_.forced_last && std::ssize(made) == batch[i].limit);
+        const auto text = std::span(made).first(made.size() - (has_eos ? 1 : 0));
         messages += as_message(places[i], {one_line(tokenizer.decode(text)), log_probability,
                                            std::ssize(made), hit_limit});
       }

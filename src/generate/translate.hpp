@@ -6,13 +6,14 @@
 #include "data/pairs/pair_format.hpp"
 #include "deck/config.hpp"
 #include "generate/search.hpp"
+#include "generate/settings.hpp"
 
 namespace proa::generate {
 
 struct TranslateOptions {
   Search search;
-  /// The target language, for a model that has language tags.
-  std::string language;
+  /// The source's and the target's language, for a model that has language tags.
+  std::string source_language, language;
   /// Sentences decoded together on one replica.
   Index batch = 64;
   /// The maximum lengths of an input and of an output, in tokens. With 0, the deck decides.
@@ -24,11 +25,6 @@ struct TranslateOptions {
   /// it returns true, `translate` stops and returns no lines.
   std::function<bool(Index)> should_stop;
 };
-
-/// The search that the deck asks for.
-inline Search search_of(const deck::Config& config) {
-  return {config.decoding.beam, config.decoding.length_penalty};
-}
 
 struct Translation {
   std::string text;
@@ -68,6 +64,7 @@ class Translator {
   const deck::Config& config_;
   TranslateOptions options_;
   data::PairFormat format_;
+  LogitRules rules_;
 };
 
 /// The text of each line's first hypothesis, or an empty string if it has none.

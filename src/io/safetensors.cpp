@@ -1,8 +1,10 @@
 #include "io/safetensors.hpp"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
+#include "kernels/portable/storage.hpp"
 
 namespace proa::io {
 namespace {
@@ -17,6 +19,17 @@ StoredTensor::Type type_named(const std::string& name) {
                                                  {"BF16", Type::bf16},
                                                  {"I64", Type::i64}};
   return types.contains(name) ? types.at(name) : Type::other;
+}
+
+template <class Stored>
+void write_as(const TensorToWrite& tensor, NewFile& file) {
+  const std::vector<float> values = tensor.values();
+  std::vector<Stored> stored(values.size());
+  for (std::size_t i = 0; i < values.size(); ++i)
+    if (!std::isfinite(static_cast<float>(stored[i] = values[i])))
+      throw InputError("{} holds {}, which is too large for that type; use bfloat16", tensor.name,
+                       values[i]);
+  file.write({reinterpret_cast<const char*>(stored.data()), stored.size() * sizeof(Stored)});
 }
 
 }  // namespace
@@ -47,14 +60,17 @@ TensorFile read_safetensors(const std::string& path) {
   return read;
 }
 
-void write_safetensors(const std::string& path, const std::vector<TensorToWrite>& tensors) {
+void write_safetensors(const std::string& path, const std::vector<TensorToWrite>& tensors,
+                       DType type) {
+  constexpr std::array type_names{"F32", "BF16", "F16"};
   nlohmann::ordered_json described{{"__metadata__", {{"format", "pt"}}}};
   Index end = 0;
   for (const TensorToWrite& tensor : tensors) {
-    Index bytes = sizeof(float);
+    Index bytes = bytes_of(type);
     for (const Index size : tensor.shape) bytes *= size;
-    described[tensor.name] = {
-        {"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {end, end + bytes}}};
+    described[tensor.name] = {{"dtype", type_names.at(static_cast<std::size_t>(type))},
+                              {"shape", tensor.shape},
+                              {"data_offsets", {end, end + bytes}}};
     end += bytes;
   }
   std::string header = described.dump();
@@ -63,8 +79,9 @@ void write_safetensors(const std::string& path, const std::vector<TensorToWrite>
   file.write_value(std::ssize(header));
   file.write(header);
   for (const TensorToWrite& tensor : tensors) {
-    const std::vector<float> values = tensor.values();
-    file.write({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)});
+    if (type == DType::f32) write_as<float>(tensor, file);
+    if (type == DType::bf16) write_as<portable::Bf16>(tensor, file);
+    if (type == DType::f16) write_as<portable::F16>(tensor, file);
   }
   file.commit();
 }

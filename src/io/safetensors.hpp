@@ -14,7 +14,9 @@ struct TensorToWrite {
   std::function<std::vector<float>()> values;
 };
 
-/// Writes the tensors in fp32, with only one in memory at a time.
-void write_safetensors(const std::string& path, const std::vector<TensorToWrite>& tensors);
+/// Writes the tensors with only one in memory at a time. It throws for a value that `type` cannot
+/// hold.
+void write_safetensors(const std::string& path, const std::vector<TensorToWrite>& tensors,
+                       DType type = DType::f32);
 
 }  // namespace proa::io

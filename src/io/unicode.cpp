@@ -4,11 +4,13 @@
 #include <unicode/bytestream.h>
 #include <unicode/normalizer2.h>
 #include <unicode/regex.h>
+#include <unicode/uchar.h>
 #include <unicode/utext.h>
 
 #include <memory>
 
 #include "base/errors.hpp"
+#include "io/characters.hpp"
 
 namespace proa::io {
 namespace {
@@ -94,11 +96,27 @@ std::string in_normal_form(std::string_view form, std::string_view text) {
   return result;
 }
 
+std::string without_marks(std::string_view text) {
+  std::string letters;
+  for_each_character(in_normal_form("NFD", text), [&](std::string_view bytes, UChar32 code_point) {
+    if ((U_GET_GC_MASK(code_point) & U_GC_M_MASK) == 0) letters += bytes;
+  });
+  return letters;
+}
+
 void append_character(int code_point, std::string& text) {
   if (code_point < 0x80)
     text += static_cast<char>(code_point);
   else
     icu::UnicodeString(code_point).toUTF8String(text);
+}
+
+std::string without_invalid_utf8(std::string_view bytes) {
+  std::string text;
+  for_each_character(bytes, [&](std::string_view character, UChar32 code_point) {
+    if (code_point >= 0) text += character;
+  });
+  return text;
 }
 
 std::string as_valid_utf8(const std::string& bytes) {

@@ -23,8 +23,12 @@ Substrings graphemes_of(std::string_view text);
 /// `form` is NFC, NFD, NFKC or NFKD.
 std::string in_normal_form(std::string_view form, std::string_view text);
 
+/// Decomposes the text, and leaves out its accents and other combining marks.
+std::string without_marks(std::string_view text);
+
 void append_character(int code_point, std::string& text);
 /// Replaces invalid UTF-8 with U+FFFD.
 std::string as_valid_utf8(const std::string& bytes);
+std::string without_invalid_utf8(std::string_view bytes);
 
 }  // namespace proa::io

@@ -53,7 +53,11 @@ Model::Model(const ModelSpec& spec, EmbeddingRows vocabulary, parallel::Position
   for (ParameterBuffer& buffer : parameters_.buffers())
     buffer.is_layer_weight = buffer.is_matmul_weight && buffer.blocks.size() == 1 &&
                              layers_[*buffer.blocks.begin()] >= 0;
-  for (const std::string& prefix : config_.frozen) parameters_.freeze(prefix);
+  for (const std::string& pattern : config_.frozen)
+    if (!parameters_.freeze(pattern))
+      throw InputError("model.freeze has '{}', which matches no parameter. Their names are like {}",
+                       pattern, parameters_.all()[parameters_.all().size() / 2]->spec.name);
+  if (parameters_.trainable().empty()) throw InputError("model.freeze leaves nothing to train");
 }
 
 void Model::add_layer(const LayerSpec& layer, bool is_last_reader) {

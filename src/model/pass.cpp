@@ -50,6 +50,7 @@ Shards Pass::shards(Range own, Index whole) const {
 
 void Pass::add_weight_gradient(const Tensor& dy, const Tensor& x,
                                const ParameterBuffer& weight) const {
+  if (!weight.has_gradient()) return;
   const WeightGradient gradient{.dy = dy, .x = x, .weight = &weight};
   if (deferred)
     deferred->push_back(gradient);

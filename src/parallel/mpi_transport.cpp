@@ -30,6 +30,7 @@ class Transfer {
     }
     // The peers may never finish, and MPI may write here for as long as the process lives.
     held_->queue->abandon();
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): ending here is safer than freeing it.
     static auto* const abandoned = new std::vector<std::unique_ptr<Held>>;
     abandoned->push_back(std::move(held_));
   }

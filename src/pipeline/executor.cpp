@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <deque>
 #include <map>
 #include <numeric>
 
+#include "base/errors.hpp"
 #include "kernels/runtime/phase.hpp"
 #include "kernels/runtime/profile.hpp"
 #include "pipeline/schedule.hpp"
@@ -188,6 +190,19 @@ Index common_micro_batches(const parallel::Grid& grid, Index own_samples, Index 
 Losses run_passes(const model::Stage& stage, std::span<const Sample> samples,
                   const PassOptions& options) {
   return Executor(stage, samples, options).run();
+}
+
+std::vector<double> gather_sample_logits(const parallel::Grid& grid, const Losses& passes,
+                                         Index samples, Index outputs) {
+  std::vector<double> logits(samples * outputs);
+  auto next = logits.begin() + replica_share(grid, samples).first * outputs;
+  for (const Tensor& part : passes.sample_logits)
+    next = std::ranges::copy(grid.device.download(part), next).out;
+  grid.world.all_reduce(logits);
+  if (!std::ranges::all_of(logits, [](double value) { return std::isfinite(value); }))
+    throw Failure(
+        "the model's outputs are not finite; if it runs in fp16, try trainer.precision=bf16");
+  return logits;
 }
 
 std::vector<double> log_probabilities(const model::Stage& stage, std::span<const Sample> samples,

@@ -61,6 +61,11 @@ Index common_micro_batches(const parallel::Grid& grid, Index own_samples, Index 
 Losses run_passes(const model::Stage& stage, std::span<const Sample> samples,
                   const PassOptions& options);
 
+/// Collective. Returns the pooled head's `outputs` values for each of the global batch's `samples`,
+/// given this rank's passes over its replica's share. It throws if one is not finite.
+std::vector<double> gather_sample_logits(const parallel::Grid& grid, const Losses& passes,
+                                         Index samples, Index outputs);
+
 /// Collective. Returns the log probability of each sample's labels. Every rank must pass all the
 /// samples.
 std::vector<double> log_probabilities(const model::Stage& stage, std::span<const Sample> samples,

@@ -47,8 +47,9 @@ DataTraffic::DataTraffic(const Estimate& estimate, std::vector<Range> chunks)
     const Link shared{link.rate, link.latency * bucket_share};
     const double reduce_scatter = shared.reduce_scatter_seconds(size * gradient_bytes, replicas);
     BlockTraffic& traffic = traffic_of(*block);
-    (estimate.shards_gradient(buffer) ? traffic.reduce_always : traffic.reduce_last) +=
-        is_sharded ? reduce_scatter : 2 * reduce_scatter;
+    if (buffer.has_gradient())
+      (estimate.shards_gradient(buffer) ? traffic.reduce_always : traffic.reduce_last) +=
+          is_sharded ? reduce_scatter : 2 * reduce_scatter;
     if (is_sharded)
       traffic.gather += shared.reduce_scatter_seconds(size * estimate.value_bytes(), replicas);
   }

@@ -98,10 +98,14 @@ StageMemory Estimate::state_of(const model::ParameterBuffer& buffer) const {
     factored_moments += static_cast<double>(slice.columns.count) + rows;
   }
   const bool is_factored = config_.optimizer.name == deck::OptimizerName::adafactor;
-  const double moments = is_factored ? factored_moments : 2 * size / sharers;
+  const auto trained =
+      static_cast<double>(std::ranges::count(buffer.parts, false, &model::Parameter::frozen));
+  const double moments = (is_factored ? factored_moments : 2 * size / sharers) * trained /
+                         static_cast<double>(buffer.parts.size());
   const bool has_cast_copy = buffer.is_large() && value_bytes_ < float_bytes;
   const double masters = has_cast_copy ? size / sharers : size;
-  const double gradients = shards_gradient(buffer) ? size / sharers : size;
+  const double whole_gradient = buffer.has_gradient() ? size : 0;
+  const double gradients = shards_gradient(buffer) ? whole_gradient / sharers : whole_gradient;
   return {buffer.slice_size(), (masters + gradients + moments) * float_bytes +
                                    (has_cast_copy ? size * value_bytes_ : 0)};
 }

@@ -71,7 +71,9 @@ Values ranks_of(const Values& values) {
 }  // namespace
 
 const char* name_of(Metric metric) {
-  constexpr std::array names{"exact_match", "accuracy", "f1", "matthews", "pearson", "spearman"};
+  constexpr std::array names{"exact_match", "accuracy", "f1",     "matthews",
+                             "pearson",     "spearman", "bleu",   "chrf",
+                             "rouge1",      "rouge2",   "rougeL", "rougeLsum"};
   return names.at(static_cast<std::size_t>(metric));
 }
 

@@ -4,7 +4,23 @@
 
 namespace proa::scores {
 
-enum class Metric { exact_match, accuracy, f1, matthews, pearson, spearman };
+enum class Metric {
+  exact_match,
+  accuracy,
+  f1,
+  matthews,
+  pearson,
+  spearman,
+  bleu,
+  chrf,
+  rouge_1,
+  rouge_2,
+  rouge_l,
+  rouge_l_sum
+};
+
+/// Whether the metric compares texts by their n-grams, on a scale from 0 to 100.
+constexpr bool is_text_metric(Metric metric) { return metric >= Metric::bleu; }
 
 /// The metric's name in logs, without the "val_" prefix.
 const char* name_of(Metric metric);

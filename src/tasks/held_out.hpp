@@ -34,11 +34,11 @@ struct HeldOut {
   /// The file that the set comes from, and what became of its text. Pre-training has neither.
   std::string path;
   data::TextAccount account;
-  /// Set only in translation: each sample's references and its index among the file's pairs, and
-  /// the target language.
+  /// Set only for pairs of texts: each sample's references, its index among the file's pairs, and
+  /// the languages of the source and the target.
   scores::References references;
   std::vector<Index> indices;
-  std::string language;
+  std::string source_language, language;
   /// False for a set that can only be predicted, such as GLUE's test files.
   bool has_labels = true;
 };

@@ -33,6 +33,12 @@ double Task::overall_loss(const std::vector<SetResult>& results) const {
   return sum / static_cast<double>(results.size());
 }
 
+void Task::visit_training_text(const tokenizer::TextVisitor& /*visit*/) const {
+  throw InputError(
+      "model.tokenizer.extend needs training text in pairs or tables; name the tokens in "
+      "new_tokens instead");
+}
+
 std::string Task::held_out_keys(Use use) const {
   return use == Use::test ? "trainer.limit_test_batches" : "trainer.limit_val_batches";
 }

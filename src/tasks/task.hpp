@@ -6,7 +6,7 @@
 
 #include "data/pairs/pair_loading.hpp"
 #include "tasks/held_out.hpp"
-#include "tokenizer/tokenizer.hpp"
+#include "tokenizer/extension.hpp"
 
 namespace proa::tasks {
 
@@ -53,7 +53,9 @@ class Task {
   virtual void tokenize(const tokenizer::Tokenizers& /*tokenizers*/,
                         const data::PairLoader& /*loader*/) {}
   virtual TaskData open(const tokenizer::Tokenizers& tokenizers) const = 0;
-  /// The files of text that those three read in full.
+  /// Calls `visit` for each text of the training data, without a tokenizer.
+  virtual void visit_training_text(const tokenizer::TextVisitor& visit) const;
+  /// The files of text that the three read in full.
   virtual std::vector<std::string> text_files() const { return {}; }
   /// The held-out sets alone, for `proa evaluate`.
   virtual std::vector<HeldOut> open_held_out(const tokenizer::Tokenizers& tokenizers,

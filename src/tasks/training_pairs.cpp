@@ -12,6 +12,20 @@ void check_training_files(const std::vector<data::PairInput>& inputs) {
   }
 }
 
+void visit_pairs(const data::PairFiles& files, const std::vector<data::PairInput>& inputs,
+                 const tokenizer::TextVisitor& visit) {
+  for (const data::PairInput& input : inputs) {
+    data::PairReader reader(input);
+    while (std::optional<io::Record> record = reader.next()) {
+      const data::TextPair pair = data::to_text_pair(*std::move(record), input);
+      data::require_droppable(pair.defect, pair.message, files.cleaning, files.section);
+      if (pair.defect != data::TextPair::Defect::none) continue;
+      visit(input.prefix + pair.source, /*is_target=*/false);
+      visit(pair.targets.front(), /*is_target=*/true);
+    }
+  }
+}
+
 std::vector<data::HeldOutText> read_held_out(const data::PairFiles& files) {
   std::vector<data::HeldOutText> sets;
   for (const data::PairInput& input : files.inputs()) sets.emplace_back(input);

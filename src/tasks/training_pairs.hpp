@@ -2,11 +2,16 @@
 #pragma once
 
 #include "data/pairs/pair_loading.hpp"
+#include "tokenizer/extension.hpp"
 
 namespace proa::tasks {
 
 /// Checks that the training files can be read, and warns of any that seem to be misread.
 void check_training_files(const std::vector<data::PairInput>& inputs);
+
+/// Visits the source, with its prefix, and the target of every good pair.
+void visit_pairs(const data::PairFiles& files, const std::vector<data::PairInput>& inputs,
+                 const tokenizer::TextVisitor& visit);
 
 /// Reads every set that `files` names.
 std::vector<data::HeldOutText> read_held_out(const data::PairFiles& files);

@@ -16,22 +16,15 @@ namespace proa::tasks {
 namespace {
 
 /// Collective. Returns the predicted class or regression score of every sample in the global batch.
-std::vector<double> gather_predictions(const parallel::Grid& grid, const pipeline::Losses& losses,
+std::vector<double> gather_predictions(const model::Stage& stage, const pipeline::Losses& losses,
                                        Index batch) {
-  std::vector<double> predictions(batch);
-  Index next = pipeline::replica_share(grid, batch).first;
-  for (const Tensor& scores : losses.sample_logits) {
-    const std::vector<float> values = grid.device.download(scores);
-    for (auto row = values.begin(); row != values.end(); row += scores.columns())
-      predictions[next++] =
-          scores.columns() == 1
-              ? *row
-              : static_cast<double>(std::max_element(row, row + scores.columns()) - row);
-  }
-  grid.world.all_reduce(predictions);
-  if (!std::ranges::all_of(predictions, [](double value) { return std::isfinite(value); }))
-    throw Failure(
-        "the model's outputs are not finite; if it runs in fp16, try trainer.precision=bf16");
+  const Index outputs = stage.model().config().heads.labels;
+  const std::vector<double> logits =
+      pipeline::gather_sample_logits(stage.grid(), losses, batch, outputs);
+  std::vector<double> predictions;
+  for (auto row = logits.begin(); row != logits.end(); row += outputs)
+    predictions.push_back(
+        outputs == 1 ? *row : static_cast<double>(std::max_element(row, row + outputs) - row));
   return predictions;
 }
 
@@ -58,7 +51,7 @@ bool add_losses(const model::Stage& stage, const deck::Config& config, const Hel
         pipeline::run_passes(stage, samples, {config.layout.micro_batch});
     loss += losses.sum(grid.device);
     if (part.collects_predictions)
-      std::ranges::copy(gather_predictions(grid, losses, batch),
+      std::ranges::copy(gather_predictions(stage, losses, batch),
                         std::back_inserter(result.predictions));
   }
   std::array sums{loss.tokens, loss.samples};
@@ -84,10 +77,11 @@ std::optional<std::vector<SetResult>> evaluate(const model::Stage& stage,
     if (!part.sources.empty()) {
       generate::TranslateOptions options{
           .search = generate::search_of(config),
+          .source_language = part.source_language,
           .language = part.language,
           .should_stop = [&](Index /*done*/) { return should_stop(); }};
       options.longest_source = part.longest_source;
-      options.max_length = part.longest_output;
+      options.max_length = config.decoding.max_length.value_or(part.longest_output);
       result->outputs = generate::best_texts(
           generate::Translator(stage, config, tokenizers, options).translate(part.sources));
       if (result->outputs.empty()) return std::nullopt;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -19,12 +20,15 @@ struct TokenizerFiles {
   static constexpr std::string_view byte_pairs = "gpt2-bpe";
   static constexpr std::string_view described = "tokenizer-json";
   static constexpr std::string_view you_token_to_me = "yttm";
+  /// A SentencePiece model whose pieces get their ids from a table, as in Marian and M2M100.
+  static constexpr std::string_view mapped = "sentencepiece-mapped";
 
   /// One of the above.
   std::string kind;
   /// The model, the vocabulary, or tokenizer.json.
   std::string model;
-  /// Only GPT-2's BPE has a merges file.
+  /// GPT-2's merges file. For `mapped` it is a JSON object with the table as `vocab`, and
+  /// `added_tokens` as in a tokenizer.json.
   std::string merges;
 
   /// Reads the files and detects their kind from the content. `lower_case` applies only to a
@@ -69,6 +73,10 @@ class Pieces {
 /// `origin` names the file in errors.
 std::unique_ptr<Pieces> make_sentencepiece(const std::string& model, const std::string& origin);
 std::unique_ptr<Pieces> make_you_token_to_me(const std::string& model, const std::string& origin);
+std::unique_ptr<Pieces> make_mapped_pieces(const TokenizerFiles& files, const std::string& origin);
+/// The strings into which a SentencePiece model splits each text, even if it has no such piece.
+std::function<std::vector<std::string>(std::string_view)> make_piece_splitter(
+    const std::string& model);
 /// Loads the remaining kinds: tokenizer.json, WordPiece and GPT-2's BPE.
 std::unique_ptr<Pieces> make_pipeline(const TokenizerFiles& files, const std::string& origin);
 

@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "base/words.hpp"
 #include "io/unicode.hpp"
+#include "tokenizer/added_tokens.hpp"
 #include "tokenizer/pipeline_steps.hpp"
 #include "tokenizer/tokenizer_json.hpp"
 
@@ -28,25 +29,17 @@ class Pipeline : public Pieces {
         description.value("pre_tokenizer", Json()).dump().find("ByteLevel") != std::string::npos;
     for (const Json& token : description.value("added_tokens", Json::array())) {
       const std::string content = token.at("content");
-      if (token.value("single_word", false))
-        throw InputError("proa lacks single_word, which {} asks for", content);
-      if (token.value("normalized", false) && !token.value("special", false) &&
-          !description.value("normalizer", Json()).is_null())
-        throw InputError("proa lacks added tokens that are normalized, such as {}", content);
       vocabulary_.add(content, token.at("id"));
       if (token.value("special", false)) special_.insert(token.at("id").get<Token>());
-      if (content.empty()) continue;
-      added_.push_back(
-          {content, token.at("id"), token.value("lstrip", false), token.value("rstrip", false)});
-      openers_ += content.front();
+      if (token.value("normalized", false) && !token.value("special", false))
+        added_after_normalizing_.add(token, normalize_(content));
+      else
+        added_.add(token, content);
     }
     if (const Json name = model.value("unk_token", Json()); name.is_string())
       unknown_ = vocabulary_.find(name.get<std::string>());
     if (const Json id = model.value("unk_id", Json()); id.is_number()) unknown_ = id;
-    std::ranges::sort(added_, std::greater(),
-                      [](const Added& token) { return token.content.size(); });
-    std::ranges::sort(openers_);
-    openers_.erase(std::unique(openers_.begin(), openers_.end()), openers_.end());
+    drops_bad_bytes_ = is_byte_vocabulary(description);
   }
 
   std::int64_t size() const override { return vocabulary_.size(); }
@@ -77,26 +70,16 @@ class Pipeline : public Pieces {
   }
 
   Tokens encode(std::string_view text) const override {
-    constexpr std::string_view blanks = " \t\r\n";
     Tokens tokens;
-    for (std::size_t at = 0; (at = text.find_first_of(openers_, at)) != std::string_view::npos;) {
-      const auto token = std::ranges::find_if(added_, [&](const Added& candidate) {
-        return text.substr(at).starts_with(candidate.content);
-      });
-      if (token == added_.end()) {
-        ++at;
-        continue;
-      }
-      const std::string_view before = text.substr(0, at);
-      encode_plain(
-          token->strips_left ? before.substr(0, before.find_last_not_of(blanks) + 1) : before,
-          tokens);
-      tokens.push_back(token->id);
-      text.remove_prefix(std::exchange(at, 0) + token->content.size());
-      if (token->strips_right)
-        text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-    }
-    encode_plain(text, tokens);
+    const auto encode_words = [&](std::string_view normal) {
+      if (normal.empty()) return;
+      for (const std::string& word : split_({std::string(normal)}, tokens.empty()))
+        encode_word_(word, tokens);
+    };
+    const auto encode_raw = [&](std::string_view raw) {
+      added_after_normalizing_.encode(normalize_(std::string(raw)), encode_words, tokens);
+    };
+    added_.encode(text, encode_raw, tokens);
     return tokens;
   }
 
@@ -104,23 +87,11 @@ class Pipeline : public Pieces {
     std::string text;
     for (const Token token : tokens)
       if (!special_.contains(token)) text += spelling(vocabulary_.piece(token));
+    if (drops_bad_bytes_) text = io::without_invalid_utf8(text);
     return io::as_valid_utf8(std::string(trimmed(text)));
   }
 
  private:
-  struct Added {
-    std::string content;
-    Token id;
-    bool strips_left, strips_right;
-  };
-
-  void encode_plain(std::string_view text, Tokens& tokens) const {
-    std::string normal = normalize_(std::string(text));
-    if (normal.empty()) return;
-    for (const std::string& word : split_({std::move(normal)}, tokens.empty()))
-      encode_word_(word, tokens);
-  }
-
   std::string spelling(const std::string& piece) const {
     if (byte_level_) return unspell_bytes(piece);
     if (!joiner_.empty())
@@ -134,15 +105,14 @@ class Pipeline : public Pieces {
   Normalizer normalize_;
   WordSplitter split_;
   WordEncoder encode_word_;
-  /// The added tokens, longest first, and their first bytes. They are matched before the rest of
-  /// the text is normalised.
-  std::vector<Added> added_;
-  std::string openers_;
+  AddedTokens added_, added_after_normalizing_;
   std::set<Token> special_;
   /// WordPiece's prefix for a piece that continues a word, usually "##". It is empty for other
   /// kinds.
   std::string joiner_;
   bool byte_level_ = false;
+  /// ByT5 leaves out the bytes that form no character, where others write U+FFFD.
+  bool drops_bad_bytes_ = false;
   Token unknown_ = -1;
 };
 

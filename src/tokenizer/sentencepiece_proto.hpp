@@ -53,8 +53,8 @@ namespace proto {
 constexpr int pieces = 1, trainer = 2, normalizer = 3;
 constexpr int text = 1, score = 2, type = 3;
 constexpr int normal = 1, unknown = 2, control = 3, user_defined = 4;
-constexpr int model_type = 3, whitespace_as_suffix = 24, byte_fallback = 35, unigram = 1,
-              byte_pairs = 2;
+constexpr int model_type = 3, splits_at_spaces = 22, whitespace_as_suffix = 24, byte_fallback = 35,
+              unigram = 1, byte_pairs = 2;
 constexpr int rule_name = 1, character_map = 2, dummy_prefix = 3, trims_spaces = 4;
 }  // namespace proto
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "base/errors.hpp"
 #include "base/words.hpp"
 #include "tokenizer/long_text.hpp"
 
@@ -20,10 +21,46 @@ std::unique_ptr<Pieces> make_pieces(const TokenizerFiles& files, const std::stri
   if (files.kind == TokenizerFiles::sentencepiece) return make_sentencepiece(files.model, origin);
   if (files.kind == TokenizerFiles::you_token_to_me)
     return make_you_token_to_me(files.model, origin);
+  if (files.kind == TokenizerFiles::mapped) return make_mapped_pieces(files, origin);
   return make_pipeline(files, origin);
 }
 
+/// `side` is "source" or "target".
+Token find_language(const SpecialTokens& special, const std::string& code, std::string_view side) {
+  if (special.languages.contains(code)) return special.languages.at(code);
+  std::vector<std::string> known, alike;
+  for (const auto& [name, id] : special.languages) {
+    known.push_back(name);
+    if (!code.empty() && name.starts_with(code.substr(0, 2))) alike.push_back(name);
+  }
+  if (code.empty())
+    throw InputError(
+        "this model needs a {} language; pass --{}-language, or set model.{}_language, with one of "
+        "{}",
+        side, side, side == "source" ? "src" : "tgt", join_first(known, 12));
+  throw InputError(
+      "this model has no {} language {}. Its codes include {}; in training, "
+      "model.tokenizer.new_languages adds one",
+      side, code, join_first(alike.empty() ? known : alike, 12));
+}
+
+/// transformers' clean_up_tokenization_spaces.
+std::string without_spaces_before_marks(std::string text) {
+  for (const std::string mark : {".", "?", "!", ","})
+    text = replaced(std::move(text), " " + mark, mark);
+  text = replaced(std::move(text), " ' ", "'");
+  for (const std::string ending : {"n't", "'m", "'s", "'ve", "'re"})
+    text = replaced(std::move(text), " " + ending, ending);
+  return text;
+}
+
 }  // namespace
+
+bool Framing::has(Token token) const {
+  for (const Tokens* tokens : {&source_prefix, &source_suffix, &target_prefix, &target_suffix})
+    if (std::ranges::count(*tokens, token) > 0) return true;
+  return decoder_start == token;
+}
 
 Framing SpecialTokens::framing(bool marks_source) const {
   if (own_framing) return *own_framing;
@@ -59,8 +96,32 @@ void Tokenizer::add_translation_tokens() {
   special_.eos = own_or_added(own.eos, "<eos>");
 }
 
+bool Tokenizer::frames_languages() const {
+  return special_.own_framing && special_.own_framing->has(Framing::target_language);
+}
+
+Tokenizer Tokenizer::for_languages(const std::string& source, const std::string& target) const {
+  if (!frames_languages()) return *this;
+  Framing framing = special_.framing();
+  const std::string& source_code = source.empty() ? special_.default_source : source;
+  const std::string& target_code = target.empty() ? special_.default_target : target;
+  // Marian's tag leads the source, where the user may also write it.
+  if (target_code.empty()) std::erase(framing.source_prefix, Framing::target_language);
+  const auto settle = [&](Token& token) {
+    if (token == Framing::source_language) token = find_language(special_, source_code, "source");
+    if (token == Framing::target_language) token = find_language(special_, target_code, "target");
+  };
+  for (Tokens* tokens : {&framing.source_prefix, &framing.source_suffix, &framing.target_prefix,
+                         &framing.target_suffix})
+    std::ranges::for_each(*tokens, settle);
+  settle(framing.decoder_start);
+  Tokenizer settled = *this;
+  settled.special_.own_framing = framing;
+  return settled;
+}
+
 void Tokenizer::add_language_tag(const std::string& language) {
-  if (!special_.languages.contains(language))
+  if (!frames_languages() && !special_.languages.contains(language))
     special_.languages[language] = find_or_add("<" + language + ">");
 }
 
@@ -156,7 +217,8 @@ std::string Tokenizer::decode_with_names(std::span<const Token> tokens,
     }
   }
   end_stretch();
-  return join(parts, " ");
+  return special_.cleans_up_spaces ? without_spaces_before_marks(join(parts, " "))
+                                   : join(parts, " ");
 }
 
 }  // namespace proa::tokenizer

@@ -9,13 +9,21 @@ namespace proa::tokenizer {
 
 /// The special tokens that a model expects around its texts. Its encoder reads
 /// `source_prefix source source_suffix`. Its decoder starts from `decoder_start`, and learns to
-/// write `target_prefix target eos`.
+/// write `target_prefix target eos target_suffix`.
 struct Framing {
+  /// These stand for the tags of a multilingual model, until `Tokenizer::for_languages` sets them.
+  static constexpr Token source_language = -2, target_language = -3;
+
   Tokens source_prefix;
   Tokens source_suffix;
   Token decoder_start = -1;
   Tokens target_prefix;
+  Tokens target_suffix;
+  /// Whether decoding starts with `target_prefix`, rather than leave it to the model.
+  bool forces_prefix = true;
 
+  /// Whether any of its tokens is `token`.
+  bool has(Token token) const;
   bool operator==(const Framing& other) const = default;
 };
 
@@ -29,6 +37,12 @@ struct SpecialTokens {
   std::vector<std::string> added;
   /// The tag that asks a multilingual model for each target language.
   std::map<std::string, Token> languages;
+  /// The languages that a published model's files choose, if a run or a command names none.
+  std::string default_source, default_target;
+  /// Whether two separators stand between the texts of a pair, as in RoBERTa.
+  bool doubles_separator = false;
+  /// Whether decoded text loses the space before a punctuation mark.
+  bool cleans_up_spaces = false;
   /// A model from transformers brings its own framing. Any other is framed as in NeMo.
   std::optional<Framing> own_framing;
 
@@ -58,6 +72,12 @@ class Tokenizer {
   void add_translation_tokens();
   void add_language_tag(const std::string& language);
   void add_pretraining_tokens(const PretrainingTokens& wanted);
+
+  /// Returns a copy whose framing has the tags of these languages. An empty code stands for the
+  /// default. It throws if the framing needs a tag that the vocabulary lacks.
+  Tokenizer for_languages(const std::string& source, const std::string& target) const;
+  /// Whether the model's own framing has places for language tags.
+  bool frames_languages() const;
 
   /// Takes time and memory in proportion to the text, however long that is.
   Tokens encode(std::string_view text) const;

@@ -136,21 +136,83 @@ Json describe_sentencepiece(const TokenizerFiles& files) {
            {{"type", "Metaspace"},
             {"replacement", "▁"},
             {"prepend_scheme", prefixed != 0 ? "always" : "never"},
-            {"split", true}}},
+            {"split", trainer.number(proto::splits_at_spaces, 1) != 0}}},
           {"decoder", {{"type", "Sequence"}, {"decoders", decoders}}},
           {"added_tokens", added},
           {"model", model}};
 }
 
+/// Keeps the merges whose pieces all have ids. The others would give the unknown token.
+Json describe_mapped(const TokenizerFiles& files) {
+  Json description = describe_sentencepiece(files);
+  const Json table = Json::parse(files.merges);
+  Json& model = description["model"];
+  if (model["type"] != "BPE")
+    throw InputError("tokenizer.json cannot describe Marian's unigram pieces");
+  const Json& ids = model["vocab"] = table.at("vocab");
+  Json kept = Json::array();
+  for (const Json& merge : model["merges"]) {
+    const std::string left = merge[0], right = merge[1];
+    if (ids.contains(left) && ids.contains(right) && ids.contains(left + right))
+      kept.push_back(merge);
+  }
+  model["merges"] = kept;
+  description["added_tokens"] = table.at("added_tokens");
+  return description;
+}
+
 }  // namespace
+
+Json describe_byte_vocabulary() {
+  Json ids{{"<pad>", 0}, {"</s>", 1}, {"<unk>", 2}};
+  const Json added = special_tokens(ids, {"<pad>", "</s>", "<unk>"});
+  for (int byte = 0; byte < 256; ++byte) ids[fmt::format("<0x{:02X}>", byte)] = byte + 3;
+  const Json decoders{{{"type", "ByteFallback"}}, {{"type", "Fuse"}}};
+  return {{"added_tokens", added},
+          {"decoder", {{"type", "Sequence"}, {"decoders", decoders}}},
+          {"model",
+           {{"type", "BPE"}, {"byte_fallback", true}, {"vocab", ids}, {"merges", Json::array()}}}};
+}
+
+bool is_byte_vocabulary(const Json& description) {
+  const Json& model = description.at("model");
+  return model.contains("merges") && model["merges"].empty() &&
+         model == describe_byte_vocabulary()["model"];
+}
 
 Json describe_tokenizer(const TokenizerFiles& files) {
   if (files.kind == TokenizerFiles::described) return Json::parse(files.model);
   if (files.kind == TokenizerFiles::byte_pairs) return describe_byte_pairs(files);
   if (files.kind == TokenizerFiles::sentencepiece) return describe_sentencepiece(files);
+  if (files.kind == TokenizerFiles::mapped) return describe_mapped(files);
   if (files.kind == TokenizerFiles::you_token_to_me)
     throw InputError("transformers has no form for a YouTokenToMe tokenizer");
   return describe_word_pieces(files);
+}
+
+Json describe_whole(const Tokenizer& tokenizer) {
+  Json description = describe_tokenizer(tokenizer.files());
+  std::int64_t next = tokenizer.pieces().size();
+  for (const std::string& name : tokenizer.special().added)
+    description["added_tokens"].push_back(special_token(name, next++));
+  return description;
+}
+
+std::vector<std::string> token_names(const Json& description) {
+  std::vector<std::string> names;
+  const auto set = [&](std::size_t id, const std::string& name) {
+    if (id >= std::size_t{1} << 24U)
+      throw InputError("the token {} has the id {}, which is above the limit", name, id);
+    names.resize(std::max(names.size(), id + 1));
+    names[id] = name;
+  };
+  const Json& pieces =
+      description.contains("model") ? description["model"].at("vocab") : description.at("vocab");
+  for (const auto& [key, entry] : pieces.items())
+    pieces.is_array() ? set(names.size(), entry.at(0)) : set(entry, key);
+  for (const Json& token : description.value("added_tokens", Json::array()))
+    set(token.at("id"), token.at("content"));
+  return names;
 }
 
 Json special_token(const std::string& content, std::int64_t id) {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "tokenizer/pieces.hpp"
+#include "tokenizer/tokenizer.hpp"
 
 namespace proa::tokenizer {
 
@@ -11,5 +11,15 @@ nlohmann::json describe_tokenizer(const TokenizerFiles& files);
 
 /// Makes an entry for the `added_tokens` list of a tokenizer.json.
 nlohmann::json special_token(const std::string& content, std::int64_t id);
+
+/// Like `describe_tokenizer`, with the tokens that proa has added.
+nlohmann::json describe_whole(const Tokenizer& tokenizer);
+
+/// ByT5's vocabulary: pad, eos, unk and the 256 bytes.
+nlohmann::json describe_byte_vocabulary();
+bool is_byte_vocabulary(const nlohmann::json& description);
+
+/// The text of each id, in a tokenizer.json or in the table of a mapped tokenizer.
+std::vector<std::string> token_names(const nlohmann::json& description);
 
 }  // namespace proa::tokenizer

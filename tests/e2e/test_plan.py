@@ -13,7 +13,12 @@ def plan(*arguments):
     return json.loads(proa("plan", *arguments, "--json").stdout)
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("inputs/**/*.yaml")), ids=lambda path: path.stem)
+# These need a published model and their records, and test_recipes.py trains them.
+RECIPES = {ROOT / "inputs" / name for name in ("summarize.yaml", "new-language.yaml")}
+DECKS = sorted(set(ROOT.glob("inputs/**/*.yaml")) - RECIPES)
+
+
+@pytest.mark.parametrize("path", DECKS, ids=lambda path: path.stem)
 def test_our_decks_plan_with_no_surprises(path):
     result = proa("plan", path, "model.restore_from_path=null", "--vocab-size", 32128, "--json")
     found = json.loads(result.stdout)

@@ -129,7 +129,7 @@ TEST(ParallelLayouts, AnyModelInAnyLayoutDecodesAsOneRankDoes) {
     SpreadLearner learner(tiny_config(placed + random_interleaving(random, placed)));
     const std::vector<generate::Prompt> prompts = random_prompts(3, seed);
     // With 20 tokens, the last tensor ranks hold none that may be chosen.
-    const generate::DecodingTokens tokens{1, 2, seed % 2 == 0 ? 20 : tiny_vocabulary};
+    const generate::LogitRules tokens{1, 2, seed % 2 == 0 ? 20 : tiny_vocabulary};
     for (const generate::Search& search : {generate::Search{}, generate::Search{3, 1},
                                            generate::Search{2, 0, generate::Sampling{7, 0.9}}})
       EXPECT_EQ(tokens_of(generate::decode(learner.stage(), prompts, tokens, search)),

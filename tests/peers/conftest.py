@@ -11,8 +11,17 @@ def published():
     return lambda name: Path(snapshot_download(name, allow_patterns=wanted))
 
 
+def data_folder(variable):
+    if variable not in os.environ:
+        pytest.skip(f"{variable} does not name the folder of the official files")
+    return Path(os.environ[variable])
+
+
 @pytest.fixture(scope="session")
 def glue():
-    if "GLUE" not in os.environ:
-        pytest.skip("GLUE does not name the folder of the official files")
-    return Path(os.environ["GLUE"])
+    return data_folder("GLUE")
+
+
+@pytest.fixture(scope="session")
+def scitldr():
+    return data_folder("SCITLDR")

@@ -1,5 +1,8 @@
 """Published models, in and out, beside transformers itself."""
 
+import gzip
+import json
+
 import pytest
 import torch
 import transformers as hf
@@ -8,7 +11,7 @@ from safetensors import safe_open
 import hf_cases
 from dictionary import LEARNING, write_sentences
 from glue_files import as_in_pytorch, glue_options
-from harness import ROOT, logged, pair_files, proa, train
+from harness import ROOT, logged, pair_files, proa, read_corpus, train
 
 GENERATORS = ["google-t5/t5-small", "google/flan-t5-small", "facebook/bart-large-cnn"]
 BERT = "google-bert/bert-base-uncased"
@@ -55,8 +58,38 @@ def test_logits_and_greedy_text(name, published, tmp_path):
     )
     assert worst_error(tmp_path, folder) < 1e-4
     proa("import", folder, "-o", tmp_path / "model.h5")
-    ours = proa("translate", tmp_path / "model.h5", "--max-length", 24, text="\n".join(TEXTS))
+    plain = ["--beam", 1, "--min-length", 0, "--no-repeat-ngram-size", 0, "--max-length", 24]
+    plain += ["model.generation.forced_eos_token_id=null"]
+    ours = proa("translate", tmp_path / "model.h5", *plain, text="\n".join(TEXTS))
     assert ours.stdout.splitlines() == greedy(folder, TEXTS, 24)
+
+
+def test_bart_summarizes_as_its_folder_says(published, scitldr):
+    folder = published("facebook/bart-large-cnn")
+    with gzip.open(scitldr / "dev.jsonl.gz", "rt") as lines:
+        articles = [" ".join(" ".join(json.loads(line)["source"]).split()) for line in lines][:10]
+    tokenizer = hf.AutoTokenizer.from_pretrained(folder)
+    model = hf.AutoModelForSeq2SeqLM.from_pretrained(folder)
+    ids = model.generate(**tokenizer(articles, padding=True, return_tensors="pt"))
+    theirs = [text.strip() for text in tokenizer.batch_decode(ids, skip_special_tokens=True)]
+    assert proa("generate", folder, text="\n".join(articles)).stdout.splitlines() == theirs
+
+
+@pytest.mark.parametrize("name", ["FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base"])
+def test_roberta_logits(name, published, tmp_path):
+    folder = published(name)
+    ids = hf.AutoTokenizer.from_pretrained(folder)(TEXTS, add_special_tokens=False).input_ids
+    (tmp_path / "a.txt").write_text("\n".join(TEXTS))
+    proa("prepare", "--input", "a.txt", "--tokenizer", folder, "-o", "a", cwd=tmp_path)
+    assert [row for (row,) in read_corpus(tmp_path / "a")] == ids
+
+    sources = [[0, *ids[2], 2]]
+    with torch.no_grad():
+        logits = hf.AutoModelForMaskedLM.from_pretrained(folder)(torch.tensor(sources)).logits
+    batch = dict(zip(("enc_ids", "enc_mask"), hf_cases.padded(sources)))
+    batch["segments"] = torch.zeros_like(batch["enc_ids"])
+    hf_cases.write_case(tmp_path, batch, {"logits": logits})
+    assert worst_error(tmp_path, folder) < 1e-4
 
 
 def test_bert_logits(published, tmp_path):

@@ -5,28 +5,33 @@
 
 namespace proa::convert {
 
-nlohmann::json ConfigReader::given(const std::string& key, const Json& fallback) const {
-  return config_.contains(key) && !config_[key].is_null() ? config_[key] : fallback;
+namespace {
+
+deck::Node as_node(const nlohmann::json& value, const std::string& origin) {
+  deck::Node node = deck::Node::list();
+  if (value.is_boolean())
+    node = deck::Node::of(value.get<bool>());
+  else if (value.is_number_integer())
+    node = deck::Node::of(value.get<Index>());
+  else if (value.is_number())
+    node = deck::Node::of(value.get<double>());
+  else if (!value.is_array())
+    node = deck::Node::of(value.get<std::string>());
+  for (std::size_t i = 0; value.is_array() && i < value.size(); ++i)
+    node.items.push_back(as_node(value[i], origin));
+  node.origin = origin;
+  return node;
 }
 
+}  // namespace
+
 void ConfigReader::set(const std::string& key, const Json& value) {
-  deck::Node node = value.is_boolean()          ? deck::Node::of(value.get<bool>())
-                    : value.is_number_integer() ? deck::Node::of(value.get<Index>())
-                    : value.is_number()         ? deck::Node::of(value.get<double>())
-                                                : deck::Node::of(value.get<std::string>());
-  node.origin = origin_;
-  deck_.entry_at("model." + key) = std::move(node);
+  deck_.entry_at("model." + key) = as_node(value, config_.origin());
 }
 
 void ConfigReader::set_both(const std::string& key, const Json& value) {
   set("encoder." + key, value);
   set("decoder." + key, value);
-}
-
-void ConfigReader::require(const std::string& key, const Json& only) const {
-  if (given(key, only) != only)
-    throw InputError("{}: {} = {}, and proa has only {}", origin_, key, config_[key].dump(),
-                     only.dump());
 }
 
 void ConfigReader::set_activation(const std::string& name, bool gated) {
@@ -36,12 +41,13 @@ void ConfigReader::set_activation(const std::string& name, bool gated) {
       {Nonlinearity::gelu_sigmoid, {"approx-gelu", ""}},
       {Nonlinearity::relu, {"relu", "reglu"}},
       {Nonlinearity::squared_relu, {"squared-relu", ""}},
-      {Nonlinearity::silu, {"", "swiglu"}}};
+      {Nonlinearity::silu, {"silu", "swiglu"}}};
   const std::optional<Nonlinearity> function = activation_from_hf(name);
   const std::string own =
       !function ? "" : (gated ? ours.at(*function).second : ours.at(*function).first);
   if (own.empty())
-    throw InputError("{}: proa lacks the activation {}{}", origin_, gated ? "gated-" : "", name);
+    throw InputError("{}: proa lacks the activation {}{}", config_.origin(), gated ? "gated-" : "",
+                     name);
   set_both("activation", own);
   set_both("bias_activation_fusion", function == Nonlinearity::gelu_tanh);
 }
@@ -52,6 +58,42 @@ void ConfigReader::set_tied_head() {
   if (tied && tensors_.has("lm_head.weight") && tensors_.has("shared.weight"))
     tied = tensors_.at("lm_head.weight").floats() == tensors_.at("shared.weight").floats();
   set("share_decoder_tokens_head_embeddings", tied);
+}
+
+void ConfigReader::set_classifier(const std::string& classifier) {
+  if (!tensors_.has(classifier)) return;
+  const Index outputs = tensors_.size_of(classifier, 0);
+  set("num_labels", outputs);
+  config_.require("problem_type", outputs == 1 ? "regression" : "single_label_classification");
+  if (config_.has("classifier_dropout"))
+    set("classifier_dropout", config_.at("classifier_dropout"));
+  const Json by_number = given("id2label", Json::object());
+  Json names = Json::array();
+  for (Index output = 0; output < outputs; ++output) {
+    const Json name =
+        by_number.value(std::to_string(output), Json(fmt::format("LABEL_{}", output)));
+    names.push_back(name.is_string() ? name : Json(name.dump()));
+  }
+  set("label_names", names);
+}
+
+void ConfigReader::read_common_fields() const {
+  for (const char* feature : {"auto_map", "quantization_config", "pruned_heads"})
+    config_.require(feature, nullptr);
+  for (const char* feature : {"is_decoder", "add_cross_attention", "tie_encoder_decoder"})
+    config_.require(feature, false);
+  // Records of where the file came from.
+  config_.without_effect({"architectures", "transformers_version", "_name_or_path", "_commit_hash",
+                          "finetuning_task", "is_encoder_decoder", "dtype", "torch_dtype"});
+  // How PyTorch is to compute, and what it is to return.
+  config_.without_effect({"use_cache", "output_past", "output_attentions", "output_hidden_states",
+                          "return_dict", "gradient_checkpointing", "chunk_size_feed_forward",
+                          "torchscript", "use_bfloat16", "_attn_implementation_autoset"});
+  // These concern a classifier, and are read if there is one.
+  config_.without_effect({"id2label", "label2id", "num_labels", "_num_labels", "problem_type",
+                          "classifier_dropout", "classif_dropout"});
+  // The tokenizer names these too.
+  config_.without_effect({"bos_token_id", "pad_token_id", "eos_token_id"});
 }
 
 }  // namespace proa::convert

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "convert/hf/settings_file.hpp"
 #include "deck/syntax/node.hpp"
 #include "io/tensor_file.hpp"
 
@@ -12,18 +13,17 @@ class ConfigReader {
  public:
   using Json = nlohmann::json;
 
-  /// `origin` names the file in errors. `tensors` reveals which heads the model has.
-  ConfigReader(const Json& config, const io::TensorFile& tensors, const std::string& origin)
-      : config_(config), tensors_(tensors), origin_(origin) {}
+  /// `tensors` reveals which heads the model has.
+  ConfigReader(const SettingsFile& config, const io::TensorFile& tensors)
+      : config_(config), tensors_(tensors) {}
 
-  const Json& config() const { return config_; }
+  const SettingsFile& config() const { return config_; }
   const io::TensorFile& tensors() const { return tensors_; }
   const deck::Node& deck() const { return deck_; }
 
-  /// A field of config.json. `fallback` is transformers' default, which some files leave out.
-  Json given(const std::string& key, const Json& fallback) const;
-  /// Throws unless the field is absent or has the one value that proa supports.
-  void require(const std::string& key, const Json& only) const;
+  Json given(const std::string& key, const Json& fallback) const {
+    return config_.given(key, fallback);
+  }
 
   /// Sets the deck's model.KEY.
   void set(const std::string& key, const Json& value);
@@ -33,11 +33,14 @@ class ConfigReader {
   void set_activation(const std::string& name, bool gated);
   /// Sets whether the output layer is tied to the embedding.
   void set_tied_head();
+  /// Takes the number and the names of the classes, if the model has the tensor `classifier`.
+  void set_classifier(const std::string& classifier);
+  /// Accounts for the fields that every family has.
+  void read_common_fields() const;
 
  private:
-  const Json& config_;
+  const SettingsFile& config_;
   const io::TensorFile& tensors_;
-  const std::string& origin_;
   deck::Node deck_ = deck::Node::map();
 };
 

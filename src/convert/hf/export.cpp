@@ -3,9 +3,11 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "base/console.hpp"
 #include "base/errors.hpp"
 #include "convert/hf/family.hpp"
-#include "convert/hf/tokenizer.hpp"
+#include "convert/hf/generation_config.hpp"
+#include "convert/hf/tokenizer_export.hpp"
 #include "deck/tokenizers.hpp"
 #include "io/safetensors.hpp"
 
@@ -15,38 +17,39 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
-Json token_settings(const PretrainedModel& model) {
-  const tokenizer::SpecialTokens& special = model.tokenizers.source.special();
-  Json ids{{"pad_token_id", special.pad >= 0 ? special.pad : special.eos}};
-  if (!model.config.model.encoder_only)
-    ids.update({{"bos_token_id", special.bos},
-                {"eos_token_id", special.eos},
-                {"decoder_start_token_id", special.framing().decoder_start}});
-  return ids;
-}
-
-Json generation_settings(const PretrainedModel& model) {
+/// A multilingual model's defaults become the languages of its run, if that had one pair.
+PretrainedModel with_languages_of_run(PretrainedModel model) {
   const tokenizer::Tokenizer& tokenizer = model.tokenizers.source;
-  Json settings = token_settings(model);
-  settings["max_length"] = model.config.target_length();
-  if (const Tokens forced = tokenizer.special().framing().target_prefix; !forced.empty())
-    settings["forced_bos_token_id"] = forced.front();
-  for (Index row = tokenizer.size(); row < model.rows.encoder; ++row)
-    settings["suppress_tokens"].push_back(row);
-  return settings;
+  if (!tokenizer.frames_languages()) return model;
+  tokenizer::SpecialTokens special = tokenizer.special();
+  const auto choose = [&](const std::vector<std::string>& codes, std::string& code) {
+    if (codes.size() > 1) code.clear();
+    if (codes.size() == 1 && special.languages.contains(codes.front())) code = codes.front();
+  };
+  choose(model.config.translation.source_languages, special.default_source);
+  choose(model.config.translation.target_languages, special.default_target);
+  model.tokenizers.source = {tokenizer.files(), model.path, special};
+  return model;
 }
 
-void write_folder(const PretrainedModel& source, const std::string& type, const fs::path& folder) {
+void write_folder(const PretrainedModel& source, const std::string& type, DType precision,
+                  const fs::path& folder) {
   const model::ModelConfig& model = source.config.model;
-  Json settings{{"model_type", type}, {"vocab_size", source.rows.encoder}};
+  constexpr std::array precision_names{"float32", "bfloat16", "float16"};
+  Json settings{{"model_type", type},
+                {"vocab_size", source.rows.encoder},
+                {"dtype", precision_names.at(static_cast<std::size_t>(precision))}};
   const HfFamily& family = find_family(type, source.path);
-  settings.update(family.write_config(source.config));
-  settings.update(token_settings(source));
+  settings.update(family.write_config(source));
+  settings.update(token_id_settings(source));
   write_file(folder / "config.json", settings.dump(2) + '\n');
   if (!model.encoder_only)
-    write_file(folder / "generation_config.json", generation_settings(source).dump(2) + '\n');
-  write_hf_tokenizer(folder, source.tokenizers.source, source.config);
-  io::write_safetensors(folder / "model.safetensors", family.export_tensors(source));
+    write_file(folder / "generation_config.json", write_generation_config(source).dump(2) + '\n');
+  write_hf_tokenizer(folder, source);
+  if (const auto prefixes = source.config.source_prefixes(); !prefixes.empty())
+    note("Note: the run put {:?} before each source. In transformers, add it yourself.",
+         prefixes.front());
+  io::write_safetensors(folder / "model.safetensors", family.export_tensors(source), precision);
 }
 
 }  // namespace
@@ -65,10 +68,11 @@ ExportPlan plan_export(const deck::Config& config) {
   return {check.model_type(), check.obstacle()};
 }
 
-void export_to_hf(const PretrainedModel& model, const std::string& folder) {
+void export_to_hf(const PretrainedModel& model, const std::string& folder, DType precision) {
   const auto [type, obstacle] = plan_export(model.config);
   if (!obstacle.empty()) throw InputError("{} cannot be exported: {}", model.path, obstacle);
-  if (model.tokenizers.second)
+  if (model.tokenizers.second &&
+      model.tokenizers.source.files().kind != tokenizer::TokenizerFiles::mapped)
     throw InputError("{} cannot be exported: transformers' {} has one tokenizer, not two",
                      model.path, type);
   std::error_code fault;
@@ -82,7 +86,7 @@ void export_to_hf(const PretrainedModel& model, const std::string& folder) {
         "cannot make {}: {}", partial.string(),
         fault ? fault.message() : "it exists, perhaps from an export that was cut off; remove it");
   try {
-    write_folder(model, type, partial);
+    write_folder(with_languages_of_run(model), type, precision, partial);
     publish(whole);
   } catch (...) {
     fs::remove_all(partial, fault);

@@ -14,6 +14,6 @@ struct ExportPlan {
 ExportPlan plan_export(const deck::Config& config);
 
 /// Writes a folder that transformers can load. The folder appears only once it is complete.
-void export_to_hf(const PretrainedModel& model, const std::string& folder);
+void export_to_hf(const PretrainedModel& model, const std::string& folder, DType precision);
 
 }  // namespace proa::convert

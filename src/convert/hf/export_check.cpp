@@ -20,7 +20,9 @@ void ExportCheck::require_design(const model::StackConfig& stack, const LayerDes
   };
   require_value(stack.architecture == model::Architecture::transformer, "arch", "transformer");
   require_value(stack.positions == design.positions, "position_embedding_type",
-                design.positions == model::Positions::relative ? "relative" : "learned_absolute");
+                design.positions == model::Positions::learned
+                    ? "learned_absolute"
+                    : (design.positions == model::Positions::relative ? "relative" : "sinusoidal"));
   require_value(stack.block_type == design.block_type, "transformer_block_type",
                 design.block_type == model::BlockType::post_ln ? "post_ln" : "pre_ln");
   require_value(stack.normalization == design.normalization, "normalization",
@@ -43,7 +45,8 @@ void ExportCheck::require_matching_stacks(const model::ModelConfig& model) {
   const Activation second = model.decoder.activation();
   require_alike(model.encoder.hidden == model.decoder.hidden, "hidden_size");
   require_alike(first.function == second.function && first.gated == second.gated, "activation");
-  require(model.share_embeddings, "share_token_embeddings", "= true");
+  require(model.share_embeddings || model.transformers_type == "marian", "share_token_embeddings",
+          "= true");
 }
 
 }  // namespace proa::convert

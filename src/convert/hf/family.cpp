@@ -6,17 +6,6 @@
 
 namespace proa::convert {
 
-void HfFamily::read_special_tokens(const TokenSettings& settings,
-                                   tokenizer::SpecialTokens& special) const {
-  special.cls = special.sep = -1;
-  special.eos = settings.id("eos_token_id", special.eos);
-  special.bos = settings.id("decoder_start_token_id", special.pad);
-  // A template with no special tokens means that the model uses NeMo's framing.
-  if (settings.template_length == 1) return;
-  special.own_framing = {.source_suffix = {special.eos}, .decoder_start = special.bos};
-  if (settings.template_length > 2) special.own_framing->source_prefix = {special.bos};
-}
-
 io::TensorToWrite HfFamily::exported(const std::string& parameter,
                                      const Weights::mapped_type& weight,
                                      const model::ModelConfig& model) const {

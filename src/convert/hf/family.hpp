@@ -5,7 +5,6 @@
 
 #include "convert/hf/config_reader.hpp"
 #include "convert/hf/export_check.hpp"
-#include "convert/hf/token_settings.hpp"
 #include "convert/pretrained.hpp"
 #include "io/safetensors.hpp"
 
@@ -22,10 +21,10 @@ class HfFamily {
   /// The values of `model_type` in config.json that this family reads.
   virtual std::vector<std::string> model_types() const = 0;
   virtual void read_config(ConfigReader& reader) const = 0;
-  /// Sets the special tokens and the framing. `special` starts with the ids that the tokenizer
-  /// itself names. The default suits T5, and any encoder-decoder that proa exported.
-  virtual void read_special_tokens(const TokenSettings& settings,
-                                   tokenizer::SpecialTokens& special) const;
+  /// The tokenizer class that transformers takes if a folder names none.
+  virtual std::string usual_tokenizer(const std::string& model_type) const = 0;
+  /// Tensors that a file may hold, but that the model does not use.
+  virtual std::vector<std::string> unused_tensors(const model::ModelConfig& model) const = 0;
 
   /// transformers' usual name for one of our parameters, followed by its aliases. The names lack
   /// the prefix of the base model, such as "bert.".
@@ -39,7 +38,7 @@ class HfFamily {
   /// Tells `check` what the model must satisfy for transformers to compute the same function.
   virtual void check_export(const model::ModelConfig& model, ExportCheck& check) const = 0;
   /// Returns the fields of config.json that are specific to this family.
-  virtual nlohmann::json write_config(const deck::Config& config) const = 0;
+  virtual nlohmann::json write_config(const PretrainedModel& source) const = 0;
   virtual std::vector<io::TensorToWrite> export_tensors(const PretrainedModel& source) const = 0;
 
  protected:

@@ -6,7 +6,8 @@
 #include "base/errors.hpp"
 #include "base/words.hpp"
 #include "convert/hf/family.hpp"
-#include "convert/hf/tokenizer.hpp"
+#include "convert/hf/generation_config.hpp"
+#include "convert/hf/tokenizer_import.hpp"
 #include "convert/sources.hpp"
 #include "convert/torch_file.hpp"
 #include "deck/tokenizers.hpp"
@@ -75,7 +76,7 @@ io::TensorFile with_usual_names(const io::TensorFile& file) {
   };
   for (const auto& [stored, tensor] : file.tensors) {
     std::string name = stored;
-    for (const std::string_view prefix : {"module.", "model.", "bert."})
+    for (const std::string_view prefix : {"module.", "model.", "bert.", "roberta."})
       if (name.starts_with(prefix)) name.erase(0, prefix.size());
     for (const auto& [from, to] : changes) name = replaced(name, from, to);
     if (const std::size_t fused = name.find(".attn_qkv"); fused != std::string::npos) {
@@ -91,13 +92,6 @@ io::TensorFile with_usual_names(const io::TensorFile& file) {
   return renamed;
 }
 
-deck::Node deck_from_hf(const HfFamily& family, const Json& config, const io::TensorFile& tensors,
-                        const std::string& origin) {
-  ConfigReader reader(config, tensors, origin);
-  family.read_config(reader);
-  return reader.deck();
-}
-
 Weights hf_weights(const io::TensorFile& file, const HfFamily& family, const model::Model& model) {
   Claims claims(file);
   Weights weights;
@@ -110,11 +104,7 @@ Weights hf_weights(const io::TensorFile& file, const HfFamily& family, const mod
     weights[spec.name] = {copies.front().name, spec.shape,
                           [copies] { return agreed_values(copies); }};
   }
-  // Older versions of transformers saved these tensors, but no model uses them.
-  for (const char* name :
-       {"embeddings.position_ids", "encoder.version", "decoder.version",
-        "decoder.block.0.layer.1.EncDecAttention.relative_attention_bias.weight"})
-    claims.ignore(name);
+  for (const std::string& name : family.unused_tensors(model.config())) claims.ignore(name);
   claims.require_all_claimed();
   return weights;
 }
@@ -125,18 +115,37 @@ PretrainedModel open_hf_folder(const PretrainedRequest& request) {
   const fs::path folder = request.source.path;
   const std::string origin = folder / "config.json";
   try {
-    const Json settings = read_json(origin);
-    const HfFamily& family = find_family(settings.value("model_type", "nothing"), origin);
+    const SettingsFile settings(read_json(origin), origin);
+    const std::string type = settings.given("model_type", "nothing");
+    const HfFamily& family = find_family(type, origin);
     const io::TensorFile tensors = with_usual_names(read_weights(folder));
-    const deck::Config config =
-        pretrained_config(deck_from_hf(family, settings, tensors, origin), request);
-    const Index rows = settings.at("vocab_size");
-    Weights weights = hf_weights(tensors, family, model::Model(config.model, rows));
-    const deck::TokenizerConfig& offered =
-        config.tokenizer().path().empty() ? request.tokenizer : config.tokenizer();
+    ConfigReader reader(settings, tensors);
+    reader.read_common_fields();
+    family.read_config(reader);
+    const deck::Config shape = pretrained_config(reader.deck(), request);
+    const Index decoder_rows = settings.given("decoder_vocab_size", settings.at("vocab_size"));
+    const model::EmbeddingRows rows(settings.at("vocab_size"),
+                                    shape.model.share_embeddings ? 0 : decoder_rows);
+    Weights weights = hf_weights(tensors, family, model::Model(shape.model, rows));
+
+    // Older folders keep their generation settings in config.json.
+    const SettingsFile newer = SettingsFile::read_if_present(folder / "generation_config.json");
+    const SettingsFile& generation = newer.is_empty() ? settings : newer;
+    tokenizer::Tokenizers tokenizers = read_hf_tokenizers(
+        {.folder = folder,
+         .config = settings,
+         .generation = generation,
+         .usual_class = family.usual_tokenizer(type),
+         .offered = shape.tokenizer().path().empty() ? request.tokenizer : shape.tokenizer(),
+         .is_encoder_only = shape.model.encoder_only},
+        reader);
+    if (!shape.model.encoder_only)
+      read_generation_config(generation, tokenizers.target().size(), reader);
+    settings.note_unread();
+    newer.note_unread();
     return {.path = folder,
-            .config = config,
-            .tokenizers = {read_hf_tokenizer(folder, settings, family, offered)},
+            .config = pretrained_config(reader.deck(), request),
+            .tokenizers = std::move(tokenizers),
             .rows = rows,
             .weights = std::move(weights)};
   } catch (const Json::exception& error) {
@@ -162,8 +171,10 @@ PretrainedModel open_deepspeed_bert(const PretrainedRequest& request, const io::
       {"max_position_embeddings", tensors.size_of("embeddings.position_embeddings.weight", 0)},
       {"type_vocab_size", tensors.size_of("embeddings.token_type_embeddings.weight", 0)}};
   const HfFamily& family = find_family("bert", file.path);
-  deck::Config config =
-      pretrained_config(deck_from_hf(family, settings, tensors, file.path), request);
+  const SettingsFile fields(settings, file.path);
+  ConfigReader reader(fields, tensors);
+  family.read_config(reader);
+  deck::Config config = pretrained_config(reader.deck(), request);
   if (config.tokenizer().path().empty()) config.pretraining.tokenizer = request.tokenizer;
   if (config.tokenizer().path().empty())
     throw InputError(

@@ -19,7 +19,30 @@ void append(Tokens& tokens, const Tokens& more) {
   tokens.insert(tokens.end(), more.begin(), more.end());
 }
 
+/// The tag that proa itself puts before the sources of a model with several target languages.
+Tokens language_tag(const tokenizer::Tokenizer& tokenizer, const std::string& language) {
+  const auto& tags = tokenizer.special().languages;
+  if (tags.empty()) return {};
+  if (tags.contains(language)) return {tags.at(language)};
+  std::vector<std::string> known;
+  for (const auto& [name, id] : tags) known.push_back(name);
+  if (language.empty())
+    throw InputError(
+        "this model has several target languages; pass --target-language with one of {}",
+        join(known));
+  throw InputError("this model's target languages are {}, and not {}", join(known), language);
+}
+
 }  // namespace
+
+PairFormat PairFormat::for_languages(const std::string& source_language,
+                                     const std::string& target_language) const {
+  PairFormat format = *this;
+  if (!tokenizers.source.frames_languages())
+    format.tag = language_tag(tokenizers.source, target_language);
+  format.tokenizers.source = tokenizers.source.for_languages(source_language, target_language);
+  return format;
+}
 
 Tokens PairFormat::source(Tokens sentence) const {
   const tokenizer::Framing framing = tokenizers.source.special().framing(marks_source);
@@ -44,19 +67,6 @@ void PairFormat::require_room_for_text(const std::string& section) const {
         "{}.max_seq_length = {}, which defaults to model.seq_length, leaves no room for text "
         "beside the special tokens; it must be at least {}",
         section, longest, longest + missing);
-}
-
-Tokens language_tag(const tokenizer::Tokenizer& tokenizer, const std::string& language) {
-  const auto& tags = tokenizer.special().languages;
-  if (tags.empty()) return {};
-  if (tags.contains(language)) return {tags.at(language)};
-  std::vector<std::string> known;
-  for (const auto& [name, id] : tags) known.push_back(name);
-  if (language.empty())
-    throw InputError(
-        "this model has several target languages; pass --target-language with one of {}",
-        join(known));
-  throw InputError("this model's target languages are {}, and not {}", join(known), language);
 }
 
 std::uint64_t fingerprint_pairs(Index slots, Index pairs,

@@ -31,6 +31,11 @@ struct PairFormat {
   /// The most tokens of a target, not counting its special tokens.
   Index max_target_tokens = longest - 2;
 
+  /// Returns a copy with the tags of these languages, if the model has tags. It throws if it lacks
+  /// one of them.
+  PairFormat for_languages(const std::string& source_language,
+                           const std::string& target_language) const;
+
   Index max_source_tokens() const { return longest - std::ssize(source({})); }
   /// Makes the encoder's input: the tag, and then the sentence with its special tokens.
   Tokens source(Tokens sentence) const;
@@ -38,9 +43,6 @@ struct PairFormat {
   /// Throws if the special tokens leave no room for text. `section` is the deck's.
   void require_room_for_text(const std::string& section) const;
 };
-
-/// Throws if the model has tags, but none for `language`.
-Tokens language_tag(const tokenizer::Tokenizer& tokenizer, const std::string& language);
 
 constexpr Index fingerprinted_pairs = 64;
 

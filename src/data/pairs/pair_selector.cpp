@@ -91,11 +91,11 @@ bool PairSelector::add(ExaminedPair pair) {
   if (reason)
     ++summary_.account.dropped[reason];
   else
-    keep(std::move(pair));
+    keep(pair);
   return reason == nullptr;
 }
 
-void PairSelector::keep(ExaminedPair pair) {
+void PairSelector::keep(ExaminedPair& pair) {
   auto& [source, target] = pair.tokens;
   const Index max_target_tokens = recipe_.format.max_target_tokens;
   TextAccount& account = summary_.account;

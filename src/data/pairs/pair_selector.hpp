@@ -43,7 +43,7 @@ class PairSelector {
   const char* find_cleaning_reason(const ExaminedPair& pair);
   const char* find_nemo_reason(const SentencePair& tokens) const;
 
-  void keep(ExaminedPair pair);
+  void keep(ExaminedPair& pair);
 
   const PairRecipe& recipe_;
   Index prefix_tokens_, max_source_tokens_;

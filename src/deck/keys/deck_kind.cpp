@@ -38,6 +38,12 @@ TaskKind task_of(const Node& deck) {
     found = &sign;
   }
   if (found && found->task != TaskKind::pretraining) return found->task;
+  // A published model gets a task from the held-out data on which it is evaluated.
+  for (const std::string held_out : {"validation_ds", "test_ds"})
+    if (!found && has(deck, "model.data." + held_out) && !has(deck, "model.encoder_tokenizer"))
+      return TaskKind::fine_tuning;
+  if (!found && (has(deck, "model.validation_ds") || has(deck, "model.test_ds")))
+    return TaskKind::translation;
   // The stored settings of a translation model may name no data, but they name its tokenizers.
   return has(deck, "model.encoder_tokenizer") ? TaskKind::translation : TaskKind::pretraining;
 }

@@ -14,6 +14,13 @@ void declare_encoder_only_keys(const Section& top, Config& config) {
       .defines_model()
       .or_else("2", [] { return Index{2}; });
 
+  keys.key("label_names", model.label_names, "The name of each of a classifier's outputs")
+      .inherited();
+  keys.key("classifier_dropout", model.classifier_dropout,
+           "Before the classifier; null means hidden_dropout")
+      .probability()
+      .inherited();
+
   // In fine-tuning the task decides the heads.
   const Section chosen =
       keys.only_if([&] { return config.pretrains(); }).with([](Key& key) { key.fixed(); });

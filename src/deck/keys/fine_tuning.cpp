@@ -102,7 +102,14 @@ void declare_metric(const Section& keys, ExampleFiles& files) {
                {"f1", scores::Metric::f1},
                {"matthews_corr_coef", scores::Metric::matthews},
                {"pearson_corr_coef", scores::Metric::pearson},
-               {"spearman_corr_coef", scores::Metric::spearman}},
+               {"spearman_corr_coef", scores::Metric::spearman},
+               {"bleu", scores::Metric::bleu},
+               {"chrf", scores::Metric::chrf},
+               {"rouge", scores::Metric::rouge_l},
+               {"rougeL", scores::Metric::rouge_l},
+               {"rouge1", scores::Metric::rouge_1},
+               {"rouge2", scores::Metric::rouge_2},
+               {"rougeLsum", scores::Metric::rouge_l_sum}},
               "Logged beside the task's own metrics");
   const Section text = keys.only_if([&] { return files.task.empty(); });
   text.choice("average", metric.average,

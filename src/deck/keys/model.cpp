@@ -64,6 +64,7 @@ void declare_layer(const Section& keys, model::StackConfig& stack, const Config&
                {"relu", model::ActivationName::relu},
                {"reglu", model::ActivationName::reglu},
                {"swiglu", model::ActivationName::swiglu},
+               {"silu", model::ActivationName::silu},
                {"squared-relu", model::ActivationName::squared_relu},
                {"approx-gelu", model::ActivationName::approx_gelu},
                {"fast-geglu", model::ActivationName::geglu},
@@ -108,6 +109,12 @@ void declare_attention(const Section& keys, model::StackConfig& stack) {
       .key("relative_position_bias_self_attention_only", stack.bias_self_attention_only,
            "Decoder: false adds a relative position bias for cross-attention")
       .applies_if([&] { return stack.name == "decoder"; });
+  relative.key("relative_attention_per_layer", stack.bias_per_layer,
+               "Each layer has a bias of its own, as in UMT5");
+  keys.choice("sinusoid_style", stack.sinusoids,
+              {{"original", SinusoidStyle::original}, {"fairseq", SinusoidStyle::fairseq}},
+              "fairseq's, as in NLLB, count positions from 2 and have other frequencies")
+      .applies_if([&] { return stack.positions == model::Positions::sinusoidal; });
   keys.key("normalize_attention_scores", stack.normalize_scores,
            "Divide scores by the root of kv_channels");
   keys.key("apply_query_key_layer_scaling", stack.layer_scaling,
@@ -210,8 +217,16 @@ void declare_embeddings(const Section& keys, Config& config) {
                [&] { return !config.flat || model.tie_head; });
   two_stacks.key("scale_decoder_outputs", model.scale_output,
                  "Divide the head's input by the root of hidden_size, as the first T5 does");
-  two_stacks.key("transformers_model_type", model.transformers_type,
-                 "The model_type that `proa export` writes; mt5 exports a T5 as mT5");
+  two_stacks.key("scale_embeddings", model.scale_embeddings,
+                 "Multiply word vectors by the root of hidden_size");
+  two_stacks
+      .key(
+          "frozen_embedding_row", model.frozen_row,
+          "This row of the decoder's word embedding is not trained, as Marian's start token is not")
+      .at_least(0);
+  function.key(
+      "transformers_model_type", model.transformers_type,
+      "The model_type that `proa export` writes, such as mt5 or marian; null picks by shape");
   keys.key("embedding_init_method_std", model.embedding_deviation,
            "Deviation of the initial word, position and relative-position embeddings")
       .above(0)
@@ -236,11 +251,29 @@ void declare_pretrained(const Section& keys, PretrainedConfig& source) {
   keys.without_effect({"pretrained_model_type"}, "The model's files tell");
 }
 
+void declare_vocabulary_growth(const Section& tokenizer, Config& config) {
+  VocabularyGrowth& growth = config.growth;
+  const Section keys =
+      tokenizer.only_if([&] { return config.pretrained.named(); }).with([](Key& key) {
+        key.fixed();
+      });
+  keys.key("new_languages", growth.languages,
+           "Language tags to add to a pretrained model; NEW=OLD starts one from a related tag");
+  keys.key("new_tokens", growth.tokens, "Tokens to add, each of which stands for exactly its text");
+  keys.key("extend", growth.finds_missing,
+           "Add the characters that the training text needs, and pieces that hold them");
+  keys.key("extend_pieces", growth.most_pieces, "The most such pieces, besides the characters")
+      .at_least(0)
+      .at_most(100'000)
+      .applies_if([&] { return growth.finds_missing; });
+}
+
 }  // namespace
 
 void declare_model_keys(const Section& top, Config& config) {
   const Section keys = top / "model";
   declare_pretrained(keys, config.pretrained);
+  declare_vocabulary_growth(keys / "tokenizer", config);
   keys.key("encoder_only", config.model.encoder_only,
            "BERT: no decoder. dataset_type bert implies it")
       .defines_model();
@@ -251,22 +284,11 @@ void declare_model_keys(const Section& top, Config& config) {
   keys.key("seed", config.model.seed, "Decides initial weights, sample order, noise and dropout")
       .at_least(0)
       .fixed();
-  const Section decoding = keys.only_if([&] { return !config.model.encoder_only; });
-  decoding
-      .key("beam_size", config.decoding.beam,
-           "Hypotheses kept in validation, `translate` and `evaluate`; 1 is greedy")
-      .at_least(1)
-      .at_most(DecodingConfig::widest_beam);
-  decoding
-      .key("len_pen", config.decoding.length_penalty,
-           "A hypothesis is ranked by its log probability over ((5 + length) / 6) to this power")
-      .at_least(0)
-      .at_most(10);
-  keys.key("max_generation_delta", config.decoding.margin,
-           "An output may be this many tokens longer than its source")
-      .at_least(0)
-      .at_most(1 << 24)
-      .applies_if([&] { return config.translates(); });
+  keys.key("freeze", config.model.frozen,
+           "Parameters to leave untrained, such as encoder or '*/mlp'; `proa inspect --tensors` "
+           "lists names")
+      .fixed();
+  declare_generation_keys(keys, config);
 
   keys.lacking("hiddens", {}, "latent-variable transforms");
   keys.without_effect({"megatron_amp_O2", "fp16_lm_cross_entropy"},

@@ -59,6 +59,11 @@ Key& Key::inherited() {
   return *this;
 }
 
+Key& Key::inherited_if(std::function<bool()> condition) {
+  inheritance_condition = std::move(condition);
+  return inherited();
+}
+
 Key& Key::applies_if(std::function<bool()> condition) {
   conditions.push_back(std::move(condition));
   return *this;

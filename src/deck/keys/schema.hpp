@@ -37,6 +37,7 @@ struct Key {
   Support support = Support::honoured;
   Role role = Role::ordinary;
   Inheritance inheritance = Inheritance::none;
+  std::function<bool()> inheritance_condition;
   std::vector<std::string> neutral;
   std::vector<std::string> choices;
 
@@ -83,6 +84,8 @@ struct Key {
   Key& defines_model();
   /// Takes the key's default from the pretrained model, if there is one.
   Key& inherited();
+  /// The same, but only if `condition` holds for the pretrained model's settings.
+  Key& inherited_if(std::function<bool()> condition);
   /// When `condition` is false, the key is listed as without effect.
   Key& applies_if(std::function<bool()> condition);
   bool applies() const;
@@ -141,6 +144,7 @@ class Section {
 
 void declare_run_keys(const Section& top, Config& config);
 void declare_model_keys(const Section& top, Config& config);
+void declare_generation_keys(const Section& model, Config& config);
 void declare_optimizer_keys(const Section& top, Config& config);
 void declare_pretraining_keys(const Section& top, Config& config);
 void declare_translation_keys(const Section& top, Config& config);

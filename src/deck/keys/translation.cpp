@@ -186,9 +186,6 @@ void declare_translation(const Section& model, Config& config) {
       .key("multilingual", data.multilingual,
            "Each corpus is a pair of languages, in the order of these lists")
       .fixed();
-  model.key("src_language", data.source_languages, "The source language, or one for each corpus");
-  model.key("tgt_language", data.target_languages,
-            "The target language; or one for each corpus, which then gets its tag");
   declare_training_pairs(model / "train_ds", config);
   declare_held_out_pairs(model / "validation_ds", data.validation, config);
   declare_held_out_pairs(model / "test_ds", data.test, config);
@@ -206,6 +203,12 @@ void declare_translation(const Section& model, Config& config) {
 
 void declare_translation_keys(const Section& top, Config& config) {
   const Section model = top / "model";
+  TranslationConfig& data = config.translation;
+  const Section languages = model.only_if([&] { return config.scores_text(); });
+  languages.key("src_language", data.source_languages,
+                "The source language, or one for each corpus");
+  languages.key("tgt_language", data.target_languages,
+                "The target language; or one for each corpus, which then gets its tag");
   declare_translation(model.only_if([&] { return config.translates(); }), config);
 
   model.without_effect({"drop_last"}, "No sample is dropped to fill a batch");

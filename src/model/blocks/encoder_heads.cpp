@@ -50,7 +50,10 @@ Tensor MaskedWordHead::backward(const Pass& pass, const Saved& saved) const {
 }
 
 PooledHead::PooledHead(ParameterSet& parameters, const ModelConfig& model)
-    : dropout_("head/pooler", model.heads.labels > 0 ? model.encoder.hidden_dropout : 0,
+    : dropout_("head/pooler",
+               model.heads.labels > 0
+                   ? model.classifier_dropout.value_or(model.encoder.hidden_dropout)
+                   : 0,
                Side::latent),
       pooler_(parameters, {"head/pooler"}, head_layer(model.encoder, model.encoder.hidden)) {
   if (model.heads.next_sentence)

@@ -19,7 +19,9 @@ ParameterSpec embedding_spec(const ModelConfig& model, const StackConfig& stack,
 }
 
 ParameterSpec word_embedding(const ModelConfig& model, const StackConfig& stack, Index vocabulary) {
-  return embedding_spec(model, stack, "words", vocabulary, Split::rows);
+  ParameterSpec spec = embedding_spec(model, stack, "words", vocabulary, Split::rows);
+  if (model.share_embeddings || stack.name == "decoder") spec.frozen_row = model.frozen_row;
+  return spec;
 }
 
 ColumnLinear head_linear(ParameterSet& parameters, const ModelConfig& model, EmbeddingRows rows) {
@@ -43,9 +45,10 @@ Embedding::Embedding(ParameterSet& parameters, const ModelConfig& model, const S
                      Index vocabulary, Side side)
     : Block(stack.name + "/embedding"),
       dropout_(name(), model.embedding_dropout, side),
-      sinusoidal_(stack.positions == Positions::sinusoidal),
+      word_scale_(model.scale_embeddings ? std::sqrt(static_cast<float>(stack.hidden)) : 1),
       words_(parameters.declare(word_embedding(model, stack, vocabulary))),
       position_offset_(model.position_offset) {
+  if (stack.positions == Positions::sinusoidal) sinusoids_ = stack.sinusoids;
   if (model.learns_positions(stack))
     positions_ = &parameters.declare(embedding_spec(
         model, stack, "positions", position_offset_ + model.max_positions, Split::none));
@@ -73,12 +76,13 @@ void Embedding::forward(const Pass& pass, Activations& x, std::any& saved) const
     pass.tensor_ranks.all_reduce(rows).wait();
     sum = converted(device, rows, DType::f32);
   }
+  sum = scaled(device, sum, word_scale_);
   if (positions_) {
     require(position_offset_ + tokens.reach <= positions_->value.rows(),
             "every position has a row of the embedding");
     add_embedding_rows(device, positions_->value, -position_offset_, tokens.positions, sum);
   }
-  if (sinusoidal_) add_sinusoids(device, tokens.positions.ids, sum);
+  if (sinusoids_) add_sinusoids(device, tokens.positions.ids, sum, *sinusoids_);
   if (segments_) add_embedding_rows(device, segments_->value, 0, pass.batch.segments, sum);
   if (norm_) sum = norm_->forward(pass, sum, saved.emplace<NormLayer::Saved>());
   if (x.hidden && pass.observer) pass.observer("encoder_output", x.hidden);
@@ -91,8 +95,10 @@ void Embedding::backward(const Pass& pass, Activations& d, const std::any& saved
   const Packed& tokens = pass.batch[dropout_.side];
   Tensor d_sum = dropped(device, converted(device, d.hidden, DType::f32), pass.dropout(dropout_));
   if (norm_) d_sum = norm_->backward(pass, d_sum, std::any_cast<const NormLayer::Saved&>(saved));
-  add_embedding_rows_backward(device, d_sum, words_.slice().rows.first, tokens.words,
-                              words_.gradient_to_add_to(device));
+  if (words_.has_gradient())
+    add_embedding_rows_backward(device, scaled(device, d_sum, word_scale_),
+                                words_.slice().rows.first, tokens.words,
+                                words_.gradient_to_add_to(device));
   if (positions_)
     add_embedding_rows_backward(device, d_sum, -position_offset_, tokens.positions,
                                 positions_->gradient);

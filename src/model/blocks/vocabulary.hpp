@@ -23,7 +23,9 @@ class Embedding : public Block {
 
  private:
   DropoutSite dropout_;
-  bool sinusoidal_;
+  /// It is absent unless the positions are sinusoidal.
+  std::optional<SinusoidStyle> sinusoids_;
+  float word_scale_;
   const ParameterBuffer& words_;
   const ParameterBuffer *positions_ = nullptr, *segments_ = nullptr;
   Index position_offset_;

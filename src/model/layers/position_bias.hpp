@@ -8,8 +8,8 @@
 
 namespace proa::model {
 
-/// The bias that an attention layer adds to its scores, for this rank's heads. All the layers of a
-/// stack declare parameters of the same names, and so share them.
+/// The bias that an attention layer adds to its scores, for this rank's heads. Layers that declare
+/// parameters of the same names share them.
 class PositionBias {
  public:
   PositionBias() = default;

@@ -12,10 +12,12 @@ BucketReducer::BucketReducer(const WeightStore& weights)
       scatters_(weights.is_sharded()),
       type_(grid_.data.size() > 1 ? weights.layout().gradient_type : DType::f32) {
   for (const Bucket& bucket : weights.buckets()) {
-    GradientBucket& added = buckets_.emplace_back();
-    for (const HeldBuffer& held : bucket) added.gradients.push_back({held});
+    GradientBucket added;
+    for (const HeldBuffer& held : bucket)
+      if (held.buffer->has_gradient()) added.gradients.push_back({held});
     added.is_sharded =
         scatters_ && weights.layout().shards_gradients && bucket.front().buffer->is_layer_weight;
+    if (!added.gradients.empty()) buckets_.push_back(std::move(added));
   }
   std::ranges::reverse(buckets_);
   allocate();

@@ -11,6 +11,10 @@ GradientBuffers::GradientBuffers(const WeightStore& weights)
   allocate_small(weights.held());
   for (const HeldBuffer& held : weights.held()) {
     const ParameterBuffer& buffer = *held.buffer;
+    if (!buffer.has_gradient()) continue;
+    const Parameter& first = buffer.parts.front();
+    if (const auto row = first.spec.frozen_row; row && first.own.weight.rows.holds(*row))
+      frozen_rows_.push_back(first.own.gradient.row_range(*row - first.own.weight.rows.first, 1));
     if (buffer.parts.front().holders.size() > 1)
       tied_.push_back({&buffer.parts.front(),
                        buffer.is_large() ? reducer_.own_gradient(buffer) : buffer.gradient});
@@ -58,6 +62,7 @@ void GradientBuffers::finish_reducing() {
     // differently.
     if (parameter->holders.size() > 2 && !parameter->sharded) grid_.data.broadcast(rows, 0).wait();
   }
+  for (const Tensor& row : frozen_rows_) fill(grid_.device, 0, row);
   // The tensor ranks start from equal gradients here, but their data-parallel all-reduces may round
   // differently.
   if (grid_.data.size() > 1) grid_.tensor.broadcast(replicated_, 0).wait();

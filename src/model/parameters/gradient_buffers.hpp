@@ -41,6 +41,7 @@ class GradientBuffers {
   Tensor sequence_parallel_;
   /// In the order of declaration, on which all stages agree.
   std::vector<TiedGradient> tied_;
+  std::vector<Tensor> frozen_rows_;
 };
 
 }  // namespace proa::model

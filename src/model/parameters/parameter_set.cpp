@@ -1,5 +1,7 @@
 #include "model/parameters/parameter_set.hpp"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 
 #include "kernels/ops/elementwise.hpp"
@@ -17,6 +19,10 @@ std::vector<Parameter*> without_frozen(std::vector<Parameter*> parameters) {
 const Tensor& ParameterBuffer::gradient_to_add_to(const Device& device) const {
   if (next_write() == Write::replace) fill(device, 0, gradient);
   return gradient;
+}
+
+bool ParameterBuffer::has_gradient() const {
+  return !is_large() || !std::ranges::all_of(parts, &Parameter::frozen);
 }
 
 Index ParameterBuffer::slice_size() const {
@@ -70,9 +76,16 @@ std::vector<Parameter*> ParameterSet::held() const {
   return found;
 }
 
-void ParameterSet::freeze(std::string_view prefix) {
-  for (Parameter* parameter : all_)
-    if (parameter->spec.name.starts_with(prefix)) parameter->frozen = true;
+bool ParameterSet::freeze(const std::string& pattern) {
+  bool has_matched = false;
+  for (Parameter* parameter : all_) {
+    // The pattern must end with a part of the path, so that layers/1 does not match layers/10.
+    const std::string name = parameter->spec.name + "/";
+    if (fnmatch((pattern + (pattern.ends_with('/') ? "*" : "/*")).c_str(), name.c_str(), 0) != 0)
+      continue;
+    parameter->frozen = has_matched = true;
+  }
+  return has_matched;
 }
 
 std::vector<Parameter*> ParameterSet::trainable() const { return without_frozen(all_); }

@@ -3,6 +3,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -32,6 +33,8 @@ struct ParameterSpec {
   Initializer initial;
   /// Whether weight decay applies.
   bool decays = true;
+  /// A row whose gradient is discarded.
+  std::optional<Index> frozen_row;
 };
 
 struct Parameter {
@@ -52,8 +55,8 @@ struct Parameter {
   Own own;
   /// Whether this rank's pipeline stage uses the parameter.
   bool is_held = false;
-  /// A frozen parameter keeps its value, like one with PyTorch's requires_grad=False. Its gradient
-  /// is still computed, but nothing uses it.
+  /// A frozen parameter keeps its value, like one with PyTorch's requires_grad=False. It has no
+  /// optimiser state, and `ParameterBuffer::has_gradient` says whether it has a gradient.
   bool frozen = false;
   /// Whether each data-parallel rank updates only some of its rows, as in ZeRO-1.
   bool sharded = false;
@@ -107,6 +110,9 @@ struct ParameterBuffer {
   /// True for matmul weights and word embeddings. Their gradients are reduced in buckets, and their
   /// optimiser state may be sharded.
   bool is_large() const { return is_matmul_weight || parts.front().spec.split == Split::rows; }
+  /// A large buffer whose parts are all frozen has none. Small gradients are not worth the branches
+  /// that skipping them would take.
+  bool has_gradient() const;
   /// The shard of the first part, which for most buffers is the only one.
   const parallel::ShardedTensor& slice() const { return parts.front().weight; }
   /// The number of elements in all the parts: on this rank, and on all ranks.
@@ -131,8 +137,9 @@ class ParameterSet {
   /// name again ties the two uses to one buffer.
   ParameterBuffer& declare(const std::vector<ParameterSpec>& parts);
   ParameterBuffer& declare(const ParameterSpec& spec) { return declare(std::vector{spec}); }
-  /// Freezes the parameters whose names start with `prefix`, before an optimiser is made for them.
-  void freeze(std::string_view prefix);
+  /// Freezes the parameters whose names start with `pattern`, in which * and [...] are a shell's.
+  /// Call it before gradients are allocated. Returns whether any matched.
+  bool freeze(const std::string& pattern);
   Index tensor_ranks() const { return tensor_.size; }
   /// This tensor rank's share of `count` things.
   Range share(Index count) const { return even_share(count, tensor_.size, tensor_.rank); }

@@ -18,6 +18,7 @@ Activation StackConfig::activation() const {
     case ActivationName::relu: return {Nonlinearity::relu, false};
     case ActivationName::reglu: return {Nonlinearity::relu, true};
     case ActivationName::swiglu: return {Nonlinearity::silu, true};
+    case ActivationName::silu: return {Nonlinearity::silu, false};
     case ActivationName::squared_relu: return {Nonlinearity::squared_relu, false};
     case ActivationName::approx_gelu: break;
   }

@@ -2,10 +2,12 @@
 // into layers. An initialiser here is the default of the deck key that sets the field.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "kernels/ops/activation.hpp"
+#include "kernels/ops/sinusoids.hpp"
 #include "kernels/runtime/tensor.hpp"
 
 namespace proa::model {
@@ -14,7 +16,7 @@ enum class Architecture { transformer, perceiver };
 enum class BlockType { pre_ln, post_ln, normformer };
 enum class Normalization { layernorm, rmsnorm, layernorm1p };
 enum class Positions { learned, relative, alibi, kerple, sinusoidal, rotary };
-enum class ActivationName { gelu, geglu, relu, reglu, swiglu, squared_relu, approx_gelu };
+enum class ActivationName { gelu, geglu, relu, reglu, swiglu, squared_relu, approx_gelu, silu };
 
 /// Activation checkpointing: what backward recomputes, so that forward need not save it.
 struct RecomputeConfig {
@@ -59,6 +61,9 @@ struct StackConfig {
   Index buckets = 32;
   Index max_distance = 128;
   bool bias_self_attention_only = true;
+  /// Whether each layer has a relative position bias of its own, as in UMT5.
+  bool bias_per_layer = false;
+  SinusoidStyle sinusoids = SinusoidStyle::original;
   /// NeMo's scaling of attention scores by the layer's number.
   bool layer_scaling = true;
   bool normalize_scores = true;
@@ -128,8 +133,17 @@ struct ModelConfig {
   bool scale_output = false;
   EncoderHeads heads;
   LayerDropConfig layer_drop;
-  /// The starts of the names of the parameters that training leaves as they are. No key sets it.
+  /// Whether word vectors are multiplied by sqrt(hidden), as in the first Transformer.
+  bool scale_embeddings = false;
+  /// The name of each of the classifier's outputs. It may be empty.
+  std::vector<std::string> label_names;
+  /// The dropout before the classifier, if it is not the encoder's hidden dropout.
+  std::optional<double> classifier_dropout;
+  /// Patterns for the names of the parameters that training leaves as they are.
   std::vector<std::string> frozen;
+  /// A row of the decoder's word embedding that gets no gradient. Marian starts its decoder from a
+  /// row of zeros, and its own decoders assume that it stays so.
+  std::optional<Index> frozen_row;
   std::string transformers_type;
   bool tie_head = true;
   bool head_bias = true;

@@ -42,9 +42,11 @@ std::optional<PositionBiasSpec> position_bias(const LayerSite& site, Attends att
       stack.positions == Positions::relative && !stack.bias_self_attention_only;
   if (!stack.has_position_bias() || (is_cross && !biases_cross)) return std::nullopt;
   const char* relative_name = is_cross ? "/cross_relative_bias" : "/relative_bias";
+  const bool has_own_bias = stack.positions == Positions::relative && stack.bias_per_layer;
   return PositionBiasSpec{
       .kind = stack.positions,
-      .name = stack.name + (stack.positions == Positions::kerple ? "/kerple" : relative_name),
+      .name = (has_own_bias ? site.name : stack.name) +
+              (stack.positions == Positions::kerple ? "/kerple" : relative_name),
       .factor = layer_factor(site),
       .buckets = stack.buckets,
       .max_distance = stack.max_distance,

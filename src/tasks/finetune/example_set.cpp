@@ -18,12 +18,11 @@ deck::PromptStyle style_of(const deck::Config& config, const tokenizer::Tokenize
 
 data::PairFormat example_format(const deck::ExampleFiles& files, const deck::Config& config,
                                 const tokenizer::Tokenizers& tokenizers) {
-  Sample bare;
-  tokenizer::set_target(bare, {}, tokenizers.target().special());
-  return {.tokenizers = tokenizers,
-          .longest = files.text.longest,
-          .marks_source = config.marks_sources(),
-          .max_target_tokens = files.longest_target - std::ssize(bare.labels)};
+  data::PairFormat format =
+      data::PairFormat{tokenizers, files.text.longest, {}, config.marks_sources()}.for_languages(
+          config.translation.source_language(0), config.translation.target_language(0));
+  format.max_target_tokens = files.longest_target - std::ssize(format.sample({}).labels);
+  return format;
 }
 
 ExampleSet::ExampleSet(LoadedExamples loaded, const deck::ExampleFiles& files,
@@ -54,7 +53,11 @@ data::SentencePair ExampleSet::tokenize(const Example& example) const {
 }
 
 Index ExampleSet::room_for_texts(const Example& example) const {
-  return format_.longest - 1 - std::ssize(example.texts);  // [CLS], and a [SEP] for each text
+  const Tokens none;
+  Sample bare;
+  tokenizer::set_texts(bare, none, example.texts.size() > 1 ? &none : nullptr,
+                       format_.tokenizers.source.special());
+  return format_.longest - std::ssize(bare.source);
 }
 
 data::TextAccount ExampleSet::account() const {
@@ -85,14 +88,9 @@ data::TextAccount ExampleSet::account() const {
 }
 
 Sample ExampleSet::as_pair_of_texts(const Example& example) const {
-  const tokenizer::Tokenizer& tokenizer = format_.tokenizers.source;
-  const bool two = example.texts.size() > 1;
-  Tokens first = tokenizer.encode(example.texts.front());
-  Tokens second = two ? tokenizer.encode(example.texts.back()) : Tokens();
-  while (std::ssize(first) + std::ssize(second) > room_for_texts(example))
-    (first.size() > second.size() ? first : second).pop_back();
-  Sample made{.sequence_label = example.label};
-  tokenizer::set_texts(made, first, two ? &second : nullptr, tokenizer.special());
+  Sample made =
+      tokenizer::classifier_input(format_.tokenizers.source, example.texts, format_.longest);
+  made.sequence_label = example.label;
   return made;
 }
 

@@ -116,6 +116,11 @@ std::vector<Example> read_label_table(const std::string& path, const deck::Examp
   std::map<std::string, double> class_numbers;
   for (std::size_t i = 0; i < classes.size(); ++i)
     class_numbers[canonical_label(classes[i])] = static_cast<double>(i);
+  // A table may give a class by its number, where the model knows it by name.
+  const auto is_name = [](const std::string& label) { return !to_number(label); };
+  if (std::ranges::all_of(classes, is_name))
+    for (std::size_t i = 0; i < classes.size(); ++i)
+      class_numbers[std::to_string(i)] = static_cast<double>(i);
   const bool has_labels =
       !query.last_field_is_optional || std::ranges::any_of(records, [](const io::Record& record) {
         return !label_of(record).empty();

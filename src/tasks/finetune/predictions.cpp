@@ -16,22 +16,24 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Text metrics are added elsewhere, so here a deck that names one has the default.
+scores::Metric label_metric(const deck::ExampleFiles& files) {
+  return scores::is_text_metric(files.metric.name) ? scores::Metric::exact_match
+                                                   : files.metric.name;
+}
+
 std::vector<scores::Metric> main_metrics(const deck::ExampleFiles& files) {
   const std::optional<deck::GlueTask> task = files.label_task();
-  return task ? task->metrics : std::vector{files.metric.name};
+  return task ? task->metrics : std::vector{label_metric(files)};
 }
 
 std::vector<scores::Metric> all_metrics(const deck::ExampleFiles& files, bool writes_text) {
   std::vector<scores::Metric> metrics = main_metrics(files);
-  for (const scores::Metric more : {files.metric.name, scores::Metric::exact_match})
+  for (const scores::Metric more : {label_metric(files), scores::Metric::exact_match})
     if (std::ranges::count(metrics, more) == 0 &&
         (writes_text || more != scores::Metric::exact_match))
       metrics.push_back(more);
   return metrics;
-}
-
-bool reads_values(const deck::ExampleFiles& files) {
-  return !files.has_pairs() || files.metric.name != scores::Metric::exact_match;
 }
 
 std::string as_in_files(const deck::GlueTask& task, double prediction) {
@@ -83,6 +85,10 @@ void create_folder(const fs::path& folder) {
 }
 
 }  // namespace
+
+bool reads_values(const deck::ExampleFiles& files) {
+  return !files.has_pairs() || label_metric(files) != scores::Metric::exact_match;
+}
 
 std::vector<std::string> metric_names(const deck::ExampleFiles& files, bool writes_text) {
   std::vector<std::string> names{"score"};

@@ -5,6 +5,9 @@
 
 namespace proa::tasks {
 
+/// Whether the outputs are read as classes or numbers.
+bool reads_values(const deck::ExampleFiles& files);
+
 /// The names of a set's metrics, without "val_". The first, "score", is the mean of the task's main
 /// metrics.
 std::vector<std::string> metric_names(const deck::ExampleFiles& files, bool writes_text);

@@ -13,12 +13,9 @@ namespace {
 using Words = std::vector<std::string>;
 
 Words class_words_of(const deck::GlueTask& task, bool as_in_nemo) {
-  if (task.name == "cola") return {as_in_nemo ? "not acceptable" : "unacceptable", "acceptable"};
-  if (task.name == "sst-2") return {"negative", "positive"};
-  if (task.name == "mrpc") return {as_in_nemo ? "not equivalent" : "not_equivalent", "equivalent"};
-  if (task.name == "qqp") return {"not_duplicate", "duplicate"};
-  if (task.name == "wnli") return {"not_entailment", "entailment"};
-  return task.labels;
+  if (as_in_nemo && task.name == "cola") return {"not acceptable", "acceptable"};
+  if (as_in_nemo && task.name == "mrpc") return {"not equivalent", "equivalent"};
+  return task.class_words.empty() ? task.labels : task.class_words;
 }
 
 }  // namespace

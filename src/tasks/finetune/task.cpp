@@ -10,6 +10,7 @@
 #include "tasks/finetune/example_set.hpp"
 #include "tasks/finetune/label_table.hpp"
 #include "tasks/finetune/predictions.hpp"
+#include "tasks/text_metrics.hpp"
 #include "tasks/training_pairs.hpp"
 
 namespace proa::tasks {
@@ -120,9 +121,7 @@ std::vector<LoadedExamples> by_language(const std::vector<LoadedExamples>& sets,
 
 void require_labels_readable(const ExampleSet& set) {
   const deck::ExampleFiles& files = set.settings();
-  for (Index number = 0; files.has_pairs() && files.metric.name != scores::Metric::exact_match &&
-                         number < set.slots();
-       ++number)
+  for (Index number = 0; files.has_pairs() && reads_values(files) && number < set.slots(); ++number)
     if (const std::string& output = set.example(number).outputs.front();
         !set.prompt_format().value_of(output))
       throw InputError(
@@ -138,9 +137,16 @@ std::vector<HeldOut> hold_out_examples(const deck::Config& config,
   const deck::ExampleFiles& files = use == Use::test ? data.test : data.validation;
   const std::string& section = files.text.section;
   const std::optional<deck::GlueTask> own = files.label_task(), trained = data.train.label_task();
-  if (config.model.encoder_only && (!own || !trained || own->labels != trained->labels))
-    throw InputError("{}.task_name = {} has other labels than {}, for which the head is made",
-                     section, files.task, data.train.task);
+  const bool fits_head = own && (trained ? own->labels == trained->labels
+                                         : own->outputs() == config.model.heads.labels);
+  if (config.model.encoder_only && !fits_head)
+    throw InputError(
+        "{}.task_name = {} has other labels than {}, for which the head is made", section,
+        files.task,
+        data.train.task.empty() ? counted(config.model.heads.labels, "output") : data.train.task);
+  if (!files.has_pairs() && scores::is_text_metric(files.metric.name))
+    throw InputError("{}.metric.name = {} scores texts, and this task has labels", section,
+                     name_of(files.metric.name));
   deck::require_positions(config.model, config.model.encoder, files.text.longest,
                           section + ".max_seq_length");
   if (!config.model.encoder_only)
@@ -165,6 +171,12 @@ std::vector<HeldOut> hold_out_examples(const deck::Config& config,
       part.has_labels = set->labelled();
       for (Index number = 0; !config.model.encoder_only && number < part.size; ++number)
         part.sources.push_back(set->prompt_format().prompt(set->example(number)));
+      for (Index number = 0; files.has_pairs() && number < part.size; ++number) {
+        part.references.push_back(set->example(number).outputs);
+        part.indices.push_back(set->example(number).index);
+      }
+      part.source_language = config.translation.source_language(0);
+      part.language = config.translation.target_language(0);
       parts.push_back(std::move(part));
     }
   }
@@ -253,6 +265,15 @@ class FineTuningTask : public Task {
     return opened;
   }
 
+  void visit_training_text(const tokenizer::TextVisitor& visit) const override {
+    const deck::ExampleFiles& files = config().fine_tuning.train;
+    if (files.has_pairs()) return visit_pairs(files.text, files.text.inputs(), visit);
+    for (const LoadedExamples& table : read_label_tables(files, "train"))
+      for (const Example& example : table.examples)
+        for (const std::string& text : example.texts) visit(text, /*is_target=*/false);
+    for (const std::string& label : files.own.classes) visit(label, /*is_target=*/true);
+  }
+
   std::vector<std::string> text_files() const override {
     const deck::FineTuningConfig& data = config().fine_tuning;
     return data.train.task.empty() ? paths_of({&data.train.text, &data.validation.text})
@@ -267,11 +288,20 @@ class FineTuningTask : public Task {
   }
 
   std::vector<std::string> score_names() const override {
-    return metric_names(config().fine_tuning.validation, !config().model.encoder_only);
+    std::vector<std::string> names =
+        metric_names(config().fine_tuning.validation, !config().model.encoder_only);
+    std::ranges::copy(text_metric_names(config()), std::back_inserter(names));
+    return names;
   }
 
   void score(const HeldOut& set, SetResult& result) const override {
     score_predictions(set, result);
+    if (set.references.empty()) return;
+    add_text_scores(config(), set, result);
+    // The first score is the one that ranks checkpoints.
+    const std::string main = name_of(set.examples->settings().metric.name);
+    for (const auto& [name, value] : result.scores)
+      if (name == main) result.scores.front().second = value;
   }
 
   void save_outputs(const HeldOut& set, const SetResult& result, Use use) const override {

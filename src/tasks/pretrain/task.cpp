@@ -57,8 +57,11 @@ class Reframed : public data::Objective {
 };
 
 std::unique_ptr<data::Objective> objective_of(const deck::Config& config,
-                                              const tokenizer::Tokenizer& tokenizer) {
+                                              const tokenizer::Tokenizer& pretrained) {
   const deck::PretrainingConfig& data = config.pretraining;
+  // A multilingual model rebuilds text of its default source language.
+  const tokenizer::Tokenizer tokenizer =
+      pretrained.for_languages("", pretrained.special().default_source);
   if (config.model.encoder_only)
     return data::make_masked_words(data, config.model.heads.next_sentence, tokenizer.special(),
                                    tokenizer.size());

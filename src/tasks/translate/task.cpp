@@ -8,6 +8,7 @@
 #include "base/words.hpp"
 #include "deck/position_limits.hpp"
 #include "kernels/runtime/hash.hpp"
+#include "tasks/text_metrics.hpp"
 #include "tasks/training_pairs.hpp"
 
 namespace proa::tasks {
@@ -36,8 +37,8 @@ void require_one_for_each_pair(const deck::TranslationConfig& data, Index count,
 data::PairFormat format_of(const deck::TranslationConfig& data,
                            const tokenizer::Tokenizers& tokenizers, const data::PairFiles& files,
                            std::size_t corpus) {
-  return {tokenizers, files.longest,
-          data::language_tag(tokenizers.source, data.target_language(corpus))};
+  return data::PairFormat{tokenizers, files.longest}.for_languages(data.source_language(corpus),
+                                                                   data.target_language(corpus));
 }
 
 /// Names each corpus for metrics: by its language pair if multilingual, else by the end of its
@@ -148,6 +149,7 @@ std::vector<HeldOut> hold_out_pairs(const deck::Config& config, Use use,
   for (std::size_t i = 0; i < parts.size(); ++i) {
     HeldOut& part = parts[i];
     if (parts.size() > 1) part.name = names[i];
+    part.source_language = data.source_language(i);
     part.language = data.target_language(i);
     part.path = paths[i];
     part.account = sets[i].corpus->account();
@@ -217,6 +219,12 @@ class TranslationTask : public Task {
     return opened;
   }
 
+  void visit_training_text(const tokenizer::TextVisitor& visit) const override {
+    const deck::TranslationConfig& data = config().translation;
+    if (!data.reads_text()) return Task::visit_training_text(visit);
+    visit_pairs(data.train, data.training_inputs(), visit);
+  }
+
   std::vector<std::string> text_files() const override {
     const deck::TranslationConfig& data = config().translation;
     return data.reads_text() ? paths_of({&data.train, &data.validation})
@@ -230,13 +238,11 @@ class TranslationTask : public Task {
     return hold_out_pairs(config(), use, read_held_out(files), tokenizers);
   }
 
-  std::vector<std::string> score_names() const override { return {"bleu"}; }
+  std::vector<std::string> score_names() const override { return text_metric_names(config()); }
 
   /// BLEU is against the reference file's own text, not against its tokens decoded again.
   void score(const HeldOut& set, SetResult& result) const override {
-    const auto bleu = scores::corpus_bleu(result.outputs, set.references,
-                                          scores::bleu_tokenizer_for(set.language));
-    result.scores = {{"bleu", bleu.score}};
+    add_text_scores(config(), set, result);
   }
 
  private:

@@ -3,9 +3,12 @@
 #include "base/errors.hpp"
 #include "checkpoint/checkpoint.hpp"
 #include "checkpoint/run_directory.hpp"
+#include "convert/classifier.hpp"
+#include "convert/vocabulary_growth.hpp"
 #include "deck/stored_deck.hpp"
 #include "deck/syntax/compose.hpp"
 #include "tasks/finetune/label_table.hpp"
+#include "tasks/task.hpp"
 
 namespace proa::train {
 namespace {
@@ -20,15 +23,6 @@ std::optional<deck::Config> settings_of_begun_run(const checkpoint::RunConfig& r
     }
   }
   return std::nullopt;
-}
-
-/// Drops a classifier that was trained for another task, even if its shape would fit.
-void drop_foreign_classifier(const deck::Config& run, convert::PretrainedModel& model) {
-  const std::optional<deck::GlueTask> before = model.config.fine_tuning.train.label_task();
-  const std::optional<deck::GlueTask> now = run.fine_tuning.train.label_task();
-  if (before && now && (before->title != now->title || before->labels != now->labels))
-    std::erase_if(model.weights,
-                  [](const auto& entry) { return entry.first.starts_with("head/classifier/"); });
 }
 
 }  // namespace
@@ -51,7 +45,13 @@ RunDeck read_run_deck(const std::string& path, const std::vector<std::string>& o
   };
   deck::Deck deck = deck::read_deck(file, overrides, ranks, open);
   tasks::find_labels(deck.config);
-  if (pretrained) drop_foreign_classifier(deck.config, *pretrained);
+  if (pretrained && reading != Reading::to_compare) {
+    convert::fit_classifier(deck.config, *pretrained);
+    const auto training_text = [&](const tokenizer::TextVisitor& visit) {
+      tasks::make_task(deck.config)->visit_training_text(visit);
+    };
+    convert::grow_vocabulary(deck.config, training_text, *pretrained);
+  }
   return {std::move(deck), pretrained};
 }
 

@@ -13,7 +13,8 @@ struct RunDeck : deck::Deck {
   std::shared_ptr<const convert::PretrainedModel> pretrained;
 };
 
-enum class Reading { to_continue, afresh };
+/// `to_compare` is like `afresh`, but it leaves the pretrained model unfitted to the deck's task.
+enum class Reading { to_continue, afresh, to_compare };
 
 /// Like `read_deck`, but it opens the pretrained model and takes on its settings. It also
 /// finds the classes in a table of labels, since they decide the model's shape.

@@ -85,12 +85,7 @@ tokenizer::Tokenizers untrained_tokenizers(const RunDeck& deck) {
     if (!settings.path().empty() && deck::read_named(settings).files() != kept.files())
       throw InputError("{} = {} is not the tokenizer of {}; set it to null",
                        deck::file_key(settings), settings.path(), model.path);
-  tokenizer::Tokenizers both = deck::with_task_tokens({own.source, own.target()}, config);
-  if (both.source.size() > model.rows.encoder)
-    throw InputError("this task adds {} to the tokenizer of {}, whose embedding has room for {}",
-                     counted(both.source.size() - own.source.size(), "token"), model.path,
-                     model.rows.encoder - own.source.size());
-  return both;
+  return deck::with_task_tokens({own.source, own.target()}, config);
 }
 
 tokenizer::Tokenizers new_tokenizers(const RunDeck& deck, const parallel::Communicator& world) {

@@ -59,7 +59,7 @@ TEST(TarredPairs, GiveTheModelWhatNemoGivesItPlainOrReversedWithATag) {
     const bool reversed = !expected["options"].empty();
     data::PairFormat format = nemos_format();
     format.tokenizers.source.add_language_tag("en");
-    if (reversed) format.tag = data::language_tag(format.tokenizers.source, "en");
+    if (reversed) format = format.for_languages("de", "en");
     const auto corpus =
         data::open_tarred_pairs({"", {tar_path(expected["tar"])}, reversed}, format);
     ASSERT_EQ(corpus->numbers(0).count, expected["src_ids"].size());

@@ -42,7 +42,7 @@ RC_GTEST_PROP(Model, GradientsOfAnyModelMatchFiniteDifferences, ()) {
 RC_GTEST_PROP(Model, CachedDecodingOfAnyModelEqualsWholePasses, ()) {
   SoloLearner learner(tiny_config(drawn_model()));
   const std::vector<generate::Prompt> prompts = random_prompts(4, 2);
-  const generate::DecodingTokens tokens{1, 2, tiny_vocabulary - 3};
+  const generate::LogitRules tokens{1, 2, tiny_vocabulary - 3};
   const auto greedy = generate::decode(learner.stage(), prompts, tokens);
   for (std::size_t i = 0; i < prompts.size(); ++i) {
     const Sample sample = sample_of(prompts[i], greedy[i].at(0));

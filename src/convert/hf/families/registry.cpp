@@ -10,12 +10,15 @@ namespace proa::convert {
 using FamilyGetter = const HfFamily&();
 
 // Each of these is defined in a file of its own in this folder.
-FamilyGetter t5_family, bart_family, bert_family;
+FamilyGetter marian_family, m2m_100_family, mbart_family, umt5_family, roberta_family, t5_family,
+    bart_family, blenderbot_family, bert_family;
 
 namespace {
 
 /// On export, the first family that a model resembles is taken.
-constexpr std::array registry{t5_family, bart_family, bert_family};
+constexpr std::array registry{marian_family, m2m_100_family,    mbart_family,
+                              umt5_family,   roberta_family,    t5_family,
+                              bart_family,   blenderbot_family, bert_family};
 
 }  // namespace
 
