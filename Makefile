@@ -142,7 +142,7 @@ OWN_PEER := $(if $(filter file,$(origin PEER)),$(CACHE)/peer/complete)
 
 # It downloads four published models. GLUE is the folder of the official files.
 test-peers: all $(OWN_PEER)
-	"$(PEER)" -m pytest --numprocesses=0 tests/peers $(PYTEST_OPTIONS)
+	PROA_TEST_TIMEOUT=1800 "$(PEER)" -m pytest --numprocesses=0 tests/peers $(PYTEST_OPTIONS)
 
 bench: all $(OWN_PEER)
 	@"$(PEER)" benchmarks/steps.py $(WORKLOADS)

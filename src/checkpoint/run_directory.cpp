@@ -215,8 +215,8 @@ std::string find_checkpoint(const std::string& path) {
   if (const std::vector<Index> steps = run.saved_steps(); !steps.empty())
     return run.checkpoint(steps.back());
   throw InputError(
-      "{} holds no checkpoint; give a run directory or a .h5 file, which `proa import` makes of "
-      "other models",
+      "{} holds no checkpoint; give a run directory, a transformers folder with its config.json, "
+      "or a .h5 file, which `proa import` makes of other models",
       path);
 }
 

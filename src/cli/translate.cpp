@@ -9,10 +9,12 @@
 #include "base/words.hpp"
 #include "cli/classify.hpp"
 #include "cli/json_output.hpp"
+#include "cli/language_arguments.hpp"
 #include "cli/line_feed.hpp"
 #include "cli/model_arguments.hpp"
 #include "cli/open_model.hpp"
 #include "cli/record_arguments.hpp"
+#include "cli/source_phrasing.hpp"
 #include "cli/translation_account.hpp"
 #include "pipeline/executor.hpp"
 
@@ -46,6 +48,8 @@ generate::Search search_for(const Arguments& arguments, const deck::Config& conf
   generate::Search search = generate::search_of(config);
   arguments.number("n-best", 1, 1, deck::DecodingConfig::widest_beam);
   const Index wanted = arguments.count("n-best", 1);
+  if (arguments.has("early-stopping") && search.style != deck::SearchStyle::transformers)
+    throw InputError("--early-stopping has no effect without --search transformers");
   if (!samples(arguments) && !search.sampling && arguments.has("seed"))
     throw InputError("--seed has no effect without --top-k, --top-p or --temperature");
   if (samples(arguments)) {
@@ -64,50 +68,18 @@ generate::Search search_for(const Arguments& arguments, const deck::Config& conf
 
 generate::TranslateOptions options_for(const Arguments& arguments,
                                        const generate::LoadedModel& model) {
-  const deck::TranslationConfig& data = model.config().translation;
-  const auto only_one = [](const std::vector<std::string>& codes) {
-    return codes.size() == 1 ? codes.front() : "";
-  };
+  const Languages languages = chosen_languages(arguments, model);
   generate::TranslateOptions options{
       .search = search_for(arguments, model.config()),
-      .source_language = arguments.text("source-language", only_one(data.source_languages)),
-      .language = arguments.text("target-language", only_one(data.target_languages)),
+      .source_language = languages.source,
+      .language = languages.target,
       .batch = arguments.count("batch", generate::TranslateOptions().batch),
       .max_length = arguments.count("max-length", 0),
       .seed = static_cast<std::uint64_t>(arguments.number("seed", 0, 0, 1e15)),
       .warns = true};
   if (options.max_length > 65536)
     throw InputError("--max-length {} is above the limit of 65,536", options.max_length);
-  const std::string only = model.config().translation.target_language(0);
-  if (model.tokenizers().source.special().languages.empty() && !options.language.empty() &&
-      options.language != only)
-    throw InputError("--target-language {}: this model has no language tags{}", options.language,
-                     only.empty() ? "" : ", and writes only " + only);
-  if (arguments.has("source-language") &&
-      !model.tokenizers().source.special().framing().has(tokenizer::Framing::source_language))
-    note("Note: --source-language has no effect, since this model has no tags for its sources.");
   return options;
-}
-
-/// The text to put before each input: that of the command line, or else that of training.
-std::string source_prefix(const Arguments& arguments, const deck::Config& config) {
-  if (arguments.has("prefix")) return arguments.text("prefix");
-  const std::vector<std::string> prefixes = config.source_prefixes();
-  if (prefixes.empty()) return {};
-  if (std::ranges::count(prefixes, prefixes.front()) < std::ssize(prefixes))
-    throw InputError(
-        "this model was trained with several prefixes; choose among '{}' with --prefix",
-        join(prefixes, "', '"));
-  if (!prefixes.front().empty())
-    note("Each input gets the prefix {:?} of training, unless it has it; --prefix changes that.",
-         prefixes.front());
-  return prefixes.front();
-}
-
-Lines with_prefix(const std::string& prefix, Lines sources) {
-  for (std::string& source : sources)
-    if (!trimmed(source).empty() && !source.starts_with(prefix)) source.insert(0, prefix);
-  return sources;
 }
 
 Json as_json(const generate::Translation& made, const generate::Search& search) {
@@ -179,13 +151,13 @@ void translate_all(const Arguments& arguments, const generate::LoadedModel& mode
   const Index listed = arguments.count("n-best", given || arguments.has("json") ? 1 : 0);
   const parallel::Grid& grid = model.stage().grid();
   const Index window = batches_read_ahead * options.batch * grid.data.size();
-  const std::string prefix = source_prefix(arguments, model.config());
+  const SourcePhrasing phrasing(arguments, model.config());
   TranslationAccount account(model.tokenizers().source);
   for (Index done = 0;;) {
     const Lines sources = input.next(window, LineFeed::Wait::for_one);
     const Lines targets = given ? read_targets(*given, sources, done) : Lines();
     if (sources.empty()) break;
-    const Lines prompts = with_prefix(prefix, sources);
+    const Lines prompts = phrasing.prompts(sources);
     const auto found = given ? score_pairs(model, translator, prompts, targets, done)
                              : translator.translate(prompts, done);
     if (grid.world.rank() == 0) account.add(sources, found);

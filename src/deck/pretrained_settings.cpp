@@ -41,7 +41,7 @@ std::vector<std::string> inherit_settings(Config pretrained, bool writes_labels,
     if (given.is_set() && !reads_as(key, *given.value, value))
       replaced.push_back(
           fmt::format("{}, from {} to {}", key.path, given.value->brief(), value.brief()));
-    value.origin = "the pretrained model";
+    value.origin = inherited_origin;
     tree.entry_at(key.path) = std::move(value);
   }
   return replaced;

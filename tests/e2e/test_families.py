@@ -19,7 +19,7 @@ from families import (
     write_deck,
 )
 from foreign_files import read_safetensors
-from harness import assert_same_bits, grid_name, logged, proa, read_corpus, refusal, train
+from harness import DATA, assert_same_bits, grid_name, logged, proa, read_corpus, refusal, train
 
 EVERY_FAMILY = [*TEXT_TO_TEXT, *CLASSIFIERS]
 
@@ -105,3 +105,16 @@ def test_a_round_trip_keeps_every_bit_and_every_answer(name, tmp_path):
 def test_a_language_that_the_model_lacks_is_refused_with_those_it_has():
     message = refusal("translate", FOLDERS / "nllb", "--target-language", "de", text="Hello\n")
     assert "deu_Latn" in message
+
+
+def test_roberta_pretrains_further_with_no_head_that_it_cannot_export(tmp_path):
+    model = FOLDERS / "xlm_roberta"
+    proa("prepare", "-i", DATA / "train.en", "--tokenizer", model, "-o", tmp_path / "text")
+    data = {"dataset_type": "bert", "data_prefix": [str(tmp_path / "text")], "seq_length": 32}
+    settings = {"restore_from_path": str(model), "data": data | {"splits_string": "100,0,0"}}
+    deck = tmp_path / "deck.yaml"
+    deck.write_text(json.dumps({"trainer": {"max_steps": 2}, "model": settings}))
+    train(deck, tmp_path / "run")
+    proa("export", tmp_path / "run", "-o", tmp_path / "out")
+    config = json.loads((tmp_path / "out" / "config.json").read_text())
+    assert config["architectures"] == ["XLMRobertaForMaskedLM"]

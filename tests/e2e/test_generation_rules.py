@@ -6,7 +6,7 @@ import statistics
 import pytest
 
 from families import FOLDERS, expected, language_flags, source_text, write_deck
-from harness import layout, logged, proa, refusal, train
+from harness import DATA, layout, logged, pair_files, proa, refusal, train
 
 BEAMS = ["--search", "transformers", "--beam", 4, "--max-length", 29]
 FLAGS = {
@@ -64,3 +64,36 @@ def test_validation_uses_the_keys_and_scores_as_the_command_does(tmp_path):
 def test_a_forced_token_must_exist():
     flags = ["--forced-bos-token-id", 9999]
     assert "9999" in refusal("generate", FOLDERS / "umt5", *flags, text="A map.\n").replace(",", "")
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--early-stopping", "true"], "--search transformers"),
+        (["--forced-bos-token-id", 5], "--target-language"),
+    ],
+)
+def test_a_flag_that_cannot_do_what_it_says_is_refused(flags, words):
+    assert words in refusal("generate", FOLDERS / "nllb", *language_flags("nllb"), *flags)
+
+
+def test_a_model_with_several_targets_asks_for_one(tmp_path):
+    assert ">>deu<<" in proa("translate", FOLDERS / "marian", text="A map.\n").stderr
+
+    sources, targets = [DATA / "train.en"] * 2, [DATA / "train.de"] * 2
+    settings = {"restore_from_path": str(FOLDERS / "nllb"), "multilingual": True}
+    settings |= {"src_language": "eng_Latn", "tgt_language": ["deu_Latn", "fra_Latn"]}
+    deck = tmp_path / "deck.yaml"
+    deck.write_text(json.dumps({"trainer": {"max_steps": 1}, "model": settings}))
+    train(deck, tmp_path / "run", *pair_files("train_ds", sources, targets))
+    assert "--target-language" in refusal("translate", tmp_path / "run", text="A map.\n")
+    assert "forced_bos_token_id" in proa("export", tmp_path / "run", "-o", tmp_path / "out").stderr
+
+
+def test_a_tab_joins_a_pair_as_training_did(tmp_path):
+    deck = write_deck("roberta", tmp_path, FOLDERS / "umt5")
+    train(deck, tmp_path / "run")
+    text = "A map.\tEine Karte.\nsource: A map. target: Eine Karte.\n"
+    lines = proa("generate", tmp_path / "run", "--json", text=text).stdout.splitlines()
+    with_tab, spelled_out = (json.loads(line)["hypotheses"] for line in lines)
+    assert with_tab == spelled_out

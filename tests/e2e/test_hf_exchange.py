@@ -146,14 +146,18 @@ def test_deepspeeds_fused_layers(tmp_path):
 STOCK = ["model.decoder.activation=gelu", "model.decoder.kv_channels=null"]
 
 
+@pytest.mark.parametrize("splits_words", [True, False])
 @pytest.mark.parametrize("kind", ["unigram", "bpe"])
-def test_nemos_stock_block_leaves_as_blenderbot_with_its_tokenizer(kind, translation, tmp_path):
+def test_nemos_stock_block_leaves_as_blenderbot_with_its_tokenizer(
+    kind, splits_words, translation, tmp_path
+):
     sentencepiece.SentencePieceTrainer.train(
         input=DATA / "train.de",
         model_prefix=tmp_path / "pieces",
         vocab_size=340,
         model_type=kind,
         byte_fallback=True,
+        split_by_whitespace=splits_words,
         hard_vocab_limit=False,
         minloglevel=2,
     )
@@ -163,12 +167,19 @@ def test_nemos_stock_block_leaves_as_blenderbot_with_its_tokenizer(kind, transla
         *STOCK,
         f"model.encoder_tokenizer.model={tmp_path}/pieces.model",
     )
-    assert "a blenderbot" in proa("export", tmp_path / "run", "-o", tmp_path / "out").stderr
+    log = proa("export", tmp_path / "run", "-o", tmp_path / "out").stderr
+    assert "a blenderbot" in log
+    assert "subfolder='labels'" in log
+    assert "Warning" not in log
+    settings = json.loads((tmp_path / "out" / "tokenizer_config.json").read_text())
+    assert settings["unk_token"] == "<unk>"
+    for_labels = tokenizers.Tokenizer.from_file(str(tmp_path / "out/labels/tokenizer.json"))
     ours = sentencepiece.SentencePieceProcessor(model_file=str(tmp_path / "pieces.model"))
     theirs = tokenizers.Tokenizer.from_file(str(tmp_path / "out" / "tokenizer.json"))
     lines = [*(DATA / "train.de").read_text().splitlines()[:40], "  Größe  ﬁn 中文 Ⅻ "]
     for line in lines:
         assert theirs.encode(line).ids == [1, *ours.encode(line), 2]
+        assert for_labels.encode(line).ids == [*ours.encode(line), 2]
         assert theirs.decode(ours.encode(line)) == ours.decode(ours.encode(line))
     proa("import", tmp_path / "out", "-o", tmp_path / "back.h5")
     said = [
@@ -188,6 +199,8 @@ def test_nemos_t5_leaves_with_its_score_scale_in_the_queries(pretraining, tmp_pa
         "decoder.block.1.layer.1.EncDecAttention.q.weight"
     ]
     np.testing.assert_allclose(theirs, ours / 8**0.5, rtol=1e-6)
+    for_labels = tokenizers.Tokenizer.from_file(str(tmp_path / "out/labels/tokenizer.json"))
+    assert for_labels.encode("a map").tokens[-1] == "</s>"
     assert "is no empty folder" in refusal("export", tmp_path / "run", "-o", tmp_path / "out")
 
 

@@ -25,3 +25,8 @@ def glue():
 @pytest.fixture(scope="session")
 def scitldr():
     return data_folder("SCITLDR")
+
+
+@pytest.fixture(scope="session")
+def mafand():
+    return data_folder("MAFAND")

@@ -41,10 +41,7 @@ def greedy(folder, texts, limit):
     outputs = model.generate(
         **tokenizer(texts, padding=True, return_tensors="pt"), max_new_tokens=limit, **plain
     )
-    decoded = tokenizer.batch_decode(
-        outputs, skip_special_tokens=True, clean_up_tokenization_spaces=False
-    )
-    return [text.strip() for text in decoded]
+    return [text.strip() for text in tokenizer.batch_decode(outputs, skip_special_tokens=True)]
 
 
 @pytest.mark.parametrize("name", GENERATORS)
@@ -149,6 +146,18 @@ def test_a_model_trained_here_translates_the_same_there(kind, tmp_path):
     ours = proa("translate", tmp_path / "run", "-i", tmp_path / "valid.en").stdout.splitlines()
     assert len(set(ours)) > len(ours) / 2
     assert ours == greedy(tmp_path / "out", sources, 30)
+
+    def encode(texts, **where):
+        tokenizer = hf.AutoTokenizer.from_pretrained(tmp_path / "out", **where)
+        return tokenizer(texts, padding=True, return_tensors="pt")
+
+    targets = encode((tmp_path / "valid.de").read_text().splitlines(), subfolder="labels")
+    labels = targets.input_ids.masked_fill(targets.attention_mask == 0, -100)
+    model = hf.AutoModelForSeq2SeqLM.from_pretrained(tmp_path / "out")
+    held_out = pair_files("validation_ds", tmp_path / "valid.en", tmp_path / "valid.de")
+    report = json.loads(proa("evaluate", tmp_path / "run", *held_out, "--json").stdout)
+    theirs = model(**encode(sources), labels=labels).loss.item()
+    assert report["loss"] == pytest.approx(theirs, abs=1e-4)
 
 
 @pytest.mark.parametrize("name", [GENERATORS[0], BERT])

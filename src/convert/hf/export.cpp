@@ -49,6 +49,10 @@ void write_folder(const PretrainedModel& source, const std::string& type, DType 
   if (const auto prefixes = source.config.source_prefixes(); !prefixes.empty())
     note("Note: the run put {:?} before each source. In transformers, add it yourself.",
          prefixes.front());
+  if (const auto& fields = source.config.fine_tuning.train.own.text_fields;
+      !model.encoder_only && fields.size() == 2)
+    note("Note: the run joined a pair as '{}: TEXT {}: TEXT'. In transformers, do so yourself.",
+         fields[0], fields[1]);
   io::write_safetensors(folder / "model.safetensors", family.export_tensors(source), precision);
 }
 

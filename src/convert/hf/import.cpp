@@ -149,7 +149,9 @@ PretrainedModel open_hf_folder(const PretrainedRequest& request) {
             .rows = rows,
             .weights = std::move(weights)};
   } catch (const Json::exception& error) {
-    throw InputError("{}: a setting is missing or of the wrong type: {}", origin, error.what());
+    throw InputError(
+        "{}, or another JSON file beside it: a setting is missing or of the wrong type: {}", origin,
+        error.what());
   }
 }
 

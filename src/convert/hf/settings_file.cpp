@@ -8,9 +8,13 @@
 namespace proa::convert {
 
 nlohmann::json read_json(const std::string& path) {
-  auto read = nlohmann::json::parse(join(io::read_lines(path), "\n"), nullptr, false);
-  if (!read.is_object()) throw InputError("{} is not a whole JSON object", path);
-  return read;
+  try {
+    auto read = nlohmann::json::parse(join(io::read_lines(path), "\n"));
+    if (!read.is_object()) throw InputError("{} is not a whole JSON object", path);
+    return read;
+  } catch (const nlohmann::json::exception& error) {
+    throw InputError("{} is not a whole JSON object: {}", path, error.what());
+  }
 }
 
 SettingsFile SettingsFile::read_if_present(const std::filesystem::path& path) {

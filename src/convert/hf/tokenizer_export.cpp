@@ -57,7 +57,9 @@ std::vector<std::string> sample_texts(const tokenizer::Tokenizer& tokenizer) {
     for (std::uint64_t place = 0; place < 8; ++place)
       tokens.push_back(static_cast<Token>(derive(number, place) % tokenizer.pieces().size()));
     std::string text = tokenizer.pieces().decode(tokens);
-    if (text.find('<') == std::string::npos) texts.push_back(std::move(text));
+    // Special tokens and stray bytes are no ordinary text.
+    if (text.find('<') == std::string::npos && text.find("\uFFFD") == std::string::npos)
+      texts.push_back(std::move(text));
   }
   return texts;
 }
@@ -145,9 +147,20 @@ class TokenizerWriter {
   }
 
   void describe_languages(bool by_tag) {
+    if (special_.languages.empty()) return;
     for (const auto& [key, code] :
          {std::pair{"src_lang", special_.default_source}, {"tgt_lang", special_.default_target}})
       if (!code.empty()) settings_[key] = by_tag ? names_[special_.languages.at(code)] : code;
+    if (special_.default_target.empty())
+      note(
+          "Note: in transformers, set the tokenizer's src_lang and tgt_lang, and pass the target's "
+          "tag to generate() as {}.",
+          framing_.target_prefix.empty() ? "decoder_start_token_id" : "forced_bos_token_id");
+    if (const auto& [code, id] = *special_.languages.begin(); by_tag && names_[id] != code)
+      note(
+          "Note: the tokenizer is an {} now, so transformers names a language by its tag: {}, not "
+          "{}.",
+          settings_["tokenizer_class"].get<std::string>(), names_[id], code);
     for (const auto& [code, id] : special_.languages)
       settings_["additional_special_tokens"].push_back(names_[id]);
   }

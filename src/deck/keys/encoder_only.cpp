@@ -29,7 +29,8 @@ void declare_encoder_only_keys(const Section& top, Config& config) {
   chosen
       .key("bert_binary_head", heads.next_sentence,
            "encoder_only: tell whether the second text follows the first")
-      .or_else("true", [] { return true; });
+      .or_else("true, except for RoBERTa and XLM-R",
+               [&] { return !config.model.transformers_type.ends_with("roberta"); });
   chosen.key("num_labels", heads.labels, "The outputs of an imported classifier")
       .at_least(0)
       .at_most(1 << 20);

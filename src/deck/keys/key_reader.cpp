@@ -185,7 +185,8 @@ void read_keys(const Node& tree, const std::deque<Key>& keys, Deck& deck) {
         used.insert(name);
   }
   for (const std::string& name : given_names)
-    if (!used.contains(name) && !tree.find(name)->is(Kind::null))
+    if (const Node* value = tree.find(name);
+        !used.contains(name) && !value->is(Kind::null) && value->origin != inherited_origin)
       deck.without_effect.push_back(name);
 }
 

@@ -7,6 +7,9 @@
 
 namespace proa::deck {
 
+/// The origin of a value that the user did not write, but that a pretrained model brought.
+inline constexpr std::string_view inherited_origin = "the pretrained model";
+
 /// A value, and the name under which the deck gives it.
 struct Given {
   std::string path;
