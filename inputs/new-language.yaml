@@ -24,6 +24,8 @@ model:
     validation_ds:
       file_name: ???
   optim:
-    lr: 1.0e-3
+    # T5's embeddings are large numbers. Adafactor scales its steps to match, so new rows learn fast.
+    name: adafactor
+    lr: 1.0e-2
     weight_decay: 0
     sched: {name: WarmupAnnealing, warmup_ratio: 0.05}

@@ -56,8 +56,7 @@ def test_validation_uses_the_keys_and_scores_as_the_command_does(tmp_path):
     report = proa("score", "--hyp", "-", *references, "--rouge", "--json", text=outputs).stdout
     scores = json.loads(report)
     for metric in ("bleu", "chrf", "rouge1", "rouge2", "rougeL", "rougeLsum"):
-        score = scores[metric]["score"] if isinstance(scores[metric], dict) else scores[metric]
-        assert logged(tmp_path / "run", f"val_{metric}") == pytest.approx([score])
+        assert logged(tmp_path / "run", f"val_{metric}") == pytest.approx([scores[metric]])
     assert scores["rouge1"] > 0
 
 
