@@ -4,7 +4,7 @@
 set -euo pipefail
 
 folder=$1
-from_pip=(accelerate ctranslate2 h5py protobuf pytest pytest-xdist rouge-score sacrebleu scikit-learn scipy)
+from_pip=(accelerate ctranslate2 h5py protobuf pytest pytest-xdist rouge-score sacrebleu sacremoses scikit-learn scipy)
 echo "Installing PyTorch, transformers and CTranslate2 into $folder" >&2
 conda=$(command -v micromamba || command -v mamba || command -v conda || true)
 if [ -z "$conda" ]; then

@@ -2,8 +2,8 @@
 name: multi30k-short
 trainer:
   precision: 32
-  max_steps: 3000
-  val_check_interval: 1000
+  max_steps: 1400
+  val_check_interval: 700
   gradient_clip_val: 1.0
 model:
   micro_batch_size: 128
@@ -19,6 +19,7 @@ model:
     hidden_size: 128
     ffn_hidden_size: 512
     num_attention_heads: 4
+    position_embedding_type: rope
     init_method_std: 0.05
     hidden_dropout: 0.1
     attention_dropout: 0.0
@@ -39,11 +40,12 @@ model:
     src_file_name: ${oc.env:MULTI30K,multi30k}/val.en.gz
     tgt_file_name: ${oc.env:MULTI30K,multi30k}/val.de.gz
   optim:
-    name: fused_adam
-    lr: 3.0e-3
+    name: muon
+    lr: 1.0e-2
     betas: [0.9, 0.98]
-    weight_decay: 0.0
+    weight_decay: 0.1
     sched:
-      name: WarmupAnnealing
-      warmup_ratio: 0.1
+      name: WarmupStableDecay
+      warmup_ratio: 0.05
+      cooldown_ratio: 0.6
       min_lr: 0.0

@@ -1,17 +1,21 @@
-# Multi30k, English to German: the short recipe's shapes, trained for longer and regularised more.
+# Multi30k, English to German, for quality. It is also the teacher of multi30k-student.yaml.
 defaults: [multi30k-short, _self_]
 name: multi30k
 trainer:
-  max_steps: 6000
-  val_check_interval: 2000
+  max_steps: 2800
+  val_check_interval: 400
+exp_manager:
+  ema: {enable: true}
 model:
+  micro_batch_size: 256
+  global_batch_size: 256
   beam_size: 5
   len_pen: 1.0
-  embedding_dropout: 0.15
+  embedding_dropout: 0.2
   encoder: &stack
-    position_embedding_type: rope
-    hidden_dropout: 0.15
+    num_layers: 4
+    hidden_dropout: 0.2
+    attention_dropout: 0.1
   decoder: *stack
   optim:
-    lr: 5.0e-3
-    weight_decay: 0.1
+    weight_decay: 0.2

@@ -11,12 +11,14 @@ struct LossView {
       : logits(problem.logits),
         labels(problem.labels),
         target(problem),
+        z_loss(problem.z_loss),
         columns(static_cast<int>(problem.logits.columns())),
         first_column(static_cast<int>(problem.shards.first_column)) {}
 
   Floats logits;
   Integers labels;
   portable::SmoothedTarget target;
+  float z_loss;
   int columns, first_column;
 };
 
@@ -53,10 +55,11 @@ __global__ void cross_entropy_backward_kernel(const LossView loss, const Floats 
   const int token = block_index();
   const int label = loss.labels[token] - loss.first_column;
   const float weight = loss.labels[token] < 0 ? 0 : scale, log_sum = logsumexp[token];
+  const float gain = portable::softmax_gain(loss.z_loss, log_sum);
   LogitRow(loss.logits, token, loss.columns).for_own_packs([&](int first, const Values<>& logits) {
     store_clipped(&d_logits(token, 0), first, loss.columns, generate([&](int i) {
       return weight *
-             (portable::exponential(logits[i] - log_sum) - loss.target.of(first + i, label));
+             (gain * portable::exponential(logits[i] - log_sum) - loss.target.of(first + i, label));
     }));
   });
 }

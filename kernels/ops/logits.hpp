@@ -8,13 +8,15 @@
 namespace proa {
 
 /// With p = softmax(logits), the loss of a token is -sum over c of target[c] * log p[c], where the
-/// label has target 1 - smoothing and each other column smoothing / (V - 1).
+/// label has target 1 - smoothing and each other column smoothing / (V - 1). To that is added
+/// z_loss * logsumexp(logits)^2.
 struct CrossEntropy {
   Tensor logits;
   /// int32 [tokens]. A token with a negative label has no loss and no gradient.
   Tensor labels;
   float smoothing = 0;
   Shards shards;
+  float z_loss = 0;
 };
 
 struct TokenLosses {
@@ -24,7 +26,8 @@ struct TokenLosses {
 
 TokenLosses cross_entropy(const Device& device, const CrossEntropy& problem);
 
-/// d_logits = scale * (p - target). d_logits may be the logits themselves, or of a 16-bit type.
+/// d_logits = scale * ((1 + 2 * z_loss * logsumexp) * p - target). d_logits may be the logits
+/// themselves, or of a 16-bit type.
 void cross_entropy_backward(const Device& device, const CrossEntropy& problem,
                             const Tensor& logsumexp, float scale, const Tensor& d_logits);
 

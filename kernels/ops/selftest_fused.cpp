@@ -117,7 +117,8 @@ Results loss_and_top_k(const Device& on, DType type) {
   for (const Index columns : {5, 9001}) {
     const Tensor logits = random_matrix(on, 4, columns, f32, 1);
     const Tensor labels = on.upload(Integers{0, static_cast<int>(columns) - 1, -1, 3}, 1);
-    const CrossEntropy problem{logits, labels, columns > 5 ? 0.1F : 0};
+    CrossEntropy problem{logits, labels, columns > 5 ? 0.1F : 0};
+    problem.z_loss = columns > 5 ? 0 : 0.1F;
     const TokenLosses forward = cross_entropy(on, problem);
     const Tensor d_logits = on.empty(logits.rows(), columns, type);
     cross_entropy_backward(on, problem, forward.logsumexp, 0.5F, d_logits);

@@ -21,6 +21,9 @@ constexpr int loss_slots = 3;
 /// rank has run out of candidates.
 constexpr int first_candidate_slot = 2;
 
+/// z-loss's gradient is a multiple of the softmax, so it only scales that part of cross-entropy's.
+PROA_INLINE float softmax_gain(float z_loss, float logsumexp) { return 1 + 2 * z_loss * logsumexp; }
+
 /// The target of a column is `floor`, plus `extra` for the label.
 struct SmoothedTarget {
   explicit SmoothedTarget(const CrossEntropy& problem)

@@ -41,13 +41,15 @@ void backward(T /*storage*/, const CrossEntropy& problem, const Tensor& logsumex
   const Matrix<T> gradient(d_logits);
   const SmoothedTarget target(problem);
   const Index columns = d_logits.columns(), first = problem.shards.first_column;
+  const float z_loss = problem.z_loss;
   for_each_row(
       "cross_entropy_backward", d_logits.rows(), KOKKOS_LAMBDA(const Row& row) {
         const Index r = row.index;
         const auto label = static_cast<int>(labels[r] - first);
         const float weight = labels[r] < 0 ? 0 : scale, level = log_sum[r];
+        const float gain = softmax_gain(z_loss, level);
         row.write(&gradient(r, 0), columns, [&](int c) {
-          return weight * (exponential(logits(r, c) - level) - target.of(c, label));
+          return weight * (gain * exponential(logits(r, c) - level) - target.of(c, label));
         });
       });
 }
@@ -65,6 +67,7 @@ TokenLosses cross_entropy(const Device& device, const CrossEntropy& problem) {
   TokenLosses result{device.empty(tokens, 1), device.empty(tokens, 1)};
   const Floats all(summaries), losses(result.losses), logsumexp(result.logsumexp);
   const Integers labels(problem.labels);
+  const float z_loss = problem.z_loss;
   for_each_element(
       "cross_entropy_merge", tokens, KOKKOS_LAMBDA(Index r) {
         float peak = lowest, sum = 0, aimed = 0;
@@ -73,8 +76,9 @@ TokenLosses cross_entropy(const Device& device, const CrossEntropy& problem) {
           sum += all(r, slots + sum_slot) * exponential(all(r, slots + peak_slot) - peak);
           aimed += all(r, slots + target_slot);
         }
-        logsumexp[r] = peak + logf(sum);
-        losses[r] = labels[r] < 0 ? 0 : logsumexp[r] - aimed;
+        const float level = peak + logf(sum);
+        logsumexp[r] = level;
+        losses[r] = labels[r] < 0 ? 0 : level - aimed + z_loss * level * level;
       });
   return result;
 }

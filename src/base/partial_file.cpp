@@ -31,6 +31,10 @@ bool try_lock(int descriptor) {
 
 std::string partial_name(const std::string& path) { return path + ".partial"; }
 
+void sync_file(const std::string& path) {
+  if (!sync_path(path)) throw Failure("cannot write {}: {}", path, std::strerror(errno));
+}
+
 void publish(const std::string& path) {
   const std::string partial = partial_name(path);
   if (!sync_path(partial) || std::rename(partial.c_str(), path.c_str()) != 0)

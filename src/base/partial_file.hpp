@@ -6,6 +6,8 @@ namespace proa {
 
 /// The temporary name under which `path` is written until it is complete.
 std::string partial_name(const std::string& path);
+/// Waits until what has been written to the file is on the disk.
+void sync_file(const std::string& path);
 /// Syncs `partial_name(path)`, renames it to `path`, and syncs the folder.
 void publish(const std::string& path);
 

@@ -56,6 +56,7 @@ Arguments parse_arguments(const Command& command, std::vector<std::string> words
 std::string help_text(const Command& command);
 
 Command train_command();
+Command distill_command();
 Command plan_command();
 Command keys_command();
 Command tokenizer_command();

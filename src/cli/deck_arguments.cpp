@@ -3,6 +3,8 @@
 #include <filesystem>
 
 #include "base/errors.hpp"
+#include "base/words.hpp"
+
 namespace proa::cli {
 
 DeckArguments::DeckArguments(const Arguments& arguments) {
@@ -30,6 +32,10 @@ train::RunDeck DeckArguments::read(const parallel::Communicator& world,
     if (world.rank() != 0) read_as(starts_from_pretrained ? train::Reading::afresh : reading);
   });
   return deck;
+}
+
+std::string as_override_text(const std::string& text) {
+  return "'" + replaced(replaced(text, "'", "\\'"), "${", "\\${") + "'";
 }
 
 std::vector<Option> with_deck_options(std::vector<Option> options) {

@@ -19,6 +19,9 @@ struct DeckArguments {
   std::vector<std::string> overrides;
 };
 
+/// Spells the user's text in an override, so that it is neither parsed nor interpolated.
+std::string as_override_text(const std::string& text);
+
 std::vector<Option> with_deck_options(std::vector<Option> options);
 
 }  // namespace proa::cli

@@ -5,6 +5,7 @@
 #include "base/errors.hpp"
 #include "base/words.hpp"
 #include "cli/command.hpp"
+#include "convert/ctranslate2/export.hpp"
 #include "convert/hf/export.hpp"
 
 namespace proa::cli {
@@ -33,7 +34,8 @@ void import_model(const Arguments& arguments) {
        with_commas(model::Model(model.config.model, model.rows).parameters().whole_size()));
 }
 
-void export_model(const Arguments& arguments) {
+void export_for_transformers(const Arguments& arguments) {
+  if (arguments.has("quantize")) throw InputError("--quantize needs --format ctranslate2");
   static const std::map<std::string, DType> types{{"float32", DType::f32},   {"fp32", DType::f32},
                                                   {"bfloat16", DType::bf16}, {"bf16", DType::bf16},
                                                   {"float16", DType::f16},   {"fp16", DType::f16}};
@@ -44,6 +46,26 @@ void export_model(const Arguments& arguments) {
   convert::export_to_hf(model, arguments.text("output"), types.at(type));
   note("Wrote {}, a {} for transformers, from {}", arguments.text("output"),
        convert::plan_export(model.config).model_type, model.path);
+}
+
+void export_for_ctranslate2(const Arguments& arguments) {
+  using convert::ctranslate2::Quantization;
+  if (arguments.has("dtype"))
+    throw InputError("--dtype is for transformers; CTranslate2 takes a compute_type when it loads");
+  if (arguments.text("quantize", "int8") != "int8")
+    throw InputError("--quantize {} must be int8", arguments.text("quantize"));
+  const convert::PretrainedModel model = open_source(arguments);
+  convert::ctranslate2::export_model(
+      model, arguments.text("output"),
+      arguments.has("quantize") ? Quantization::int8 : Quantization::none);
+  note("Wrote {}, for CTranslate2, from {}", arguments.text("output"), model.path);
+}
+
+void export_model(const Arguments& arguments) {
+  const std::string format = arguments.text("format", "transformers");
+  if (format == "transformers") return export_for_transformers(arguments);
+  if (format == "ctranslate2") return export_for_ctranslate2(arguments);
+  throw InputError("--format {} must be transformers or ctranslate2", format);
 }
 
 template <void (*Work)(const Arguments&)>
@@ -70,17 +92,22 @@ To train on, give SOURCE itself as model.restore_from_path.
 }
 
 Command export_command() {
-  return {.name = "export",
-          .usage = "CHECKPOINT -o DIR",
-          .summary = "Writes a folder that transformers loads",
-          .details = R"(
+  return {
+      .name = "export",
+      .usage = "CHECKPOINT [--format ctranslate2 [--quantize int8]] -o DIR",
+      .summary = "Writes a folder that transformers or CTranslate2 loads",
+      .details = R"(
 CHECKPOINT may also be a run directory, or anything that `proa import` takes. `proa plan` says
 before training whether a deck can be exported.
 
-  proa export runs/nmt -o nmt-for-transformers)",
-          .options = {{"output,o", "DIR", "the folder to make"},
-                      {"dtype", "TYPE", "of the weights: float32 (default), bfloat16 or float16"}},
-          .run = on_one_rank<export_model>};
+  proa export runs/nmt -o nmt-for-transformers
+  proa export runs/nmt --format ctranslate2 --quantize int8 -o nmt-for-serving)",
+      .options = {{"output,o", "DIR", "the folder to make"},
+                  {"format", "NAME", "transformers (default) or ctranslate2"},
+                  {"quantize", "TYPE",
+                   "for CTranslate2: int8 stores the weights in a quarter of the space"},
+                  {"dtype", "TYPE", "for transformers: float32 (default), bfloat16 or float16"}},
+      .run = on_one_rank<export_model>};
 }
 
 }  // namespace proa::cli

@@ -15,10 +15,11 @@ namespace proa::cli {
 namespace {
 
 std::vector<Command> all_commands() {
-  return {train_command(),   plan_command(),      keys_command(),     tokenizer_command(),
-          prepare_command(), translate_command(), evaluate_command(), score_command(),
-          import_command(),  export_command(),    average_command(),  inspect_command(),
-          compare_command(), bench_command(),     machine_command(),  selftest_command()};
+  return {train_command(),     distill_command(), plan_command(),      keys_command(),
+          tokenizer_command(), prepare_command(), translate_command(), evaluate_command(),
+          score_command(),     import_command(),  export_command(),    average_command(),
+          inspect_command(),   compare_command(), bench_command(),     machine_command(),
+          selftest_command()};
 }
 
 std::string overview(const std::vector<Command>& commands) {
@@ -93,7 +94,8 @@ int main(int count, char** words) {
   using namespace proa::cli;
   console::reserve_standard_descriptors();
   // This comes before MPI starts, which takes long enough for a scheduler's warning to arrive.
-  if (count > 1 && std::string_view(words[1]) == "train") train::catch_stop_signals();
+  const std::string_view command = count > 1 ? words[1] : "";
+  if (command == "train" || command == "distill") train::catch_stop_signals();
   std::signal(SIGXFSZ, SIG_IGN);  // exceeding the file-size limit becomes a write error
   const parallel::Job job;
   const auto failed = [&](int status, const char* message) {

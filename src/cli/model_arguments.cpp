@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "base/words.hpp"
+#include "cli/deck_arguments.hpp"
 #include "deck/config.hpp"
 
 namespace proa::cli {
@@ -30,17 +31,12 @@ const std::vector<GenerationOption> generation_options{
      {"forced-eos-token-id", "ID", "the last token of an output that reaches its limit"}},
     {"target_prefix", {"target-prefix", "TEXT", "text with which every output starts"}}};
 
-/// Spells the user's text in an override, so that it is neither parsed nor interpolated.
-std::string as_quoted(const std::string& text) {
-  return "'" + replaced(replaced(text, "'", "\\'"), "${", "\\${") + "'";
-}
-
 std::string override_for(const GenerationOption& setting, const Arguments& arguments) {
   const std::string& name = setting.option.name;
-  std::string value = as_quoted(arguments.text(name));
+  std::string value = as_override_text(arguments.text(name));
   if (setting.option.value.ends_with("...")) {
     std::vector<std::string> items;
-    for (const std::string& item : arguments.list(name)) items.push_back(as_quoted(item));
+    for (const std::string& item : arguments.list(name)) items.push_back(as_override_text(item));
     value = "[" + join(items, ",") + "]";
   }
   return fmt::format("model.generation.{}={}", setting.key, value);

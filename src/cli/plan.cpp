@@ -44,6 +44,7 @@ int run_plan(const Arguments& arguments, const parallel::Communicator& /*world*/
   const DeckArguments source(arguments);
   if (arguments.has("json") && (arguments.has("samples") || arguments.has("blocks")))
     throw InputError("--samples and --blocks print text, and do not go with --json");
+  if (arguments.has("ids") && !arguments.has("samples")) throw InputError("--ids needs --samples");
   if (arguments.has("composed")) {
     const deck::Node file = deck::compose_file(source.path);
     const deck::Node deck = deck::compose_deck(file, source.overrides);
@@ -77,6 +78,9 @@ int run_plan(const Arguments& arguments, const parallel::Communicator& /*world*/
       .trace_path = arguments.text("trace", "")};
 
   train::note_deck_remarks(deck);
+  if (!config.distillation.teacher.empty())
+    note(
+        "Note: this plan leaves out the teacher's memory and time, and the pairs that it decodes.");
   bool is_trainable = true;
   try {
     train::require_trainable(config);
@@ -88,7 +92,8 @@ int run_plan(const Arguments& arguments, const parallel::Communicator& /*world*/
   for (Index block = 0; arguments.has("blocks") && block < model.size(); ++block)
     print_result("{:>5}  {}", block, model.block(block).name());
   if (arguments.has("samples"))
-    train::print_samples(deck, arguments.count("samples"));
+    train::print_samples(deck, arguments.count("samples"),
+                         arguments.has("ids") ? train::SampleForm::ids : train::SampleForm::text);
   else if (is_trainable && !arguments.has("json") && !arguments.has("search"))
     train::print_account_if_quick(deck);
   return exit_status::done;
@@ -115,6 +120,7 @@ it simulates a step, and --search ranks the layouts that fit.
            {"json", "", "print JSON"},
            {"samples", "N",
             "read all the data: show its account, each corpus's epochs, and N samples"},
+           {"ids", "", "show those samples as token ids"},
            {"blocks", "", "also list the blocks, as model.pipeline_cuts numbers them"},
            {"composed", "", "only print the deck after defaults, overrides and interpolation"}}),
       .run = run_plan};

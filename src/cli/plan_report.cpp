@@ -6,6 +6,7 @@
 #include "base/errors.hpp"
 #include "base/words.hpp"
 #include "cli/json_output.hpp"
+#include "convert/ctranslate2/export.hpp"
 #include "convert/hf/export.hpp"
 #include "plan/plan.hpp"
 #include "plan/simulation.hpp"
@@ -58,11 +59,11 @@ struct Forecast {
 };
 
 Index checkpoint_bytes(const PlanReport& report) {
-  return plan::checkpoint_bytes(report.model.parameters(), report.deck.config.optimizer.name);
+  return plan::checkpoint_bytes(report.model.parameters(), report.deck.config.optimizer);
 }
 
-Json obstacle_as_json(const convert::ExportPlan& exported) {
-  return exported.obstacle.empty() ? Json() : Json(exported.obstacle);
+Json obstacle_as_json(const std::string& obstacle) {
+  return obstacle.empty() ? Json() : Json(obstacle);
 }
 
 Json as_json(const plan::Plan& plan, const PlanReport& report) {
@@ -88,20 +89,22 @@ Json as_json(const plan::Plan& plan, const PlanReport& report) {
                       {"activation_bytes", whole(memory.activations)},
                       {"peak_bytes", whole(memory.total())}});
   }
-  return {{"parameters", model.parameters().whole_size()},
-          {"parameters_by_part", parts},
-          {"embedding_rows", model.vocabulary().encoder},
-          {"decoder_embedding_rows", model.vocabulary().decoder()},
-          {"ranks", report.ranks},
-          {"global_batch_size", config.trainer.global_batch},
-          {"flops_per_step", flops_per_step(model, config)},
-          {"stages", stages},
-          {"peak_bytes_per_rank", whole(plan.peak_bytes)},
-          {"fits", plan.fits},
-          {"checkpoint_bytes", checkpoint_bytes(report)},
-          {"exports_as", exported.obstacle.empty() ? Json(exported.model_type) : Json()},
-          {"export_obstacle", obstacle_as_json(exported)},
-          {"without_effect", report.deck.without_effect}};
+  return {
+      {"parameters", model.parameters().whole_size()},
+      {"parameters_by_part", parts},
+      {"embedding_rows", model.vocabulary().encoder},
+      {"decoder_embedding_rows", model.vocabulary().decoder()},
+      {"ranks", report.ranks},
+      {"global_batch_size", config.trainer.global_batch},
+      {"flops_per_step", flops_per_step(model, config)},
+      {"stages", stages},
+      {"peak_bytes_per_rank", whole(plan.peak_bytes)},
+      {"fits", plan.fits},
+      {"checkpoint_bytes", checkpoint_bytes(report)},
+      {"exports_as", exported.obstacle.empty() ? Json(exported.model_type) : Json()},
+      {"export_obstacle", obstacle_as_json(exported.obstacle)},
+      {"ctranslate2_obstacle", obstacle_as_json(convert::ctranslate2::find_obstacle(config.model))},
+      {"without_effect", report.deck.without_effect}};
 }
 
 void row(std::string_view label, const std::string& text) {
@@ -117,6 +120,8 @@ void print_as_text(const plan::Plan& plan, const PlanReport& report) {
   const convert::ExportPlan exported = convert::plan_export(config);
   row("export", exported.obstacle.empty() ? "to transformers, as " + exported.model_type
                                           : "not possible: " + exported.obstacle);
+  const std::string obstacle = convert::ctranslate2::find_obstacle(config.model);
+  row("serving", obstacle.empty() ? "exports to CTranslate2" : "not possible: " + obstacle);
   print_result("{}", join(train::describe_layout(config, report.ranks), "\n"));
   row("work",
       fmt::format("{:.3g} FLOP a step, at {} source and {} target tokens",
@@ -239,7 +244,7 @@ void PlanReport::print_search() const {
   print_json({{"machine", hardware.name},
               {"ranks", ranks},
               {"checkpoint_bytes", checkpoint_bytes(*this)},
-              {"export_obstacle", obstacle_as_json(convert::plan_export(deck.config))},
+              {"export_obstacle", obstacle_as_json(convert::plan_export(deck.config).obstacle)},
               {"layouts", layouts}});
 }
 

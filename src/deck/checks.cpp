@@ -151,9 +151,27 @@ void check_optimizer(const OptimizerConfig& optimizer) {
   const ScheduleConfig& schedule = optimizer.schedule;
   for (const auto& [name, stretch] : {std::pair{"warmup", schedule.warmup},
                                       {"constant", schedule.constant},
-                                      {"hold", schedule.hold}})
+                                      {"hold", schedule.hold},
+                                      {"cooldown", schedule.cooldown}})
     if (stretch.steps && stretch.ratio)
       throw InputError("model.optim.sched has both {0}_steps and {0}_ratio; set one to null", name);
+}
+
+void check_distillation(const Config& config) {
+  const DistillationConfig& distillation = config.distillation;
+  if (distillation.teacher.empty()) return;
+  if (config.model.encoder_only)
+    throw InputError("model.distillation needs a student with a decoder");
+  if (!distillation.decodes() && !config.distills_tokens())
+    throw InputError(
+        "model.distillation.teacher would teach nothing; set token_weight or decoded_share above "
+        "0");
+  const bool has_text =
+      config.scores_text() && (!config.translates() || config.translation.reads_text());
+  if (distillation.decodes() && !has_text)
+    throw InputError(
+        "the teacher can decode only pairs of raw text, which this deck does not train on; set "
+        "model.distillation.decoded_share to 0, and token_weight above 0");
 }
 
 void add_notes(const model::ModelConfig& model, std::vector<std::string>& notes) {
@@ -165,6 +183,13 @@ void add_notes(const model::ModelConfig& model, std::vector<std::string>& notes)
           "As in NeMo, model.{}.apply_query_key_layer_scaling multiplies {} by the layer's number. "
           "Set it to false unless you need NeMo's function.",
           stack->name, stack->normalize_scores ? "the position bias" : "attention scores"));
+  const auto has_dropout = [](const model::StackConfig& stack) {
+    return stack.hidden_dropout + stack.attention_dropout + stack.activation_dropout > 0;
+  };
+  if (model.training_copies() > 1 && model.embedding_dropout == 0 && !has_dropout(model.encoder) &&
+      !has_dropout(model.decoder))
+    notes.emplace_back(
+        "model.r_drop doubles the work and changes nothing, since no dropout is on.");
   if (model.encoder.legacy_row_order || model.decoder.legacy_row_order)
     notes.emplace_back(
         "megatron_legacy only says how NeMo's weights are laid out, so it changes nothing in "
@@ -200,6 +225,7 @@ void check_config(Deck& deck, Index ranks) {
   check_encoder_only(config);
   check_layout(config, ranks);
   check_optimizer(config.optimizer);
+  check_distillation(config);
   config.trainer.time_limit();
   config.seconds_between_saves();
   if (config.translates()) check_translation(config, deck.notes);

@@ -9,6 +9,7 @@
 
 #include "checkpoint/run_config.hpp"
 #include "data/objectives/objective_config.hpp"
+#include "data/pairs/augmentation.hpp"
 #include "data/pairs/pair_files.hpp"
 #include "deck/glue.hpp"
 #include "model/spec/model_config.hpp"
@@ -32,7 +33,10 @@ enum class ScheduleName {
   noam_hold,
   exponential,
   bert_linear,
+  stable_decay,
 };
+
+enum class CooldownShape { linear, cosine, square_root };
 
 /// A phase of a learning-rate schedule, given in steps or as a fraction of the run.
 struct SchedulePhase {
@@ -45,7 +49,8 @@ struct SchedulePhase {
 struct ScheduleConfig {
   ScheduleName name = ScheduleName::constant;
   double min_learning_rate = 0;
-  SchedulePhase warmup, constant, hold;
+  SchedulePhase warmup, constant, hold, cooldown;
+  CooldownShape cooldown_shape = CooldownShape::linear;
   double power = 1;
   double decay_rate = 0.5;
   Index model_width = 0;
@@ -54,7 +59,13 @@ struct ScheduleConfig {
   double offset = 0;
 };
 
-enum class OptimizerName { adamw, lamb, adafactor };
+enum class OptimizerName { adamw, lamb, adafactor, muon };
+
+/// The exponential moving average of the weights.
+struct AverageConfig {
+  bool on = false;
+  double decay = 0.999;
+};
 
 struct OptimizerConfig {
   OptimizerName name = OptimizerName::adamw;
@@ -70,9 +81,13 @@ struct OptimizerConfig {
   double clip_threshold = 1;
   double decay_exponent = -0.8;
   bool scale_by_parameter = true;
+  /// These two are Muon's.
+  double momentum = 0.95;
+  Index newton_schulz_steps = 5;
   /// Gradients are clipped to this global 2-norm. Zero turns clipping off.
   double gradient_limit = 1;
   ScheduleConfig schedule;
+  AverageConfig average;
 };
 
 struct LossScaleConfig {
@@ -168,6 +183,7 @@ struct TranslationConfig {
   bool shuffle = true;
   bool reverse = false;
   Index train_global_batch = 0;
+  data::Augmentation augmentation;
 
   PairSampling sampling = PairSampling::temperature;
   double temperature = 1;
@@ -252,8 +268,29 @@ struct PretrainedConfig {
   std::string path;
   /// For a NeMo checkpoint folder: which .ckpt to read, and its hparams.yaml.
   std::string file_name, settings_file;
+  /// The layers to take from each stack, counted from 0. With none listed, all are taken.
+  std::vector<Index> encoder_layers, decoder_layers;
 
   bool named() const { return !path.empty(); }
+};
+
+/// Learning from a teacher. The settings of the token-level loss are in `ModelConfig`.
+struct DistillationConfig {
+  std::string teacher;
+  /// The share of training samples whose targets the teacher has decoded.
+  double decoded_share = 0;
+  Index beam = 8;
+  double least_chrf = 10;
+  std::vector<std::string> monolingual;
+  /// Where the decoded pairs are stored. If it is empty, they go into the run directory.
+  std::string folder;
+  /// What the teacher needs with each source, if that differs from what the student does.
+  std::optional<std::string> teacher_prefix;
+  std::vector<std::string> teacher_source_languages, teacher_target_languages;
+  /// No key sets this. Once they are decoded, it has a file of pairs for each training corpus.
+  std::vector<std::string> decoded_files;
+
+  bool decodes() const { return !teacher.empty() && decoded_share > 0; }
 };
 
 /// What to add to the vocabulary of a pretrained model.
@@ -350,6 +387,7 @@ struct Config {
   FineTuningConfig fine_tuning;
   PretrainedConfig pretrained;
   VocabularyGrowth growth;
+  DistillationConfig distillation;
   std::string deepspeed_file;
   DecodingConfig decoding;
   BenchConfig bench;
@@ -361,6 +399,16 @@ struct Config {
   bool scores_text() const {
     return translates() || (fine_tunes() && fine_tuning.main_files().has_pairs());
   }
+  /// The training corpora of a task that `scores_text`, in the direction in which they are learned.
+  std::vector<data::PairInput> training_inputs() const {
+    return translates() ? translation.training_inputs() : fine_tuning.train.text.inputs();
+  }
+  /// Whether the loss compares the model with a teacher, token by token.
+  bool distills_tokens() const {
+    return !distillation.teacher.empty() && model.teacher_loss.weight > 0;
+  }
+  /// Whether a new run takes its tokenizers from another model.
+  bool inherits_tokenizers() const { return pretrained.named() || distills_tokens(); }
   /// Whether NeMo would put bos and eos around a source.
   bool marks_sources() const {
     return translates() || (fine_tunes() && fine_tuning.train.task.empty());

@@ -52,7 +52,7 @@ std::vector<TokenizerConfig> sides_of(const Config& config) {
 bool is_trained(const TokenizerConfig& settings, const Config& config) {
   const bool trainable = settings.library == TokenizerLibrary::sentencepiece ||
                          settings.library == TokenizerLibrary::yttm;
-  return config.translates() && !config.pretrained.named() && config.translation.reads_text() &&
+  return config.translates() && !config.inherits_tokenizers() && config.translation.reads_text() &&
          trainable && settings.path().empty();
 }
 

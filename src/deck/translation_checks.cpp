@@ -38,6 +38,18 @@ void check_batching(const Config& config, std::vector<std::string>& notes) {
         "The deck names no tars, so its text is batched as it is read, and none are written.");
 }
 
+void check_augmentation(const TranslationConfig& data) {
+  const data::Augmentation& augmentation = data.augmentation;
+  if (augmentation.noise.upper_case + augmentation.noise.title_case > 1)
+    throw InputError("model.train_ds.noise.upper_case and title_case add up to more than 1");
+  if (augmentation.is_on() && !data.reads_text())
+    throw InputError(
+        "{} needs raw text, but model.train_ds names prepared or tarred pairs; train on the text, "
+        "or turn it off",
+        augmentation.noise.is_on() ? "model.train_ds.noise"
+                                   : "subword sampling (bpe_dropout or sampling_alpha)");
+}
+
 void check_languages(const TranslationConfig& data) {
   for (const auto& [key, languages] :
        {std::pair{"src", data.source_languages}, {"tgt", data.target_languages}}) {
@@ -79,6 +91,7 @@ void check_shared_tokenizer(const TranslationConfig& data) {
 
 void check_translation(const Config& config, std::vector<std::string>& notes) {
   check_batching(config, notes);
+  check_augmentation(config.translation);
   check_languages(config.translation);
   check_shared_tokenizer(config.translation);
 }

@@ -16,6 +16,11 @@ std::string one_line(std::string text) {
   return text;
 }
 
+Tokens encode_whole(const deck::Config& config, const tokenizer::Tokenizer& tokenizer,
+                    const std::string& text) {
+  return config.pretrains() ? tokenizer.encode_prompt(text) : tokenizer.encode_example(text);
+}
+
 /// Encodes a translation as one line of text, for the all-gather between replicas.
 std::string as_message(std::size_t line, const Translation& made) {
   return fmt::format("{} {} {} {:d} {}\n", line, made.log_probability, made.tokens, made.hit_limit,
@@ -48,8 +53,7 @@ Translator::Translator(const model::Stage& stage, const deck::Config& config,
 
 Tokens Translator::encode(const tokenizer::Tokenizer& tokenizer, const std::string& text,
                           Index max_tokens, const char* what, Index line) const {
-  Tokens tokens =
-      config_.pretrains() ? tokenizer.encode_prompt(text) : tokenizer.encode_example(text);
+  Tokens tokens = encode_whole(config_, tokenizer, text);
   if (std::ssize(tokens) <= max_tokens) return tokens;
   if (options_.warns)
     note("Warning: {} {} has {} tokens, and is cut to the {} that the model was trained on", what,
@@ -60,6 +64,11 @@ Tokens Translator::encode(const tokenizer::Tokenizer& tokenizer, const std::stri
 
 Tokens Translator::encode_source(const std::string& text, Index line) const {
   return encode(format_.tokenizers.source, text, format_.max_source_tokens(), "line", line);
+}
+
+bool Translator::truncates(const std::string& source) const {
+  return std::ssize(encode_whole(config_, format_.tokenizers.source, source)) >
+         format_.max_source_tokens();
 }
 
 Tokens Translator::framed(Tokens sentence) const {

@@ -49,6 +49,9 @@ class Translator {
   /// Builds the sample for scoring a given translation of `source`.
   Sample pair(const std::string& source, const std::string& target, Index line) const;
 
+  /// Whether the model reads only the start of this source.
+  bool truncates(const std::string& source) const;
+
   const TranslateOptions& options() const { return options_; }
 
  private:

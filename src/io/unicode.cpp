@@ -104,6 +104,16 @@ std::string without_marks(std::string_view text) {
   return letters;
 }
 
+std::string in_upper_case(std::string_view text, const std::string& language) {
+  std::string result;
+  return icu::UnicodeString::fromUTF8(text).toUpper(language.c_str()).toUTF8String(result);
+}
+
+std::string in_title_case(std::string_view text, const std::string& language) {
+  std::string result;
+  return icu::UnicodeString::fromUTF8(text).toTitle(nullptr, language.c_str()).toUTF8String(result);
+}
+
 void append_character(int code_point, std::string& text) {
   if (code_point < 0x80)
     text += static_cast<char>(code_point);

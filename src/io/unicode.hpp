@@ -26,6 +26,10 @@ std::string in_normal_form(std::string_view form, std::string_view text);
 /// Decomposes the text, and leaves out its accents and other combining marks.
 std::string without_marks(std::string_view text);
 
+/// `language` is a code such as "tr", whose own rules then apply. It may be empty.
+std::string in_upper_case(std::string_view text, const std::string& language);
+std::string in_title_case(std::string_view text, const std::string& language);
+
 void append_character(int code_point, std::string& text);
 /// Replaces invalid UTF-8 with U+FFFD.
 std::string as_valid_utf8(const std::string& bytes);

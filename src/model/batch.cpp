@@ -90,21 +90,24 @@ Packed pack_sequences(const Device& device, const std::vector<const Tokens*>& se
 }
 
 Batch pack_batch(const Device& device, const ModelConfig& model, std::span<const Sample> samples,
-                 Index filler) {
+                 Index filler, Index copies) {
   std::vector<const Tokens*> sources, targets;
   std::vector<std::uint64_t> keys;
   Integers labels;
-  for (const Sample& sample : samples) {
-    sources.push_back(&sample.source);
-    targets.push_back(&sample.decoder_input);
-    keys.push_back(sample.key);
-    labels.insert(labels.end(), sample.labels.begin(), sample.labels.end());
+  for (Index number = 0; number < copies; ++number) {
+    for (const Sample& sample : samples) {
+      sources.push_back(&sample.source);
+      targets.push_back(&sample.decoder_input);
+      keys.push_back(number == 0 ? sample.key : derive(derive(sample.key, "copy"), number));
+    }
   }
+  for (const Sample& sample : samples)
+    labels.insert(labels.end(), sample.labels.begin(), sample.labels.end());
   Batch batch;
   batch.source = pack_sequences(device, sources, keys, 0, filler);
   if (model.encoder.architecture == Architecture::perceiver) {
     const Tokens latents(model.encoder.latents);
-    batch.latent = pack_sequences(device, std::vector(samples.size(), &latents), keys, 0, filler);
+    batch.latent = pack_sequences(device, std::vector(keys.size(), &latents), keys, 0, filler);
   }
   if (model.encoder_only) pack_for_heads(device, model, samples, batch);
   if (labels.empty()) return batch;

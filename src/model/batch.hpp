@@ -63,9 +63,10 @@ struct Batch : BySide<Packed> {
 };
 
 /// Packs the sources, and the targets if the samples have any. The dropout keys get `filler` extra
-/// rows, to cover the padding that sequence parallelism adds.
+/// rows, to cover the padding that sequence parallelism adds. With several `copies`, all the
+/// samples are packed again with other dropout keys, but their labels only once.
 Batch pack_batch(const Device& device, const ModelConfig& model, std::span<const Sample> samples,
-                 Index filler = 0);
+                 Index filler = 0, Index copies = 1);
 
 /// Packs sequences that all start at position `first_position`. `keys` gives each one's dropout
 /// key.

@@ -52,6 +52,11 @@ struct Pass {
   /// If set, the weight-gradient matmuls are queued here to run later, as zero-bubble schedules
   /// need.
   std::vector<WeightGradient>* deferred = nullptr;
+  /// If set, the head computes no loss, and returns its input. A teacher runs in this way.
+  bool stops_at_head = false;
+  /// For distillation: gives this tensor rank's shard of the teacher's logits for some of the
+  /// target tokens.
+  std::function<Tensor(const Pass&, Range tokens)> teacher_logits;
   /// If set, it is called with "encoder_output", "logits" and "pooled_logits" as they are computed.
   std::function<void(std::string_view, const Tensor&)> observer;
 

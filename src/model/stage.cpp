@@ -42,8 +42,9 @@ Pass Stage::new_pass(std::span<const Sample> samples, bool training) const {
   return {.device = grid_.device,
           .tensor_ranks = grid_.tensor,
           .precision = config.precision,
-          .batch = pack_batch(grid_.device, config, samples,
-                              sequence_parallel ? grid_.tensor.size() : 0),
+          .batch =
+              pack_batch(grid_.device, config, samples, sequence_parallel ? grid_.tensor.size() : 0,
+                         training ? config.training_copies() : 1),
           .training = training,
           .sequence_parallel = sequence_parallel};
 }

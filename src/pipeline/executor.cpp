@@ -96,6 +96,11 @@ class Executor {
     pass.sample_loss_weight = options_.sample_loss_weight;
     pass.layer_drop = options_.layer_drop;
     pass.observer = options_.observer;
+    pass.stops_at_head = options_.stops_at_head;
+    if (options_.teacher_logits)
+      pass.teacher_logits = [this, micro_batch](const model::Pass& asking, Range tokens) {
+        return options_.teacher_logits(asking, micro_batch, tokens);
+      };
     return pass;
   }
 
@@ -113,6 +118,7 @@ class Executor {
     const model::HeadOutputs outputs = std::exchange(work.streams.outputs, {});
     const Tensor& losses = outputs.token_losses;
     if (losses && options_.observer) options_.observer("token_loss", losses);
+    if (outputs.head_input) losses_.head_inputs.push_back(outputs.head_input);
     if (stage_.grid().tensor.rank() != 0) return;
     if (losses) losses_.of_tokens.push_back(losses);
     if (outputs.sample_losses) losses_.of_samples.push_back(outputs.sample_losses);

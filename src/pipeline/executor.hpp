@@ -9,6 +9,8 @@
 
 namespace proa::pipeline {
 
+using TeacherLogits = std::function<Tensor(const model::Pass&, Index micro_batch, Range tokens)>;
+
 struct PassOptions {
   /// The most samples in a micro-batch.
   Index micro_batch = 1;
@@ -26,6 +28,9 @@ struct PassOptions {
   /// the same number of micro-batches, so that they start those transfers at the same points.
   model::WeightGathers* gathers = nullptr;
   model::BucketReducer* reducer = nullptr;
+  /// These two are as in `Pass`.
+  bool stops_at_head = false;
+  TeacherLogits teacher_logits;
 };
 
 /// Sums of losses, or counts, kept separately for labelled tokens and for samples that have a label
@@ -48,6 +53,8 @@ inline double mean_loss(const ByKind& sums, const ByKind& counts) {
 struct Losses {
   /// Each holds one tensor for each micro-batch that produced any.
   std::vector<Tensor> of_tokens, of_samples, sample_logits;
+  /// Only with `stops_at_head`. Every tensor rank of the last stage gets them.
+  std::vector<Tensor> head_inputs;
 
   /// Downloads and adds up this rank's losses, without communication.
   ByKind sum(const Device& device) const;

@@ -37,8 +37,9 @@ Estimate::Estimate(const model::Model& model, const deck::Config& config, Hardwa
   mean_ = means.empty() ? longest_ : model.lengths(means.front(), means.back());
   const Index share = divide_up(config.samples_per_step(), replicas);
   micro_batches_ = divide_up(share, config.layout.micro_batch);
-  most_samples_ = static_cast<double>(divide_up(share, micro_batches_));
-  mean_samples_ = static_cast<double>(share) / static_cast<double>(micro_batches_);
+  const Index copies = config.model.training_copies();
+  most_samples_ = static_cast<double>(copies * divide_up(share, micro_batches_));
+  mean_samples_ = static_cast<double>(copies * share) / static_cast<double>(micro_batches_);
   for (Index block = 0; block < model.size(); ++block) blocks_.push_back(figures_of(block));
   for (const model::ParameterBuffer& buffer : model.parameters().buffers()) {
     // Each matmul reads its whole weight, however few tokens it has.
@@ -100,7 +101,11 @@ StageMemory Estimate::state_of(const model::ParameterBuffer& buffer) const {
   const bool is_factored = config_.optimizer.name == deck::OptimizerName::adafactor;
   const auto trained =
       static_cast<double>(std::ranges::count(buffer.parts, false, &model::Parameter::frozen));
-  const double moments = (is_factored ? factored_moments : 2 * size / sharers) * trained /
+  const bool is_muons =
+      config_.optimizer.name == deck::OptimizerName::muon && buffer.is_layer_weight;
+  const double whole_moments = (is_muons ? 1 : 2) * size / sharers;
+  const double average = config_.optimizer.average.on ? size / sharers : 0;
+  const double moments = ((is_factored ? factored_moments : whole_moments) + average) * trained /
                          static_cast<double>(buffer.parts.size());
   const bool has_cast_copy = buffer.is_large() && value_bytes_ < float_bytes;
   const double masters = has_cast_copy ? size / sharers : size;
@@ -148,7 +153,10 @@ Estimate::BlockFigures Estimate::figures_of(Index block) const {
                              model_.config(), model_.vocabulary().decoder(), tensor)));
   // In 16-bit precision, the logits' gradient needs a tensor of its own.
   const double gradient = value_bytes_ < float_bytes ? value_bytes_ : 0;
-  figures.logits = logits / chunks * (float_bytes + gradient);
+  // R-Drop sums its gradient in another, and distillation also holds the teacher's logits.
+  const double copies = (config_.model.training_copies() > 1 ? 2 : 1) +
+                        (config_.model.teacher_loss.weight > 0 ? 2 : 0);
+  figures.logits = logits / chunks * (copies * float_bytes + gradient);
   if (chunks == 1) figures.deferred += logits * value_bytes_;
   if (chunks > 1 && logits > 0) figures.times = {figures.times.total()};
   return figures;

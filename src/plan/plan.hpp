@@ -33,7 +33,8 @@ std::vector<std::pair<std::string, Index>> parameters_by_part(
     const model::ParameterSet& parameters);
 
 /// The bytes of the weights and the optimiser's state in a checkpoint.
-Index checkpoint_bytes(const model::ParameterSet& parameters, deck::OptimizerName optimizer);
+Index checkpoint_bytes(const model::ParameterSet& parameters,
+                       const deck::OptimizerConfig& optimizer);
 
 struct PlannedLayout {
   deck::Config config;

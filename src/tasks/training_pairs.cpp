@@ -68,4 +68,21 @@ std::vector<std::string> paths_of(std::initializer_list<const data::PairFiles*> 
   return paths;
 }
 
+std::optional<data::PairInput> decoded_input(const deck::Config& config, std::size_t corpus) {
+  const std::vector<std::string>& files = config.distillation.decoded_files;
+  if (files.empty()) return std::nullopt;
+  return data::PairInput{.paths = {files[corpus]},
+                         .query = {.fields = {"source", "target"}},
+                         .prefix = config.training_inputs()[corpus].prefix};
+}
+
+std::vector<double> with_decoded_weights(const deck::Config& config, std::vector<double> weights) {
+  const deck::DistillationConfig& distillation = config.distillation;
+  for (std::size_t i = 0; i < distillation.decoded_files.size(); ++i) {
+    weights.push_back(weights[i] * distillation.decoded_share);
+    weights[i] *= 1 - distillation.decoded_share;
+  }
+  return weights;
+}
+
 }  // namespace proa::tasks

@@ -26,4 +26,11 @@ data::PairRecipe training_recipe(const data::PairFiles& files, const data::PairF
 /// The paths that these sections name.
 std::vector<std::string> paths_of(std::initializer_list<const data::PairFiles*> sections);
 
+/// The pairs that a teacher has decoded from the sources of training corpus `corpus`, if any.
+std::optional<data::PairInput> decoded_input(const deck::Config& config, std::size_t corpus);
+
+/// Under distillation, each corpus gives part of its weight to its decoded pairs. Returns the
+/// weights of the original corpora, followed by those of the decoded ones.
+std::vector<double> with_decoded_weights(const deck::Config& config, std::vector<double> weights);
+
 }  // namespace proa::tasks

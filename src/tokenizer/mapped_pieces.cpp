@@ -29,6 +29,8 @@ class MappedPieces : public Pieces {
   std::int64_t size() const override { return vocabulary_.size(); }
   Token find(const std::string& piece) const override { return vocabulary_.find(piece); }
 
+  std::string piece(Token token) const override { return vocabulary_.piece(token); }
+
   bool continues_word(Token token) const override {
     return !special_.contains(token) && !vocabulary_.piece(token).starts_with("▁");
   }

@@ -60,6 +60,8 @@ class Pieces {
   virtual std::int64_t size() const = 0;
   /// Returns -1 if there is no such piece.
   virtual Token find(const std::string& piece) const = 0;
+  /// The piece as its vocabulary spells it. An id that is not in use gives an empty string.
+  virtual std::string piece(Token token) const = 0;
   virtual bool continues_word(Token token) const = 0;
   virtual Roles roles() const = 0;
   /// Whether proa trained this vocabulary to give text back as it was, up to NFC.

@@ -45,6 +45,8 @@ class Pipeline : public Pieces {
   std::int64_t size() const override { return vocabulary_.size(); }
   Token find(const std::string& piece) const override { return vocabulary_.find(piece); }
 
+  std::string piece(Token token) const override { return vocabulary_.piece(token); }
+
   bool continues_word(Token token) const override {
     const std::string& piece = vocabulary_.piece(token);
     if (!joiner_.empty()) return piece.starts_with(joiner_);

@@ -23,6 +23,8 @@ class SentencePieces : public Pieces {
     return processor_.IdToPiece(id) == piece ? id : -1;
   }
 
+  std::string piece(Token token) const override { return processor_.IdToPiece(token); }
+
   bool continues_word(Token token) const override {
     return !processor_.IsControl(token) && !processor_.IdToPiece(token).starts_with("▁");
   }

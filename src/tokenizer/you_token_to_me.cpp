@@ -63,6 +63,15 @@ class YouTokenToMe : public Pieces {
     return found == pieces_.end() ? -1 : static_cast<Token>(found - pieces_.begin());
   }
 
+  std::string piece(Token token) const override {
+    for (const auto& [id, name] : {std::pair{roles_.pad, "<PAD>"},
+                                   {roles_.unknown, "<UNK>"},
+                                   {roles_.bos, "<BOS>"},
+                                   {roles_.eos, "<EOS>"}})
+      if (token == id) return name;
+    return pieces_[token];
+  }
+
   bool continues_word(Token token) const override {
     return !pieces_[token].empty() && !pieces_[token].starts_with(word_mark);
   }

@@ -39,27 +39,32 @@ double flops_of(const model::Model& model, std::span<const Sample> samples) {
   double flops = 0;
   for (const Sample& sample : samples)
     flops += model.flops(model.lengths(std::ssize(sample.source), std::ssize(sample.labels)));
-  return flops;
+  return flops * static_cast<double>(model.config().training_copies());
 }
 
 }  // namespace
 
 Learner::Learner(const deck::Config& config, model::EmbeddingRows vocabulary,
-                 const parallel::Grid& grid)
+                 const parallel::Grid& grid, const convert::PretrainedModel* teacher)
     : micro_batch_(config.layout.micro_batch),
       gradient_limit_(config.optimizer.gradient_limit),
       stage_(plan::make_stage(config, vocabulary, grid)),
       gradients_(stage_.weights()),
       optimizer_(make_optimizer(config.optimizer, stage_.grid(), stage_.parameters())),
+      average_(config.optimizer.average, stage_.weights()),
       loss_scale_(config) {
   model::check_fast_paths(config.model, config.compute, stage_.grid());
+  if (teacher) teacher_.emplace(*teacher, config, stage_.grid());
 }
 
-std::vector<parallel::ShardedTensor> Learner::tensors() {
-  std::vector<parallel::ShardedTensor> all =
-      checkpoint::in_group("model", stage_.parameters().weights());
-  std::ranges::move(checkpoint::in_group("optimizer", optimizer_->state()),
-                    std::back_inserter(all));
+std::vector<parallel::ShardedTensor> Learner::model_tensors() const {
+  return checkpoint::in_group("model", average_.averages());
+}
+
+std::vector<parallel::ShardedTensor> Learner::tensors() const {
+  std::vector<parallel::ShardedTensor> all = model_tensors();
+  for (const auto& state : {optimizer_->state(), average_.unaveraged()})
+    std::ranges::move(checkpoint::in_group("optimizer", state), std::back_inserter(all));
   return all;
 }
 
@@ -71,18 +76,22 @@ StepResult Learner::compute_gradients(std::span<const Sample> samples, Index num
   };
   const Index micro_batches =
       pipeline::common_micro_batches(grid(), std::ssize(samples), micro_batch_);
+  const std::vector<Sample> balanced = balance_micro_batches(samples, micro_batches);
+  const pipeline::TeacherLogits teacher_logits =
+      teacher_ ? teacher_->run(balanced, micro_batches) : nullptr;
   model::WeightGathers& gathers = stage_.weights().gathers();
   gathers.begin();
   gradients_.clear();
   const pipeline::Losses losses = pipeline::run_passes(
-      stage_, balance_micro_batches(samples, micro_batches),
+      stage_, balanced,
       {.training = true,
        .loss_weight = weight(tokens.targets.tokens),
        .sample_loss_weight = weight(tokens.targets.samples),
        .layer_drop = static_cast<float>(stage_.model().config().layer_drop.strength(number - 1)),
        .micro_batches = micro_batches,
        .gathers = &gathers,
-       .reducer = &gradients_.reducer()});
+       .reducer = &gradients_.reducer(),
+       .teacher_logits = teacher_logits});
   const double flops = flops_of(stage_.model(), samples);  // while a GPU is still at work
   const Phase phase("summing gradients");
   gathers.finish();
@@ -127,6 +136,7 @@ StepResult Learner::step(std::span<const Sample> samples, Index number, double l
   const Phase phase("the update");
   optimizer_->update({number, learning_rate, static_cast<float>(clip / loss_scale_.value())});
   if (!optimizer_->refreshes_cast_weights()) stage_.weights().refresh_casts();
+  average_.update(number);
   stage_.weights().gathers().mark_stale();
   loss_scale_.count_clean_step();
   return result;

@@ -6,8 +6,10 @@
 
 #include "model/parameters/gradient_buffers.hpp"
 #include "model/stage.hpp"
+#include "train/distill/teacher.hpp"
 #include "train/optim/loss_scale.hpp"
 #include "train/optim/optimizer.hpp"
+#include "train/optim/weight_average.hpp"
 
 namespace proa::train {
 
@@ -26,14 +28,18 @@ struct StepResult {
 /// This rank's pipeline stage with its gradients and optimiser: all that a training step needs.
 class Learner {
  public:
-  /// Collective. The weights start as zeros.
-  Learner(const deck::Config& config, model::EmbeddingRows vocabulary, const parallel::Grid& grid);
+  /// Collective. The weights start as zeros. `teacher` is for token-level distillation.
+  Learner(const deck::Config& config, model::EmbeddingRows vocabulary, const parallel::Grid& grid,
+          const convert::PretrainedModel* teacher = nullptr);
 
   model::Stage& stage() { return stage_; }
   const parallel::Grid& grid() const { return stage_.grid(); }
   LossScale& loss_scale() { return loss_scale_; }
-  /// The weights and the optimiser's state, named as in a checkpoint.
-  std::vector<parallel::ShardedTensor> tensors();
+  WeightAverage& average() { return average_; }
+  /// The weights for inference, named as in a checkpoint. They are the average, if there is one.
+  std::vector<parallel::ShardedTensor> model_tensors() const;
+  /// Those, and all else that training needs to go on.
+  std::vector<parallel::ShardedTensor> tensors() const;
 
   /// Runs forward and backward, and leaves the global batch's gradients, times the loss scale, in
   /// the parameters. `samples` is this data-parallel replica's share, and may be empty.
@@ -52,7 +58,9 @@ class Learner {
   model::Stage stage_;
   model::GradientBuffers gradients_;
   std::unique_ptr<Optimizer> optimizer_;
+  WeightAverage average_;
   LossScale loss_scale_;
+  std::optional<Teacher> teacher_;
 };
 
 }  // namespace proa::train

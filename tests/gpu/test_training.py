@@ -71,6 +71,16 @@ def test_fp32_with_every_saving_matches_the_cpu_closely(deck, optimizer, tmp_pat
     assert_matches_the_cpu(deck, tmp_path, *options, tolerance=1e-5, grid=(2, 2, 2))
 
 
+@pytest.mark.parametrize(("precision", "tolerance"), [("32", 1e-4), ("bf16", 1e-2)])
+def test_muon_the_average_and_every_loss_match_the_cpu(
+    deck, cpu_run, precision, tolerance, tmp_path
+):
+    options = [f"trainer={{precision:{precision},max_steps:2}}", "exp_manager.ema.enable=true"]
+    options += ["model={r_drop:2,z_loss:0.01,global_batch_size:2}", "model.optim.name=muon"]
+    options += [f"model.distillation={{teacher:{cpu_run},decoded_share:0,token_weight:0.5}}"]
+    assert_matches_the_cpu(deck, tmp_path, *options, tolerance=tolerance, grid=(2, 1, 2))
+
+
 @pytest.mark.parametrize(
     ("grid", "settings"),
     [

@@ -189,7 +189,7 @@ TEST(ParallelLoss, IsDividedOnceByTheGlobalCountOfTargets) {
 }
 
 TEST(ParallelOptimizers, GiveTheSameResultInEveryLayout) {
-  for (const std::string name : {"adamw", "lamb", "adafactor"}) {
+  for (const std::string name : {"adamw", "lamb", "adafactor", "muon"}) {
     for (const Overrides& placement :
          {layout(2, 1), layout(1, 2), layout(2, world().size() / 2),
           layout(1, 1) + Overrides{"model.optim.sharded=false"},

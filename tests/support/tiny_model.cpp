@@ -133,6 +133,8 @@ Overrides random_model(Random& random, Index head_multiple) {
   // The groups are split over the tensor ranks, as the heads are.
   for (const std::string& stack : grouped_stacks)
     pick(stack + "mlp_norm_groups", {"1", std::to_string(std::max<Index>(head_multiple, 2))});
+  pick("z_loss", {"0", "0.01"});
+  pick("r_drop", {"0", "0", "2"});
   return overrides;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/console.hpp"
 #include "base/errors.hpp"
+#include "convert/export_folder.hpp"
 #include "convert/hf/family.hpp"
 #include "convert/hf/generation_config.hpp"
 #include "convert/hf/tokenizer_export.hpp"
@@ -16,21 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
-
-/// A multilingual model's defaults become the languages of its run, if that had one pair.
-PretrainedModel with_languages_of_run(PretrainedModel model) {
-  const tokenizer::Tokenizer& tokenizer = model.tokenizers.source;
-  if (!tokenizer.frames_languages()) return model;
-  tokenizer::SpecialTokens special = tokenizer.special();
-  const auto choose = [&](const std::vector<std::string>& codes, std::string& code) {
-    if (codes.size() > 1) code.clear();
-    if (codes.size() == 1 && special.languages.contains(codes.front())) code = codes.front();
-  };
-  choose(model.config.translation.source_languages, special.default_source);
-  choose(model.config.translation.target_languages, special.default_target);
-  model.tokenizers.source = {tokenizer.files(), model.path, special};
-  return model;
-}
 
 void write_folder(const PretrainedModel& source, const std::string& type, DType precision,
                   const fs::path& folder) {
@@ -45,7 +31,9 @@ void write_folder(const PretrainedModel& source, const std::string& type, DType 
   write_file(folder / "config.json", settings.dump(2) + '\n');
   if (!model.encoder_only)
     write_file(folder / "generation_config.json", write_generation_config(source).dump(2) + '\n');
-  write_hf_tokenizer(folder, source);
+  // CTranslate2's converter for BART wants a token for each row, even for those that pad ours.
+  const bool is_own_bart = type == "bart" && !source.tokenizers.source.special().own_framing;
+  write_hf_tokenizer(folder, source, is_own_bart ? source.rows.encoder : 0);
   if (const auto prefixes = source.config.source_prefixes(); !prefixes.empty())
     note("Note: the run put {:?} before each source. In transformers, add it yourself.",
          prefixes.front());
@@ -73,29 +61,16 @@ ExportPlan plan_export(const deck::Config& config) {
 }
 
 void export_to_hf(const PretrainedModel& model, const std::string& folder, DType precision) {
-  const auto [type, obstacle] = plan_export(model.config);
-  if (!obstacle.empty()) throw InputError("{} cannot be exported: {}", model.path, obstacle);
+  const ExportPlan plan = plan_export(model.config);
+  if (!plan.obstacle.empty())
+    throw InputError("{} cannot be exported: {}", model.path, plan.obstacle);
   if (model.tokenizers.second &&
       model.tokenizers.source.files().kind != tokenizer::TokenizerFiles::mapped)
     throw InputError("{} cannot be exported: transformers' {} has one tokenizer, not two",
-                     model.path, type);
-  std::error_code fault;
-  const fs::path whole = (fs::absolute(folder) / "").lexically_normal().parent_path();
-  const fs::path partial = partial_name(whole);
-  if (fs::exists(whole, fault) && !(fs::is_directory(whole, fault) && fs::is_empty(whole, fault)))
-    throw InputError("-o {} exists and is no empty folder; remove it, or choose another name",
-                     folder);
-  if (!fs::create_directory(partial, fault))
-    throw InputError(
-        "cannot make {}: {}", partial.string(),
-        fault ? fault.message() : "it exists, perhaps from an export that was cut off; remove it");
-  try {
-    write_folder(with_languages_of_run(model), type, precision, partial);
-    publish(whole);
-  } catch (...) {
-    fs::remove_all(partial, fault);
-    throw;
-  }
+                     model.path, plan.model_type);
+  write_export_folder(folder, [&](const fs::path& partial) {
+    write_folder(with_languages_of_run(model), plan.model_type, precision, partial);
+  });
 }
 
 }  // namespace proa::convert

@@ -94,7 +94,10 @@ class TokenizerWriter {
                                 : tokenizer::describe_whole(tokenizer_)),
         names_(tokenizer::token_names(description_)) {}
 
-  void write() {
+  void write(Index least_tokens) {
+    for (Index id = std::ssize(names_); id < least_tokens; ++id)
+      description_["added_tokens"].push_back(
+          tokenizer::special_token(fmt::format("<unused_{}>", id), id));
     describe_roles();
     if (is_mapped_)
       write_mapped();
@@ -248,8 +251,8 @@ class TokenizerWriter {
 
 }  // namespace
 
-void write_hf_tokenizer(const fs::path& folder, const PretrainedModel& model) {
-  TokenizerWriter(folder, model).write();
+void write_hf_tokenizer(const fs::path& folder, const PretrainedModel& model, Index least_tokens) {
+  TokenizerWriter(folder, model).write(least_tokens);
 }
 
 }  // namespace proa::convert

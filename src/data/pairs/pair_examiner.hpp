@@ -4,7 +4,7 @@
 
 #include <unordered_set>
 
-#include "data/pairs/pair_format.hpp"
+#include "data/pairs/augmentation.hpp"
 #include "data/pairs/pair_reader.hpp"
 #include "tokenizer/text_loss.hpp"
 
@@ -27,6 +27,8 @@ struct PairRecipe {
   Index batch_tokens = 0;
   /// Whether a sentinel's name in the text stands for that token, as it does in fine-tuning.
   bool names_sentinels = false;
+  /// It applies as samples are drawn, so cleaning, batching and the cache see only clean pairs.
+  Augmentation augmentation;
 };
 
 struct ExaminedPair {

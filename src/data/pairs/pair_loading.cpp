@@ -185,7 +185,12 @@ std::string describe_reading(const PairInput& input) {
 std::shared_ptr<const TokenizedPairs> PairLoader::load(const PairInput& input,
                                                        const PairRecipe& recipe) const {
   WritableWatches watches;
-  workers.ranks.agree([&] { watches = watch_files(input); });
+  std::optional<PairAugmenter> augmenter;
+  workers.ranks.agree([&] {
+    watches = watch_files(input);
+    if (recipe.augmentation.is_on())
+      augmenter.emplace(recipe.augmentation, recipe.format, input.prefix);
+  });
   const CacheRequest corpus{
       .name = input.name(),
       .files = {watches.begin(), watches.end()},
@@ -198,7 +203,7 @@ std::shared_ptr<const TokenizedPairs> PairLoader::load(const PairInput& input,
   for (std::size_t file = 0; file < std::min(checksums.size(), watches.size()); ++file)
     watches[file]->set_text_checksum(checksums[file]);
   return std::make_shared<TokenizedPairs>(corpus.name, corpus.files, recipe.format,
-                                          std::move(pairs));
+                                          std::move(pairs), std::move(augmenter));
 }
 
 std::shared_ptr<const TokenizedPairs> PairLoader::clean(const StoredPairs& stored,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/corpus.hpp"
+#include "data/pairs/augmentation.hpp"
 #include "data/pairs/pair_cache.hpp"
 
 namespace proa::data {
@@ -9,7 +10,8 @@ namespace proa::data {
 class TokenizedPairs : public Corpus {
  public:
   /// `files` are those that the pairs came from.
-  TokenizedPairs(std::string name, io::WatchedFiles files, PairFormat format, PairTokens pairs);
+  TokenizedPairs(std::string name, io::WatchedFiles files, PairFormat format, PairTokens pairs,
+                 std::optional<PairAugmenter> augmenter = {});
 
   std::string name() const override { return name_; }
   std::uint64_t fingerprint() const override { return summary_.fingerprint; }
@@ -31,6 +33,7 @@ class TokenizedPairs : public Corpus {
   PairFormat format_;
   std::shared_ptr<const TokenSource> tokens_;
   PairSummary summary_;
+  std::optional<PairAugmenter> augmenter_;
 };
 
 }  // namespace proa::data

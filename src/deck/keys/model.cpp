@@ -198,7 +198,7 @@ void declare_embeddings(const Section& keys, Config& config) {
            "The embedding's rows are the tokenizer's size, rounded up to a multiple of this")
       .size()
       .fixed()
-      .applies_if([&] { return !config.pretrained.named(); });
+      .applies_if([&] { return !config.inherits_tokenizers(); });
   const Section two_stacks = function.only_if([&] { return !model.encoder_only; });
   two_stacks
       .key("share_token_embeddings", model.share_embeddings, "One word embedding for both stacks")
@@ -248,6 +248,15 @@ void declare_pretrained(const Section& keys, PretrainedConfig& source) {
   folder.key("checkpoint_name", source.file_name, "Which .ckpt, if NeMo's folder holds several");
   folder.key("hparams_file", source.settings_file,
              "That run's hparams.yaml, in place of the .ckpt's own settings");
+  for (const auto& [stack, layers] :
+       {std::pair{"encoder", &source.encoder_layers}, {"decoder", &source.decoder_layers}})
+    (keys / stack)
+        .key("restore_layers", *layers,
+             "Start from only these layers of restore_from_path, counted from 0, as in [0, 6, 11]")
+        .also("model.restore_layers")
+        .at_least(0)
+        .fixed()
+        .applies_if([&] { return source.named(); });
   keys.without_effect({"pretrained_model_type"}, "The model's files tell");
 }
 
@@ -281,6 +290,14 @@ void declare_model_keys(const Section& top, Config& config) {
   declare_stack(keys, config.model.decoder, config);
   declare_embeddings(keys, config);
   keys.key("label_smoothing", config.model.label_smoothing, "In training only").probability();
+  keys.key("z_loss", config.model.z_loss,
+           "In training, adds this times logsumexp(logits)^2 to each token's loss; T5X uses 1e-4")
+      .probability();
+  keys.key("r_drop", config.model.r_drop,
+           "R-Drop's alpha: each sample passes twice, and the two predictions are pulled together")
+      .at_least(0)
+      .at_most(1000)
+      .applies_if([&] { return !config.model.encoder_only; });
   keys.key("seed", config.model.seed, "Decides initial weights, sample order, noise and dropout")
       .at_least(0)
       .fixed();

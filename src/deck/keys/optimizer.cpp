@@ -6,10 +6,13 @@
 namespace proa::deck {
 namespace {
 
-void declare_phase(const Section& keys, const std::string& name, SchedulePhase& phase,
+/// Returns the key of the ratio.
+Key& declare_phase(const Section& keys, const std::string& name, SchedulePhase& phase,
                    const std::string& meaning) {
   keys.key(name + "_steps", phase.steps, meaning).at_least(0).at_most(1e12);
-  keys.key(name + "_ratio", phase.ratio, "The same, as a share of the run").at_least(0).at_most(1);
+  return keys.key(name + "_ratio", phase.ratio, "The same, as a share of the run")
+      .at_least(0)
+      .at_most(1);
 }
 
 void declare_schedule(const Section& keys, Config& config) {
@@ -33,8 +36,9 @@ void declare_schedule(const Section& keys, Config& config) {
                {"NoamAnnealing", Name::noam},
                {"NoamHoldAnnealing", Name::noam_hold},
                {"WarmupExponentialDecay", Name::exponential},
-               {"BertWarmupLinear", Name::bert_linear}},
-              "NeMo's schedules, and BERT's two; the default is constant after any warm-up");
+               {"BertWarmupLinear", Name::bert_linear},
+               {"WarmupStableDecay", Name::stable_decay}},
+              "NeMo's schedules, BERT's two and WSD; the default is constant after any warm-up");
   keys.key("min_lr", schedule.min_learning_rate, "The learning rate that the decay ends at")
       .at_least(0)
       .or_else("0; 1e-5 for SquareAnnealing",
@@ -45,6 +49,15 @@ void declare_schedule(const Section& keys, Config& config) {
                 "Cosine: last steps at min_lr. T5: first steps at one learning rate");
   declare_phase(only_for({Name::polynomial_hold, Name::noam_hold}), "hold", schedule.hold,
                 "Steps at the peak learning rate after the warm-up");
+  const Section stable_decay = only_for({Name::stable_decay});
+  declare_phase(stable_decay, "cooldown", schedule.cooldown,
+                "WarmupStableDecay: last steps, in which the learning rate falls to min_lr")
+      .or_else("0.2", [&] { return schedule.cooldown.steps ? std::nullopt : std::optional(0.2); });
+  stable_decay.choice("cooldown_shape", schedule.cooldown_shape,
+                      {{"linear", CooldownShape::linear},
+                       {"cosine", CooldownShape::cosine},
+                       {"1-sqrt", CooldownShape::square_root}},
+                      "How it falls");
   only_for({Name::polynomial, Name::polynomial_hold})
       .key("power", schedule.power, "Of a polynomial decay")
       .at_least(0);
@@ -76,8 +89,9 @@ void declare_algorithm(const Section& keys, OptimizerConfig& optimizer) {
                {"adamw", Name::adamw},
                {"distributed_fused_adam", Name::adamw},
                {"lamb", Name::lamb},
-               {"adafactor", Name::adafactor}},
-              "The first three are AdamW")
+               {"adafactor", Name::adafactor},
+               {"muon", Name::muon}},
+              "The first three are AdamW. Muon leaves all but the layers' matrices to AdamW")
       .fixed();
   keys.key("lr", optimizer.learning_rate, "The peak learning rate").at_least(0).applies_if([&] {
     return optimizer.schedule.name != ScheduleName::t5_inverse_root;
@@ -85,8 +99,7 @@ void declare_algorithm(const Section& keys, OptimizerConfig& optimizer) {
   keys.key("weight_decay", optimizer.weight_decay, "Decoupled; biases and norms are exempt")
       .at_least(0);
 
-  const Section moments =
-      keys.only_if([&] { return optimizer.name == Name::adamw || optimizer.name == Name::lamb; });
+  const Section moments = keys.only_if([&] { return optimizer.name != Name::adafactor; });
   moments.key("betas", optimizer.betas, "AdamW, LAMB: decay of the two moments").probability();
   moments.key("eps", optimizer.epsilon, "AdamW, LAMB: added to the second moment's root").above(0);
 
@@ -96,6 +109,12 @@ void declare_algorithm(const Section& keys, OptimizerConfig& optimizer) {
   const Section lamb = keys.only_if([&] { return optimizer.name == Name::lamb; });
   lamb.key("min_coeff", optimizer.least_trust, "LAMB: least trust ratio").at_least(0);
   lamb.key("max_coeff", optimizer.most_trust, "LAMB: greatest trust ratio").above(0);
+
+  const Section muon = keys.only_if([&] { return optimizer.name == Name::muon; });
+  muon.key("momentum", optimizer.momentum, "Muon: decay of the momentum").probability();
+  muon.key("ns_steps", optimizer.newton_schulz_steps, "Muon: Newton-Schulz iterations")
+      .at_least(1)
+      .at_most(100);
 
   const Section adafactor = keys.only_if([&] { return optimizer.name == Name::adafactor; });
   adafactor
@@ -113,11 +132,25 @@ void declare_algorithm(const Section& keys, OptimizerConfig& optimizer) {
   adafactor.lacking("beta1", {}, "Adafactor with momentum");
 }
 
+void declare_average(const Section& keys, AverageConfig& average) {
+  keys.key("enable", average.on, "Validate, save and export a moving average of the weights")
+      .fixed();
+  const Section averaging = keys.only_if([&] { return average.on; });
+  averaging
+      .key("decay", average.decay,
+           "Update k keeps this much of it, or 1 - 9 / (k + 8) if that is less")
+      .probability();
+  averaging.lacking("validate_original_weights", {"false"}, "validating the unaveraged weights");
+  averaging.lacking("every_n_steps", {"1"}, "averaging only some steps");
+  keys.without_effect({"cpu_offload"}, "The average is sharded like the optimiser's state");
+}
+
 }  // namespace
 
 void declare_optimizer_keys(const Section& top, Config& config) {
   declare_algorithm(top / "model.optim", config.optimizer);
   declare_schedule(top / "model.optim.sched", config);
+  declare_average(top / "exp_manager.ema", config.optimizer.average);
 
   const Section scaling =
       (top / "model").only_if([&] { return config.model.precision == DType::f16; });

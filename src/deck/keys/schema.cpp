@@ -119,6 +119,7 @@ std::deque<Key> declare_keys(Config& config) {
   declare_translation_keys(top, config);
   declare_fine_tuning_keys(top, config);
   declare_encoder_only_keys(top, config);
+  declare_distillation_keys(top, config);
   return keys;
 }
 

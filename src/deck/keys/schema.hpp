@@ -149,6 +149,7 @@ void declare_optimizer_keys(const Section& top, Config& config);
 void declare_pretraining_keys(const Section& top, Config& config);
 void declare_translation_keys(const Section& top, Config& config);
 void declare_fine_tuning_keys(const Section& top, Config& config);
+void declare_distillation_keys(const Section& top, Config& config);
 void declare_encoder_only_keys(const Section& top, Config& config);
 /// Declares the keys that name a tokenizer's files. Returns the `model` key, described by `help`.
 Key& declare_tokenizer_files(const Section& keys, TokenizerConfig& tokenizer, const char* help);

@@ -118,11 +118,30 @@ void declare_sampling(const Section& keys, TranslationConfig& data) {
       .applies_if([&] { return data.sampling == Sampling::temperature; });
 }
 
+void declare_noise(const Section& keys, data::TextNoise& noise) {
+  const Section rates = keys.with([](Key& key) { key.at_least(0).at_most(1); });
+  rates.key("drop_final_punctuation", noise.drop_final_punctuation,
+            "The share of pairs that lose the mark with which both sides end");
+  rates.key("upper_case", noise.upper_case, "The share of pairs that are put in capitals");
+  rates.key("title_case", noise.title_case, "The share of pairs whose words get capital initials");
+  rates.key("typos", noise.typos, "The share of sources that get a typing error");
+}
+
+void declare_subword_sampling(const Section& keys, tokenizer::SubwordSampling& sampling) {
+  keys.key("bpe_dropout", sampling.bpe_dropout,
+           "In training, the chance of skipping each merge of a SentencePiece BPE")
+      .probability();
+  keys.key("sampling_alpha", sampling.unigram_alpha,
+           "In training, a unigram model draws segmentations by this power of their probability")
+      .above(0);
+}
+
 void declare_training_pairs(const Section& keys, Config& config) {
   TranslationConfig& data = config.translation;
   declare_pair_files(keys, data.train, config, [&] { return !data.reads_tars(); });
   declare_storage(keys, data);
   declare_sampling(keys, data);
+  declare_noise(keys / "noise", data.augmentation.noise);
   keys.key("shuffle", data.shuffle, "A new order in every epoch");
   keys.key("reverse_lang_direction", data.reverse, "Swap source and target in training");
   keys.key("global_batch_size", data.train_global_batch, "Must equal model.global_batch_size")
@@ -147,7 +166,7 @@ void declare_side_tokenizer(const Section& keys, TokenizerConfig& settings, cons
           : "The target's tokenizer; with none, shared_tokenizer decides")
       .also(settings.section + ".tokenizer_model");
   const Section training = keys.only_if([&] {
-    return !config.pretrained.named() && settings.path().empty() &&
+    return !config.inherits_tokenizers() && settings.path().empty() &&
            (usual.path().empty() || !data.shared_tokenizer);
   });
   as_usual(training.key("vocab_size", settings.vocabulary, "Pieces to train").size().fixed(),
@@ -174,7 +193,6 @@ void declare_side_tokenizer(const Section& keys, TokenizerConfig& settings, cons
       training.key("byte_fallback", settings.byte_fallback,
                    "Spell a character that has no piece in bytes, if 256 pieces can be spared"),
       &TokenizerConfig::byte_fallback);
-  keys.lacking("bpe_dropout", {"0"}, "BPE dropout");
   keys.lacking("r2l", {"false"}, "right-to-left models");
   keys.lacking("special_tokens", {}, "further special tokens");
   keys.lacking("num_sentinel_tokens", {"0"}, "sentinels in translation");
@@ -195,7 +213,9 @@ void declare_translation(const Section& model, Config& config) {
            "A decoder that names no tokenizer takes the encoder's")
       .fixed();
   declare_side_tokenizer(model / "encoder_tokenizer", data.source_tokenizer, config);
+  declare_subword_sampling(model / "encoder_tokenizer", data.augmentation.source_sampling);
   declare_side_tokenizer(model / "decoder_tokenizer", data.target_tokenizer, config);
+  declare_subword_sampling(model / "decoder_tokenizer", data.augmentation.target_sampling);
   model.without_effect({"preproc_out_dir"}, "A trained tokenizer goes to the run directory");
 }
 

@@ -11,6 +11,8 @@ namespace proa::model {
 /// The outputs of the model's last block. Any tensor that the block does not produce is absent.
 struct HeadOutputs {
   Tensor token_losses;
+  /// Present in place of the losses if `Pass::stops_at_head` is set.
+  Tensor head_input;
   /// In a decoding step, this tensor rank's shard of the logits.
   Tensor logits;
   Shards logit_shards;

@@ -10,12 +10,8 @@ namespace {
 
 ParameterSpec embedding_spec(const ModelConfig& model, const StackConfig& stack, const char* kind,
                              Index rows, Split split) {
-  const bool shared = split == Split::rows ? model.share_embeddings : model.share_positions;
-  const std::string owner = shared ? "" : stack.name + "/";
-  return {owner + "embedding/" + kind + "/weight",
-          {rows, stack.hidden},
-          split,
-          {model.embedding_deviation}};
+  return {
+      embedding_name(model, stack, kind), {rows, stack.hidden}, split, {model.embedding_deviation}};
 }
 
 ParameterSpec word_embedding(const ModelConfig& model, const StackConfig& stack, Index vocabulary) {
@@ -27,19 +23,54 @@ ParameterSpec word_embedding(const ModelConfig& model, const StackConfig& stack,
 ColumnLinear head_linear(ParameterSet& parameters, const ModelConfig& model, EmbeddingRows rows) {
   const StackConfig& decoder = model.decoder;
   const Index vocabulary = rows.decoder();
-  // NeMo ties the head to the encoder's embedding, which makes sense only if the two stacks have
-  // the same hidden size and vocabulary.
-  const StackConfig& lender =
-      model.encoder.hidden == decoder.hidden && rows.own_decoder == 0 ? model.encoder : decoder;
   const ParameterSpec own{
       "head/weight", {vocabulary, decoder.hidden}, Split::rows, {decoder.init_deviation}};
-  ParameterBuffer& weight =
-      parameters.declare(model.tie_head ? word_embedding(model, lender, vocabulary) : own);
+  ParameterBuffer& weight = parameters.declare(
+      model.tie_head ? word_embedding(model, stack_tied_to_head(model, rows), vocabulary) : own);
   const ParameterSpec bias{"head/bias", {vocabulary}, Split::columns, {}, false};
   return {weight, model.head_bias ? &parameters.declare(bias) : nullptr};
 }
 
+/// Some of a micro-batch's target tokens. Under R-Drop each has a row in both copies of the batch.
+struct TokenChunk {
+  Range tokens;
+  Index copies = 1;
+
+  Tensor take_rows(const Device& device, const Tensor& all) const {
+    if (copies == 1) return rows_in_batch(all, 0);
+    Tensor chunk = device.empty(copies * tokens.count, all.columns(), all.type());
+    for (Index number = 0; number < copies; ++number)
+      copy(device, rows_in_batch(all, number), rows_in_chunk(chunk, number));
+    return chunk;
+  }
+
+  void put_rows(const Device& device, const Tensor& chunk, const Tensor& all) const {
+    for (Index number = 0; number < copies; ++number)
+      copy(device, rows_in_chunk(chunk, number), rows_in_batch(all, number));
+  }
+
+  Tensor rows_in_batch(const Tensor& all, Index copy_number) const {
+    return all.row_range(copy_number * (all.rows() / copies) + tokens.first, tokens.count);
+  }
+  Tensor rows_in_chunk(const Tensor& chunk, Index copy_number) const {
+    return chunk.row_range(copy_number * tokens.count, tokens.count);
+  }
+};
+
 }  // namespace
+
+std::string embedding_name(const ModelConfig& model, const StackConfig& stack,
+                           const std::string& kind) {
+  const bool shared = kind == "words" ? model.share_embeddings : model.share_positions;
+  return (shared ? "" : stack.name + "/") + "embedding/" + kind + "/weight";
+}
+
+// NeMo ties the head to the encoder's embedding, which makes sense only if the two stacks have the
+// same hidden size and vocabulary.
+const StackConfig& stack_tied_to_head(const ModelConfig& model, EmbeddingRows rows) {
+  const bool are_alike = model.encoder.hidden == model.decoder.hidden && rows.own_decoder == 0;
+  return are_alike ? model.encoder : model.decoder;
+}
 
 Embedding::Embedding(ParameterSet& parameters, const ModelConfig& model, const StackConfig& stack,
                      Index vocabulary, Side side)
@@ -142,12 +173,13 @@ Cost Head::cost(const Lengths& lengths) const {
           .logits = tokens * static_cast<double>(linear_.outputs().count)};
 }
 
-Tensor Head::score(const Pass& pass, const Tensor& x, const Tensor& labels, Saved& saved) const {
+Tensor Head::score(const Pass& pass, const Tensor& x, Range tokens, Saved& saved) const {
   saved.x = scaled(pass.device, x, input_scale_);
   saved.loss_input = {.logits = linear_.forward(pass, saved.x, DType::f32),
-                      .targets = labels,
+                      .targets = pass.batch.labels.row_range(tokens.first, tokens.count),
                       .shards = pass.shards(linear_.outputs(), vocabulary_),
                       .training = pass.training};
+  if (pass.teacher_logits) saved.loss_input.teacher_logits = pass.teacher_logits(pass, tokens);
   if (pass.observer) pass.observer("logits", saved.loss_input.logits);
   saved.loss_output = loss_->forward(pass.device, saved.loss_input);
   return saved.loss_output.losses;
@@ -163,22 +195,26 @@ Tensor Head::differentiate(const Pass& pass, const Saved& saved) const {
 }
 
 void Head::forward(const Pass& pass, Activations& x, std::any& storage) const {
-  auto& saved = storage.emplace<Saved>();
-  const Index tokens = x.hidden.rows();
-  if (tokens <= chunk_) {
-    x.outputs.token_losses = score(pass, x.hidden, pass.batch.labels, saved);
+  if (pass.stops_at_head) {
+    x.outputs.head_input = x.hidden;
     return;
   }
-  x.outputs.token_losses = pass.device.empty(tokens, 1);
-  if (pass.training) saved.dx = pass.device.empty_like(x.hidden);
-  for (Index number = 0, chunks = divide_up(tokens, chunk_); number < chunks; ++number) {
-    const auto rows = [share = even_share(tokens, chunks, number)](const Tensor& all) {
-      return all.row_range(share.first, share.count);
-    };
-    Saved chunk;
-    copy(pass.device, score(pass, rows(x.hidden), rows(pass.batch.labels), chunk),
-         rows(x.outputs.token_losses));
-    if (pass.training) copy(pass.device, differentiate(pass, chunk), rows(saved.dx));
+  const Device& device = pass.device;
+  auto& saved = storage.emplace<Saved>();
+  const Index rows = x.hidden.rows(), tokens = pass.batch.labels.rows();
+  const Index chunks = std::min(divide_up(rows, chunk_), tokens);
+  if (chunks <= 1) {
+    x.outputs.token_losses = score(pass, x.hidden, {0, tokens}, saved);
+    return;
+  }
+  x.outputs.token_losses = device.empty(tokens, 1);
+  if (pass.training) saved.dx = device.empty_like(x.hidden);
+  for (Index number = 0; number < chunks; ++number) {
+    const TokenChunk chunk{even_share(tokens, chunks, number), rows / tokens};
+    Saved of_chunk;
+    copy(device, score(pass, chunk.take_rows(device, x.hidden), chunk.tokens, of_chunk),
+         x.outputs.token_losses.row_range(chunk.tokens.first, chunk.tokens.count));
+    if (pass.training) chunk.put_rows(device, differentiate(pass, of_chunk), saved.dx);
   }
 }
 

@@ -10,6 +10,12 @@
 
 namespace proa::model {
 
+/// The name of a stack's embedding of "words", "positions" or "segments".
+std::string embedding_name(const ModelConfig& model, const StackConfig& stack,
+                           const std::string& kind);
+/// The stack whose word embedding a tied head uses.
+const StackConfig& stack_tied_to_head(const ModelConfig& model, EmbeddingRows rows);
+
 /// Computes dropout(norm(word + position + segment)), leaving out the parts that the deck does not
 /// ask for. The decoder's embedding also moves the encoder's output to `Activations::memory`.
 class Embedding : public Block {
@@ -50,8 +56,8 @@ class Head : public Block {
  private:
   struct Saved;
 
-  /// Returns each token's loss.
-  Tensor score(const Pass& pass, const Tensor& x, const Tensor& labels, Saved& saved) const;
+  /// Returns the losses of `tokens`, whose rows of the input are `x`.
+  Tensor score(const Pass& pass, const Tensor& x, Range tokens, Saved& saved) const;
   Tensor differentiate(const Pass& pass, const Saved& saved) const;
 
   Index vocabulary_;

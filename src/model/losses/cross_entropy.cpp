@@ -7,8 +7,9 @@ namespace {
 
 class CrossEntropyLoss : public Loss {
  public:
-  explicit CrossEntropyLoss(double label_smoothing)
-      : label_smoothing_(static_cast<float>(label_smoothing)) {}
+  CrossEntropyLoss(double label_smoothing, double z_loss)
+      : label_smoothing_(static_cast<float>(label_smoothing)),
+        z_loss_(static_cast<float>(z_loss)) {}
 
   LossOutput forward(const Device& device, const LossInput& input) const override {
     const TokenLosses result = cross_entropy(device, describe(input));
@@ -17,7 +18,8 @@ class CrossEntropyLoss : public Loss {
 
   void backward(const Device& device, const LossInput& input, const LossOutput& output, float scale,
                 const Tensor& d_logits) const override {
-    cross_entropy_backward(device, describe(input), output.saved, scale, d_logits);
+    const auto& logsumexp = std::any_cast<const Tensor&>(output.saved);
+    cross_entropy_backward(device, describe(input), logsumexp, scale, d_logits);
   }
 
  private:
@@ -25,16 +27,17 @@ class CrossEntropyLoss : public Loss {
     return {.logits = input.logits,
             .labels = input.targets,
             .smoothing = input.training ? label_smoothing_ : 0,
-            .shards = input.shards};
+            .shards = input.shards,
+            .z_loss = input.training ? z_loss_ : 0};
   }
 
-  float label_smoothing_;
+  float label_smoothing_, z_loss_;
 };
 
 }  // namespace
 
-std::unique_ptr<Loss> make_cross_entropy(double label_smoothing) {
-  return std::make_unique<CrossEntropyLoss>(label_smoothing);
+std::unique_ptr<Loss> make_cross_entropy(double label_smoothing, double z_loss) {
+  return std::make_unique<CrossEntropyLoss>(label_smoothing, z_loss);
 }
 
 }  // namespace proa::model

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <memory>
 
 #include "kernels/ops/shards.hpp"
@@ -10,24 +11,26 @@ namespace proa::model {
 
 struct LossInput {
   /// fp32, with a row for each token or sample. A tensor rank has only its shard of the columns.
+  /// Under R-Drop, all the rows of the first pass are followed by those of the second.
   Tensor logits;
-  /// One target for each row: an int32 label, or an fp32 score. A row with a negative label is
-  /// ignored.
+  /// One for each token or sample: an int32 label, or an fp32 score. A negative label is ignored.
   Tensor targets;
   Shards shards;
   /// Regularisation, such as label smoothing, applies in training only.
   bool training = false;
+  /// For distillation, the teacher's logits for the same tokens, sharded in the same way.
+  Tensor teacher_logits;
 };
 
 struct LossOutput {
-  /// fp32, one for each row. The trainer divides their sum by the count in the global batch.
+  /// fp32, one for each target. The trainer divides their sum by the count in the global batch.
   Tensor losses;
   /// Whatever backward needs.
-  Tensor saved;
+  std::any saved;
 };
 
-/// Turns a head's logits into a loss for each row. Rows are independent, so a head may pass them in
-/// chunks.
+/// Turns a head's logits into a loss for each target. Targets are independent, so a head may pass
+/// them in chunks.
 class Loss {
  public:
   Loss() = default;

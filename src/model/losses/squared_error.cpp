@@ -18,7 +18,8 @@ class SquaredErrorLoss : public Loss {
 
   void backward(const Device& device, const LossInput& /*input*/, const LossOutput& output,
                 float scale, const Tensor& d_logits) const override {
-    copy(device, scaled(device, output.saved, scale), d_logits);
+    const auto& slopes = std::any_cast<const Tensor&>(output.saved);
+    copy(device, scaled(device, slopes, scale), d_logits);
   }
 };
 

@@ -117,6 +117,13 @@ struct LayerDropConfig {
   double strength(Index finished) const;
 };
 
+/// Token-level distillation.
+struct TeacherLoss {
+  /// The share of the loss that goes by the teacher's distribution rather than by the labels.
+  double weight = 0;
+  double temperature = 1;
+};
+
 struct ModelConfig {
   bool encoder_only = false;
   StackConfig encoder{.name = "encoder"};
@@ -150,6 +157,10 @@ struct ModelConfig {
   double embedding_deviation = 0;
   double embedding_dropout = 0;
   double label_smoothing = 0;
+  double z_loss = 0;
+  /// R-Drop's alpha. Zero turns it off.
+  double r_drop = 0;
+  TeacherLoss teacher_loss;
   DType precision = DType::f32;
   Index seed = 1234;
   bool sequence_parallel = false;
@@ -162,6 +173,8 @@ struct ModelConfig {
   bool learns_positions(const StackConfig& stack) const {
     return (share_positions ? encoder : stack).positions == Positions::learned;
   }
+  /// How many times each training sample passes through the model: twice under R-Drop.
+  Index training_copies() const { return r_drop > 0 && !encoder_only ? 2 : 1; }
   /// The longest sequence that a stack has positions for.
   Index longest_sequence(const StackConfig& stack) const;
   /// Rounds the vocabulary sizes up to `vocabulary_multiple`. `second_tokens` is the size of the

@@ -196,14 +196,23 @@ struct TrainingSet {
   data::TextAccount account;
 };
 
-TaskData blend_examples(const deck::Config& config, const std::vector<TrainingSet>& sets) {
+TaskData blend_examples(const deck::Config& config, std::vector<TrainingSet> sets,
+                        const std::vector<TrainingSet>& decoded) {
+  std::vector<double> sizes;
+  for (const TrainingSet& set : sets) sizes.push_back(static_cast<double>(set.examples->slots()));
+  const std::vector<double> weights = with_decoded_weights(config, sizes);
+  sets.insert(sets.end(), decoded.begin(), decoded.end());
   std::vector<data::WeightedCorpus> blend;
-  for (const TrainingSet& set : sets)
-    blend.push_back({set.examples, static_cast<double>(set.examples->slots())});
+  std::vector<TrainingSet> used;
+  for (std::size_t i = 0; i < sets.size(); ++i) {
+    if (weights[i] == 0) continue;
+    blend.push_back({sets[i].examples, weights[i]});
+    used.push_back(sets[i]);
+  }
   TaskData opened{
       data::SampleStream(blend, derive(config.model.seed, "training"),
                          config.fine_tuning.shuffle ? Order::shuffled : Order::as_stored)};
-  for (const auto& [examples, account] : sets) {
+  for (const auto& [examples, account] : used) {
     opened.epoch_size += examples->slots();
     std::string line =
         fmt::format("{} from {}", counted(examples->slots(), "example"), examples->name());
@@ -248,14 +257,19 @@ class FineTuningTask : public Task {
         training_recipe(files.text, example_format(files, config(), tokenizers), validation_text_,
                         Overlap::sources);
     recipe.names_sentinels = true;
-    for (const data::PairInput& input : files.text.inputs()) {
+    const auto load = [&](const data::PairInput& input) {
       const auto pairs = loader.load(input, recipe);
-      training_.push_back({pairs, pairs->account()});
+      return TrainingSet{pairs, pairs->account()};
+    };
+    for (const data::PairInput& input : files.text.inputs()) {
+      const std::optional<data::PairInput> decoded = decoded_input(config(), training_.size());
+      training_.push_back(load(input));
+      if (decoded) decoded_.push_back(load(*decoded));
     }
   }
 
   TaskData open(const tokenizer::Tokenizers& tokenizers) const override {
-    TaskData opened = blend_examples(config(), training_);
+    TaskData opened = blend_examples(config(), training_, decoded_);
     const deck::ExampleFiles& files = config().fine_tuning.validation;
     if (!files.named()) return opened;
     opened.validation = hold_out_examples(
@@ -334,6 +348,8 @@ class FineTuningTask : public Task {
 
   std::vector<data::HeldOutText> validation_text_;
   std::vector<TrainingSet> training_;
+  /// Under distillation, the teacher's pairs for each of those.
+  std::vector<TrainingSet> decoded_;
 };
 
 }  // namespace

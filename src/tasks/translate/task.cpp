@@ -162,29 +162,33 @@ std::vector<HeldOut> hold_out_pairs(const deck::Config& config, Use use,
   return parts;
 }
 
-TaskData blend_pairs(const deck::Config& config, const Corpora& corpora) {
+TaskData blend_pairs(const deck::Config& config, Corpora corpora, const Corpora& decoded) {
   const deck::TranslationConfig& data = config.translation;
-  const std::vector<double> weights = weights_of(data, corpora);
-  std::vector<std::string> paths;
-  std::vector<data::WeightedCorpus> blend;
-  for (std::size_t i = 0; i < corpora.size(); ++i) {
-    paths.push_back(corpora[i].pairs->name());
-    if (weights[i] > 0) blend.push_back({corpora[i].pairs, weights[i]});
+  const std::vector<double> weights = with_decoded_weights(config, weights_of(data, corpora));
+  std::vector<std::string> originals;
+  for (const TrainingCorpus& corpus : corpora) originals.push_back(corpus.pairs->name());
+  std::vector<std::string> names = corpus_names(data, originals);
+  for (std::size_t i = 0; i < decoded.size(); ++i) {
+    corpora.push_back(decoded[i]);
+    names.push_back(names[i] + ".decoded");
   }
+  std::vector<data::WeightedCorpus> blend;
+  for (std::size_t i = 0; i < corpora.size(); ++i)
+    if (weights[i] > 0) blend.push_back({corpora[i].pairs, weights[i]});
   TaskData opened{data::SampleStream(blend, derive(config.model.seed, "training"),
                                      data.shuffle ? Order::shuffled : Order::as_stored)};
-  const std::vector<std::string> names = corpus_names(data, paths);
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   for (std::size_t i = 0; i < corpora.size(); ++i) {
     if (weights[i] == 0) continue;
     opened.epoch_size += corpora[i].pairs->slots();
-    std::string line = fmt::format("{} from {}", describe_size(corpora[i], data), paths[i]);
+    const std::string path = corpora[i].pairs->name();
+    std::string line = fmt::format("{} from {}", describe_size(corpora[i], data), path);
     if (corpora.size() > 1) {
       opened.corpus_names.push_back(names[i]);
       line.insert(0, fmt::format("{:5.1f}%  {}: ", 100 * weights[i] / total, names[i]));
     }
     opened.description.push_back(line);
-    opened.add_account(paths[i], corpora[i].account);
+    opened.add_account(path, corpora[i].account);
   }
   return opened;
 }
@@ -209,12 +213,17 @@ class TranslationTask : public Task {
       data::PairRecipe recipe = recipe_for_next_corpus(tokenizers);
       if (data.applies_nemo_cleaning()) recipe.nemo_cleaning = data.train.nemo_cleaning;
       if (data.batched()) recipe.batch_tokens = data.tokens_in_batch();
+      recipe.augmentation = data.augmentation;
+      recipe.augmentation.source_language = data.source_language(corpora_.size());
+      recipe.augmentation.target_language = data.target_language(corpora_.size());
+      const std::optional<data::PairInput> decoded = decoded_input(config(), corpora_.size());
       corpora_.push_back(as_training_corpus(loader.load(input, recipe)));
+      if (decoded) decoded_.push_back(as_training_corpus(loader.load(*decoded, recipe)));
     }
   }
 
   TaskData open(const tokenizer::Tokenizers& tokenizers) const override {
-    TaskData opened = blend_pairs(config(), corpora_);
+    TaskData opened = blend_pairs(config(), corpora_, decoded_);
     opened.validation = hold_out_pairs(config(), Use::validation, validation_text_, tokenizers);
     return opened;
   }
@@ -271,6 +280,8 @@ class TranslationTask : public Task {
 
   std::vector<data::HeldOutText> validation_text_;
   Corpora corpora_;
+  /// Under distillation, the teacher's pairs for each of those.
+  Corpora decoded_;
 };
 
 }  // namespace

@@ -12,9 +12,10 @@ namespace {
 class AdamW : public Optimizer {
  public:
   AdamW(deck::OptimizerConfig config, const parallel::Grid& grid,
-        const model::ParameterSet& parameters)
-      : config_(std::move(config)), grid_(grid), held_(parameters.held_trainable()) {
-    for (const model::Parameter* parameter : parameters.trainable()) {
+        const std::vector<model::Parameter*>& parameters)
+      : config_(std::move(config)), grid_(grid) {
+    for (model::Parameter* parameter : parameters) {
+      if (parameter->is_held) held_.push_back(parameter);
       const parallel::ShardedTensor first =
           zero_state(grid.device, "first_moment", parameter->own.weight);
       const parallel::ShardedTensor second =
@@ -84,13 +85,19 @@ class Lamb : public AdamW {
 std::unique_ptr<Optimizer> make_adamw(const deck::OptimizerConfig& config,
                                       const parallel::Grid& grid,
                                       const model::ParameterSet& parameters) {
+  return make_adamw_for(config, grid, parameters.trainable());
+}
+
+std::unique_ptr<Optimizer> make_adamw_for(const deck::OptimizerConfig& config,
+                                          const parallel::Grid& grid,
+                                          const std::vector<model::Parameter*>& parameters) {
   return std::make_unique<AdamW>(config, grid, parameters);
 }
 
 std::unique_ptr<Optimizer> make_lamb(const deck::OptimizerConfig& config,
                                      const parallel::Grid& grid,
                                      const model::ParameterSet& parameters) {
-  return std::make_unique<Lamb>(config, grid, parameters);
+  return std::make_unique<Lamb>(config, grid, parameters.trainable());
 }
 
 }  // namespace proa::train

@@ -19,6 +19,12 @@ double steps_of(const deck::SchedulePhase& phase, double total) {
 /// How far `done` is through `length`, from 0 to 1.
 double progress(double done, double length) { return done >= length ? 1 : done / length; }
 
+/// The share of the learning rate's range that is left, when `done` of the cooldown has passed.
+double cooled(deck::CooldownShape shape, double done) {
+  if (shape == deck::CooldownShape::cosine) return (1 + std::cos(std::numbers::pi * done)) / 2;
+  return 1 - (shape == deck::CooldownShape::square_root ? std::sqrt(done) : done);
+}
+
 }  // namespace
 
 LearningRate::LearningRate(const deck::OptimizerConfig& optimizer, Index total_steps)
@@ -27,7 +33,13 @@ LearningRate::LearningRate(const deck::OptimizerConfig& optimizer, Index total_s
       total_(static_cast<double>(total_steps)),
       warmup_(steps_of(schedule_.warmup, total_)),
       constant_(steps_of(schedule_.constant, total_)),
-      hold_(steps_of(schedule_.hold, total_)) {
+      hold_(steps_of(schedule_.hold, total_)),
+      cooldown_(steps_of(schedule_.cooldown, total_)) {
+  if (schedule_.name == Name::stable_decay && warmup_ + cooldown_ > total_)
+    throw InputError(
+        "model.optim.sched has {} steps of warm-up and {} of cooldown, but the run has only {}; "
+        "shorten one of them",
+        warmup_, cooldown_, total_);
   if (schedule_.name == Name::noam_hold && warmup_ == 0)
     throw InputError("NoamHoldAnnealing needs a warm-up; set model.optim.sched.warmup_steps");
   if (schedule_.name == Name::t5_inverse_root && constant_ == 0)
@@ -94,6 +106,10 @@ double LearningRate::decayed(double step) const {
       return holding ? peak_
                      : std::max(least,
                                 peak_ * std::pow(warmup_ / (step - hold_), schedule_.decay_rate));
+    case Name::stable_decay: {
+      const double done = progress(std::max(step - (total_ - cooldown_), 0.0), cooldown_);
+      return step < total_ - cooldown_ ? peak_ : between(cooled(schedule_.cooldown_shape, done));
+    }
     default: return peak_;
   }
 }

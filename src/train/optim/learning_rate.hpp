@@ -19,7 +19,7 @@ class LearningRate {
   double decayed(double step) const;
 
   deck::ScheduleConfig schedule_;
-  double peak_, total_, warmup_, constant_, hold_;
+  double peak_, total_, warmup_, constant_, hold_, cooldown_;
 };
 
 }  // namespace proa::train

@@ -38,6 +38,11 @@ std::unique_ptr<Optimizer> make_optimizer(const deck::OptimizerConfig& config,
 
 // What the optimisers share.
 
+/// AdamW for only some of the trainable parameters.
+std::unique_ptr<Optimizer> make_adamw_for(const deck::OptimizerConfig& config,
+                                          const parallel::Grid& grid,
+                                          const std::vector<model::Parameter*>& parameters);
+
 /// Zeros shaped and sharded like `like`.
 parallel::ShardedTensor zero_state(const Device& device, const std::string& kind,
                                    const parallel::ShardedTensor& like);

@@ -7,7 +7,7 @@ using OptimizerFactory = std::unique_ptr<Optimizer>(const deck::OptimizerConfig&
                                                     const model::ParameterSet&);
 
 // Each of these is defined in a file of this folder.
-OptimizerFactory make_adamw, make_lamb, make_adafactor;
+OptimizerFactory make_adamw, make_lamb, make_adafactor, make_muon;
 
 std::unique_ptr<Optimizer> make_optimizer(const deck::OptimizerConfig& config,
                                           const parallel::Grid& grid,
@@ -16,6 +16,7 @@ std::unique_ptr<Optimizer> make_optimizer(const deck::OptimizerConfig& config,
       {deck::OptimizerName::adamw, make_adamw},
       {deck::OptimizerName::lamb, make_lamb},
       {deck::OptimizerName::adafactor, make_adafactor},
+      {deck::OptimizerName::muon, make_muon},
   };
   return registry.at(config.name)(config, grid, parameters);
 }

@@ -1,5 +1,7 @@
 #include "train/run/data_report.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -71,7 +73,7 @@ void print_account_if_quick(const RunDeck& deck) {
   }
 }
 
-void print_samples(const RunDeck& deck, Index count) {
+void print_samples(const RunDeck& deck, Index count, SampleForm form) {
   const deck::Config& config = deck.config;
   auto [tokenizers, opened] = open_for_training(deck);
   print_account(opened);
@@ -87,9 +89,13 @@ void print_samples(const RunDeck& deck, Index count) {
   }
   for (Index number = 0; number < count; ++number) {
     const Sample sample = stream.take(1).front();
+    const auto shown = [&](const Tokens& tokens, const tokenizer::Tokenizer& tokenizer) {
+      return form == SampleForm::ids ? fmt::format("{}", tokens)
+                                     : tokenizer.decode_showing_unknown(tokens);
+    };
     print_result("\nSample {}\n  input ({}):  {}\n  target ({}): {}", number, sample.source.size(),
-                 tokenizers.source.decode_showing_unknown(sample.source), sample.labels.size(),
-                 tokenizers.target().decode_showing_unknown(sample.labels));
+                 shown(sample.source, tokenizers.source), sample.labels.size(),
+                 shown(sample.labels, tokenizers.target()));
     if (sample.sequence_label) print_result("  answer: {}", *sample.sequence_label);
   }
 }

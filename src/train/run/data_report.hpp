@@ -6,9 +6,12 @@ namespace proa::train {
 
 /// Prints what would be read, dropped, cut and unknown, if the deck's text is at hand and small.
 void print_account_if_quick(const RunDeck& deck);
+
+enum class SampleForm { text, ids };
+
 /// Prints that account whatever it costs, each corpus's share and expected epochs, and the run's
-/// first samples as text.
-void print_samples(const RunDeck& deck, Index count);
+/// first samples.
+void print_samples(const RunDeck& deck, Index count, SampleForm form);
 
 struct LoaderBenchmark {
   /// The time from opening the tokenizer and the corpora to the first global batch, when starting

@@ -4,11 +4,13 @@
 #include "checkpoint/checkpoint.hpp"
 #include "checkpoint/run_directory.hpp"
 #include "convert/classifier.hpp"
+#include "convert/layer_choice.hpp"
 #include "convert/vocabulary_growth.hpp"
 #include "deck/stored_deck.hpp"
 #include "deck/syntax/compose.hpp"
 #include "tasks/finetune/label_table.hpp"
 #include "tasks/task.hpp"
+#include "train/distill/teacher.hpp"
 
 namespace proa::train {
 namespace {
@@ -38,6 +40,7 @@ RunDeck read_run_deck(const std::string& path, const std::vector<std::string>& o
       convert::PretrainedRequest request{asking.pretrained, asking.tokenizer()};
       if (asking.given.heads) request.heads = asking.model.encoder.heads;
       pretrained = std::make_shared<convert::PretrainedModel>(convert::open_pretrained(request));
+      convert::keep_chosen_layers(asking.pretrained, *pretrained);
     } catch (const InputError& error) {
       throw InputError("the pretrained model: {}", error.what());
     }
@@ -52,7 +55,9 @@ RunDeck read_run_deck(const std::string& path, const std::vector<std::string>& o
     };
     convert::grow_vocabulary(deck.config, training_text, *pretrained);
   }
-  return {std::move(deck), pretrained};
+  std::shared_ptr<const convert::PretrainedModel> teacher;
+  if (deck.config.distills_tokens()) teacher = open_teacher(deck.config);
+  return {std::move(deck), pretrained, teacher};
 }
 
 }  // namespace proa::train

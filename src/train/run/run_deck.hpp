@@ -11,6 +11,13 @@ namespace proa::train {
 struct RunDeck : deck::Deck {
   /// Null if the deck names no pretrained model, or if the run has begun and no longer needs it.
   std::shared_ptr<const convert::PretrainedModel> pretrained;
+  /// Null unless the loss compares the model with a teacher.
+  std::shared_ptr<const convert::PretrainedModel> teacher;
+
+  /// The model whose tokenizers a new run takes, if there is one.
+  const convert::PretrainedModel* tokenizer_source() const {
+    return pretrained ? pretrained.get() : teacher.get();
+  }
 };
 
 /// `to_compare` is like `afresh`, but it leaves the pretrained model unfitted to the deck's task.

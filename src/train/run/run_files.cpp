@@ -7,6 +7,18 @@
 
 namespace proa::train {
 
+namespace {
+
+/// A teacher that is a run still in training has another best checkpoint from time to time.
+void note_changed_teacher(const convert::PretrainedModel& teacher, const std::string& record_path) {
+  const std::string before = read_if_present(record_path), now = checksum_of_weights(teacher);
+  if (!before.empty() && before != now)
+    note("Warning: the teacher {} has other weights than at the last launch.", teacher.path);
+  write_file(record_path, now);
+}
+
+}  // namespace
+
 std::string lost_log_warning(const std::exception& error) {
   return fmt::format("Warning: {}. The run goes on, and its checkpoints hold all its metrics.",
                      error.what());
@@ -31,6 +43,7 @@ void RunFiles::open(RunInputs& inputs, const checkpoint::RunRecord& record) cons
         !folder.empty())
       note("What the run had written beyond that is now in {}", folder);
   directory_.point_links(config_.run, record);
+  if (inputs.deck.teacher) note_changed_teacher(*inputs.deck.teacher, directory_.file(".teacher"));
   deck::Config launched = config_;
   launched.run.launched_ranks = world_.size();
   directory_.write_deck(deck::resolved_deck(launched, deck::LayoutKeys::kept));

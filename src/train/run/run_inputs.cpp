@@ -7,6 +7,7 @@
 #include "base/words.hpp"
 #include "deck/position_limits.hpp"
 #include "deck/stored_deck.hpp"
+#include "train/distill/teacher.hpp"
 #include "train/run/data_cache.hpp"
 #include "train/run/data_changes.hpp"
 
@@ -133,6 +134,8 @@ RunInputs gather_inputs(RunDeck deck, const checkpoint::RunDirectory& directory,
   });
   const model::EmbeddingRows rows =
       checkpoint ? checkpoint->record().embedding_rows : embedding_rows(deck, tokenizers);
+  if (deck.teacher)
+    world.agree([&] { require_shared_vocabulary(*deck.teacher, config, tokenizers, rows); });
   RunInputs inputs{.deck = std::move(deck),
                    .directory = directory,
                    .start = start,

@@ -81,8 +81,7 @@ void RunSaver::save_snapshot(const checkpoint::RunRecord& record) {
   const SavingPause pause("saving a snapshot", seconds_paused_);
   wait_for_pending();
   world_.on_first_rank([&] { directory_.create("snapshots"); });
-  start(directory_.snapshot(record.step), record,
-        checkpoint::in_group("model", learner_.stage().parameters().weights()),
+  start(directory_.snapshot(record.step), record, learner_.model_tensors(),
         Afterwards::training_goes_on, [] {});
 }
 

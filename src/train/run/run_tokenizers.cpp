@@ -75,8 +75,8 @@ std::map<std::size_t, std::string> trained_tokenizer_files(const deck::Config& c
 
 tokenizer::Tokenizers untrained_tokenizers(const RunDeck& deck) {
   const deck::Config& config = deck.config;
-  if (!deck.pretrained) return deck::named_tokenizers(config);
-  const convert::PretrainedModel& model = *deck.pretrained;
+  if (!deck.tokenizer_source()) return deck::named_tokenizers(config);
+  const convert::PretrainedModel& model = *deck.tokenizer_source();
   const tokenizer::Tokenizers& own = model.tokenizers;
   const std::vector<deck::TokenizerConfig> sides = deck::sides_of(config);
   for (const auto& [settings, kept] :
@@ -90,7 +90,7 @@ tokenizer::Tokenizers untrained_tokenizers(const RunDeck& deck) {
 
 tokenizer::Tokenizers new_tokenizers(const RunDeck& deck, const parallel::Communicator& world) {
   const deck::Config& config = deck.config;
-  if (deck.pretrained) {
+  if (deck.tokenizer_source()) {
     std::optional<tokenizer::Tokenizers> inherited;
     world.agree([&] { inherited = untrained_tokenizers(deck); });
     return inherited.value();
@@ -128,7 +128,7 @@ void require_same_tokenizers(const checkpoint::Checkpoint& checkpoint, const dec
 }
 
 model::EmbeddingRows embedding_rows(const RunDeck& deck, const tokenizer::Tokenizers& tokenizers) {
-  if (deck.pretrained) return deck.pretrained->rows;
+  if (deck.tokenizer_source()) return deck.tokenizer_source()->rows;
   return deck.config.model.embedding_rows(tokenizers.source.size(),
                                           tokenizers.second ? tokenizers.second->size() : 0);
 }

@@ -5,6 +5,7 @@
 #include "base/words.hpp"
 #include "checkpoint/run_lock.hpp"
 #include "deck/stored_deck.hpp"
+#include "train/distill/decoded_corpus.hpp"
 #include "train/run/data_cache.hpp"
 #include "train/run/data_changes.hpp"
 #include "train/run/training_run.hpp"
@@ -36,6 +37,9 @@ class Launch {
   }
 
   int run(const Diagnostics& asked) {
+    if (deck_.config.distillation.decodes())
+      if (const StopReason reason = decode_with_teacher(); reason != StopReason::none)
+        return report_stopped_decoding(reason);
     std::optional<TrainingRun> run;
     while (!run) {
       try {
@@ -71,6 +75,47 @@ class Launch {
     RunInputs inputs = gather_inputs(deck_, directory_, start_, world_);
     inputs.rejected = rejected_;
     return inputs;
+  }
+
+  /// Completes the teacher's corpus and adds it to the deck, unless it is asked to stop first.
+  StopReason decode_with_teacher() {
+    deck::DistillationConfig& settings = deck_.config.distillation;
+    const bool has_begun =
+        world_.max(world_.rank() == 0 && !directory_.saved_steps().empty() ? 1 : 0) > 0;
+    const DecodedCorpus corpus(
+        deck_.config, settings.folder.empty() ? directory_.file("distilled") : settings.folder,
+        has_begun, world_);
+    StopReason reason = StopReason::none;
+    if (!corpus.is_complete()) {
+      // Decoding may take hours, so the mistakes that would stop training are looked for first.
+      if (!has_work_to_do()) return reason;
+      claim_directory();
+      corpus.decode(context_.grid(deck_.config.layout), [&] {
+        reason = requests_.poll(directory_.file("STOP"));
+        return reason != StopReason::none;
+      });
+    }
+    settings.decoded_files = corpus.files();
+    return reason;
+  }
+
+  /// Reads all the run's inputs, and throws as training would.
+  bool has_work_to_do() {
+    try {
+      const RunInputs inputs = gather();
+      const LearningRate checked_schedule(deck_.config.optimizer, inputs.total_steps);
+      return !is_finished(inputs);
+    } catch (const DamagedFile&) {
+      return true;  // `run` then goes back to an earlier checkpoint
+    }
+  }
+
+  int report_stopped_decoding(StopReason reason) const {
+    note("Stopped by {} while the teacher was decoding. The same command goes on from there.",
+         name_of(reason));
+    if (reason != StopReason::stop_file) return exit_status::run_again;
+    if (world_.rank() == 0) std::remove(directory_.file("STOP").c_str());
+    return exit_status::done;
   }
 
   void claim_directory() {

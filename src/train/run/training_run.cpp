@@ -44,7 +44,7 @@ TrainingRun::TrainingRun(RunInputs inputs, const parallel::ComputeContext& conte
       world_(world),
       watchdog_(config_.trainer.stall_timeout, in_.directory.file(".stalled"), world),
       schedule_(config_.optimizer, in_.total_steps),
-      learner_(config_, in_.embedding_rows, context.grid(config_.layout)),
+      learner_(config_, in_.embedding_rows, context.grid(config_.layout), in_.deck.teacher.get()),
       peak_(find_peak_rate(config_, learner_.grid())),
       meter_(learner_.grid(), peak_.flops),
       saver_(in_, learner_) {
@@ -278,9 +278,12 @@ StopReason TrainingRun::log_validation(const StopRequests& requests) {
     return reason != StopReason::none;
   };
   try_weights();  // decoding would fail on diverged weights too, with a less helpful message
-  learner_.gather_weights();
-  const auto results = tasks::evaluate(learner_.stage(), config_, *in_.task, in_.tokenizers,
-                                       in_.data.validation, should_stop);
+  const auto results = [&] {
+    const WeightAverage::InUse averaged(learner_.average());
+    learner_.gather_weights();
+    return tasks::evaluate(learner_.stage(), config_, *in_.task, in_.tokenizers,
+                           in_.data.validation, should_stop);
+  }();
   if (!results) return reason;
   if (!results->empty()) {
     if (const double loss = in_.task->overall_loss(*results); has_diverged(loss, record_.history))

@@ -59,6 +59,49 @@ TEST(Optimizers, MatchOutsideImplementationsForTwentySteps) {
   }
 }
 
+TEST(Optimizers, MuonMatchesPyTorchs) {
+  const auto cases = golden("training_methods.json")["muon"];
+  ASSERT_EQ(cases.size(), 3);
+  for (const auto& example : cases) {
+    const std::vector<float> start = example["start"];
+    const parallel::Grid grid{device()};
+    model::ParameterSet parameters({});
+    model::ParameterBuffer& matrix =
+        parameters.declare({"matrix", example["shape"], model::Split::none, {.values = start}});
+    matrix.is_matmul_weight = matrix.is_layer_weight = true;
+    model::WeightStore weights(parameters, grid, {.cut = {{{0, 1}}}}, DType::f32);
+    const model::GradientBuffers gradients(weights);
+    weights.initialize(0);
+    const auto optimizer =
+        train::make_optimizer(tiny_config({"model.optim.name=muon"}).optimizer, grid, parameters);
+    Index number = 0;
+    for (const std::vector<float> gradient : example["gradients"]) {
+      device().copy_from_host(gradient.data(), matrix.parts[0].own.gradient);
+      optimizer->update({++number, 0.05, 1});
+    }
+    // The weights' own size would hide an error in the step. PyTorch iterates in bf16.
+    const auto moved = [&](std::vector<float> end) {
+      for (std::size_t i = 0; i < end.size(); ++i) end[i] -= start[i] * std::pow(0.995F, 6.0F);
+      return end;
+    };
+    EXPECT_LT(relative_error(moved(device().download(matrix.value)), moved(example["end"])), 0.03)
+        << example["shape"];
+  }
+}
+
+TEST(LearningRate, WarmupStableDecayMatchesTransformers) {
+  const auto cases = golden("training_methods.json")["schedules"];
+  ASSERT_EQ(cases.size(), 3);
+  for (const auto& example : cases) {
+    const deck::Config config = tiny_config(
+        {"model.optim={lr:0.5,sched:{name:WarmupStableDecay,cooldown_steps:6,min_lr:0.05}}",
+         "model.optim.sched.cooldown_shape=" + example["shape"].get<std::string>()});
+    const train::LearningRate rate(config.optimizer, 20);
+    for (Index step = 0; step < 20; ++step)
+      EXPECT_NEAR(rate.after(step), example["rates"][step], 1e-12) << example["shape"] << step;
+  }
+}
+
 TEST(Optimizers, LambClampsItsTrustRatio) {
   const auto moved = [](const Overrides& options) {
     SoloLearner learner(tiny_config(options + Overrides{"model.optim.weight_decay=0"}));

@@ -1,4 +1,6 @@
 // BART, and Blenderbot, which is its pre-LN form. A model of our own leaves as the nearer of them.
+#include <nlohmann/json.hpp>
+
 #include "convert/hf/families/bart_like.hpp"
 
 namespace proa::convert {
@@ -14,6 +16,13 @@ class BartFamily : public BartLikeFamily {
     const bool is_post_ln = model.encoder.block_type == model::BlockType::post_ln;
     if (model.encoder_only || is_post_ln != is_post_ln_) return std::nullopt;
     return model_types().front();
+  }
+
+  /// transformers no longer reads normalize_before, but CTranslate2's converter needs it.
+  nlohmann::json write_config(const PretrainedModel& source) const override {
+    nlohmann::json settings = BartLikeFamily::write_config(source);
+    settings["normalize_before"] = !is_post_ln_;
+    return settings;
   }
 
  private:

@@ -1,0 +1,91 @@
+#include "convert/ctranslate2/caller_notes.hpp"
+
+#include "base/console.hpp"
+#include "base/words.hpp"
+#include "convert/ctranslate2/text_files.hpp"
+#include "tokenizer/token_names.hpp"
+
+namespace proa::convert::ctranslate2 {
+namespace {
+
+/// The tag of the run's target language, or else of any language, as an example.
+std::string example_tag(const tokenizer::Tokenizer& tokenizer) {
+  const tokenizer::SpecialTokens& special = tokenizer.special();
+  const auto own = special.languages.find(special.default_target);
+  const Token tag = (own != special.languages.end() ? own : special.languages.begin())->second;
+  return tokenizer::names_of_tokens(tokenizer).at(tag);
+}
+
+void note_sources(const PretrainedModel& model) {
+  const tokenizer::Tokenizer& tokenizer = model.tokenizers.source;
+  const tokenizer::SpecialTokens& special = tokenizer.special();
+  if (const auto prefixes = model.config.source_prefixes(); !prefixes.empty())
+    note("Note: put the run's prefix before each source yourself: '{}'.", join(prefixes, "' or '"));
+  if (!gives_bare_pieces(tokenizer)) {
+    note(
+        "Note: load the tokenizer with transformers.AutoTokenizer. A source is then "
+        "tokenizer.convert_ids_to_tokens(tokenizer.encode(text)).");
+    if (!special.languages.empty() && tokenizer.frames_languages() &&
+        !special.framing().has(tokenizer::Framing::source_language))
+      note("Note: start each source's text with its target's tag, as in {}",
+           example_tag(tokenizer));
+    return;
+  }
+  if (tokenizer.files().kind == tokenizer::TokenizerFiles::you_token_to_me)
+    note("Note: tokenizer.yttm is for the youtokentome package, and not for sentencepiece.");
+  if (!special.languages.empty())
+    note("Note: start each source's tokens with its target's tag and bos, as in ['{}', '{}', ...].",
+         example_tag(tokenizer), tokenizer::names_of_tokens(tokenizer).at(special.bos));
+  if (model.config.pretrains())
+    note(
+        "Note: sentencepiece would split a name such as <extra_id_0>, so put that among the tokens "
+        "yourself.");
+}
+
+void note_target_prefix(const PretrainedModel& model) {
+  const tokenizer::Tokenizer& tokenizer = model.tokenizers.target();
+  const tokenizer::Framing framing = tokenizer.special().framing();
+  const Token first =
+      framing.target_prefix.empty() ? framing.decoder_start : framing.target_prefix.front();
+  if (first == tokenizer::Framing::target_language)
+    note("Note: pass the target language's tag as each source's target_prefix, as in ['{}'].",
+         example_tag(tokenizer));
+  else if (!framing.target_prefix.empty() && framing.forces_prefix)
+    note("Note: pass ['{}'] as each source's target_prefix.",
+         tokenizer::names_of_tokens(tokenizer).at(first));
+}
+
+void note_search(const deck::Config& config) {
+  const deck::DecodingConfig& decoding = config.decoding;
+  const model::ModelConfig& model = config.model;
+  std::vector<std::string> options{fmt::format("beam_size={}", decoding.beam)};
+  if (decoding.no_repeat_ngram > 0)
+    options.push_back(fmt::format("no_repeat_ngram_size={}", decoding.no_repeat_ngram));
+  if (decoding.repetition_penalty != 1)
+    options.push_back(fmt::format("repetition_penalty={}", decoding.repetition_penalty));
+  if (decoding.min_length > 1)
+    options.push_back(fmt::format("min_decoding_length={}", decoding.min_length - 1));
+  // CTranslate2 fails a whole batch if one sequence runs past the last learned position.
+  const Index longest_source =
+      std::min(config.source_length(), model.longest_sequence(model.encoder));
+  const Index longest_output = std::min(decoding.max_length.value_or(config.target_length()),
+                                        model.longest_sequence(model.decoder));
+  options.push_back(fmt::format("max_input_length={}", longest_source));
+  options.push_back(fmt::format("max_decoding_length={}", longest_output));
+  note("Note: to decode as the run does, give translate_batch {}.", join(options));
+  if (decoding.samples || !decoding.bad_words.empty() || !decoding.bad_sequences.empty() ||
+      !decoding.target_prefix.empty() || decoding.forced_first)
+    note(
+        "Note: the run also samples, bans or forces tokens; model.generation in its deck says "
+        "which.");
+}
+
+}  // namespace
+
+void note_what_callers_must_do(const PretrainedModel& model) {
+  note_sources(model);
+  note_target_prefix(model);
+  note_search(model.config);
+}
+
+}  // namespace proa::convert::ctranslate2

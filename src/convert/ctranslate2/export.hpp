@@ -1,0 +1,15 @@
+#pragma once
+
+#include "convert/ctranslate2/model_file.hpp"
+#include "convert/pretrained.hpp"
+
+namespace proa::convert::ctranslate2 {
+
+/// Describes the first setting that CTranslate2 cannot express. It is empty if there is none.
+std::string find_obstacle(const model::ModelConfig& model);
+
+/// Writes a folder that `ctranslate2.Translator` loads, with the tokenizer in it.
+void export_model(const PretrainedModel& model, const std::string& folder,
+                  Quantization quantization);
+
+}  // namespace proa::convert::ctranslate2
