@@ -146,7 +146,7 @@ test-peers: all $(OWN_PEER)
 
 bench: all $(OWN_PEER)
 	@"$(PEER)" benchmarks/steps.py $(WORKLOADS)
-	@$(if $(MULTI30K),"$(PEER)" benchmarks/recipe.py inputs/multi30k-short.yaml,\
+	@$(if $(MULTI30K),"$(PEER)" benchmarks/recipe.py inputs/bench/multi30k-adamw.yaml,\
 	  echo "The translation recipe is skipped, since MULTI30K is not set.")
 	@"$(PEER)" benchmarks/scaling.py $(WORKLOADS)
 	@"$(PEER)" benchmarks/decoding.py

@@ -34,9 +34,11 @@ model:
     seq_length_dec: 128
     mean_ngram_size: 3
   optim:
-    lr: 5.0e-4
+    name: muon  # a small T5 needs under 0.7 of AdamW's time with it; see docs/measurements.md
+    lr: 1.0e-3
     weight_decay: 0.01
     sched:
-      name: WarmupAnnealing
+      name: WarmupStableDecay
       warmup_ratio: 0.01
+      cooldown_ratio: 0.6
       min_lr: 1.0e-5

@@ -16,6 +16,7 @@ model:
     num_layers: 12
     hidden_size: 512
     num_attention_heads: 8
+    position_embedding_type: rope  # exports to CTranslate2, but not to transformers
   decoder:
     <<: *stack
     num_layers: 2
@@ -28,11 +29,14 @@ model:
     src_file_name: ???
     tgt_file_name: ???
   optim:
-    lr: 1.0e-3
+    name: muon  # with AdamW, a deep encoder learns far more slowly
+    lr: 2.0e-3
     betas: [0.9, 0.98]
+    weight_decay: 0.1
     sched:
-      name: InverseSquareRootAnnealing
-      warmup_steps: 4000
+      name: WarmupStableDecay
+      warmup_ratio: 0.02
+      cooldown_ratio: 0.6
 
 exp_manager:
   checkpoint_callback_params:

@@ -31,6 +31,11 @@ TokenLosses cross_entropy(const Device& device, const CrossEntropy& problem);
 void cross_entropy_backward(const Device& device, const CrossEntropy& problem,
                             const Tensor& logsumexp, float scale, const Tensor& d_logits);
 
+/// Does both of the above, and returns the losses. It may overwrite the logits. With unsharded
+/// logits on a CPU, each row is read from memory once and exponentiated once.
+Tensor cross_entropy_with_gradient(const Device& device, const CrossEntropy& problem, float scale,
+                                   const Tensor& d_logits);
+
 /// losses = (values - targets)^2 and slopes = 2 (values - targets). All are fp32 [samples].
 void squared_error(const Device& device, const Tensor& values, const Tensor& targets,
                    const Tensor& losses, const Tensor& slopes);

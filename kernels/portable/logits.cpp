@@ -54,6 +54,34 @@ void backward(T /*storage*/, const CrossEntropy& problem, const Tensor& logsumex
       });
 }
 
+template <class T>
+void forward_and_backward(T /*storage*/, const CrossEntropy& problem, float scale,
+                          const Tensor& token_losses, const Tensor& d_logits) {
+  const Floats logits(problem.logits), losses(token_losses);
+  const Integers labels(problem.labels);
+  const Matrix<T> gradient(d_logits);
+  const SmoothedTarget target(problem);
+  const Index columns = d_logits.columns();
+  const float z_loss = problem.z_loss;
+  for_each_row(
+      "cross_entropy_with_gradient", d_logits.rows(), KOKKOS_LAMBDA(const Row& row) {
+        const Index r = row.index;
+        const int label = labels[r];
+        const auto value = [&](int c) { return logits(r, c); };
+        const float peak = row.max(columns, value);
+        float aimed = label >= 0 ? target.extra * logits(r, label) : 0;
+        if (target.floor > 0) aimed += target.floor * row.sum(columns, value);
+
+        // From here on, the row holds the softmax's numerators.
+        row.write(&logits(r, 0), columns, [&](int c) { return exponential(logits(r, c) - peak); });
+        const float sum = row.sum(columns, value), level = peak + logf(sum);
+        row.once([&] { losses[r] = label < 0 ? 0 : level - aimed + z_loss * level * level; });
+        const float weight = label < 0 ? 0 : scale, gain = softmax_gain(z_loss, level) / sum;
+        row.write(&gradient(r, 0), columns,
+                  [&](int c) { return weight * (gain * logits(r, c) - target.of(c, label)); });
+      });
+}
+
 }  // namespace
 
 TokenLosses cross_entropy(const Device& device, const CrossEntropy& problem) {
@@ -90,6 +118,23 @@ void cross_entropy_backward(const Device& device, const CrossEntropy& problem,
     if (cuda::cross_entropy_backward(device, problem, logsumexp, scale, d_logits)) return;
   with_storage(d_logits,
                [&](auto storage) { backward(storage, problem, logsumexp, scale, d_logits); });
+}
+
+Tensor cross_entropy_with_gradient(const Device& device, const CrossEntropy& problem, float scale,
+                                   const Tensor& d_logits) {
+  if constexpr (!on_gpu) {
+    if (problem.shards.count == 1) {
+      const Timed timed("loss: forward and backward", moves(problem.logits, d_logits));
+      Tensor losses = device.empty(problem.logits.rows(), 1);
+      with_storage(d_logits, [&](auto storage) {
+        forward_and_backward(storage, problem, scale, losses, d_logits);
+      });
+      return losses;
+    }
+  }
+  const TokenLosses forward = cross_entropy(device, problem);
+  cross_entropy_backward(device, problem, forward.logsumexp, scale, d_logits);
+  return forward.losses;
 }
 
 void squared_error(const Device& /*device*/, const Tensor& values, const Tensor& targets,

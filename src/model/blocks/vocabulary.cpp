@@ -145,9 +145,7 @@ Index loss_chunk(const ModelConfig& model, Index vocabulary, Index tensor_ranks)
 }
 
 struct Head::Saved {
-  Tensor x;
-  LossInput loss_input;
-  LossOutput loss_output;
+  Tensor x, d_logits;
   /// If forward ran in chunks, it has already computed this gradient, and the rest is absent.
   Tensor dx;
 };
@@ -175,23 +173,23 @@ Cost Head::cost(const Lengths& lengths) const {
 
 Tensor Head::score(const Pass& pass, const Tensor& x, Range tokens, Saved& saved) const {
   saved.x = scaled(pass.device, x, input_scale_);
-  saved.loss_input = {.logits = linear_.forward(pass, saved.x, DType::f32),
-                      .targets = pass.batch.labels.row_range(tokens.first, tokens.count),
-                      .shards = pass.shards(linear_.outputs(), vocabulary_),
-                      .training = pass.training};
-  if (pass.teacher_logits) saved.loss_input.teacher_logits = pass.teacher_logits(pass, tokens);
-  if (pass.observer) pass.observer("logits", saved.loss_input.logits);
-  saved.loss_output = loss_->forward(pass.device, saved.loss_input);
-  return saved.loss_output.losses;
+  const Tensor logits = linear_.forward(pass, saved.x, DType::f32);
+  if (pass.observer) pass.observer("logits", logits);
+  const LossInput input{
+      .logits = logits,
+      .targets = pass.batch.labels.row_range(tokens.first, tokens.count),
+      .shards = pass.shards(linear_.outputs(), vocabulary_),
+      .training = pass.training,
+      .teacher_logits = pass.teacher_logits ? pass.teacher_logits(pass, tokens) : Tensor()};
+  if (!pass.training) return loss_->forward(pass.device, input).losses;
+  saved.d_logits = pass.precision == DType::f32
+                       ? logits
+                       : pass.device.empty(logits.rows(), logits.columns(), pass.precision);
+  return loss_->forward_and_backward(pass.device, input, pass.loss_weight, saved.d_logits);
 }
 
 Tensor Head::differentiate(const Pass& pass, const Saved& saved) const {
-  const Tensor& logits = saved.loss_input.logits;
-  const Tensor d_logits = pass.precision == DType::f32
-                              ? logits
-                              : pass.device.empty(logits.rows(), logits.columns(), pass.precision);
-  loss_->backward(pass.device, saved.loss_input, saved.loss_output, pass.loss_weight, d_logits);
-  return scaled(pass.device, linear_.backward(pass, d_logits, saved.x), input_scale_);
+  return scaled(pass.device, linear_.backward(pass, saved.d_logits, saved.x), input_scale_);
 }
 
 void Head::forward(const Pass& pass, Activations& x, std::any& storage) const {

@@ -56,7 +56,8 @@ class Head : public Block {
  private:
   struct Saved;
 
-  /// Returns the losses of `tokens`, whose rows of the input are `x`.
+  /// Returns the losses of `tokens`, whose rows of the input are `x`. In training it also saves the
+  /// logits' gradient, since computing that at once spares a second pass over them.
   Tensor score(const Pass& pass, const Tensor& x, Range tokens, Saved& saved) const;
   Tensor differentiate(const Pass& pass, const Saved& saved) const;
 

@@ -22,6 +22,11 @@ class CrossEntropyLoss : public Loss {
     cross_entropy_backward(device, describe(input), logsumexp, scale, d_logits);
   }
 
+  Tensor forward_and_backward(const Device& device, const LossInput& input, float scale,
+                              const Tensor& d_logits) const override {
+    return cross_entropy_with_gradient(device, describe(input), scale, d_logits);
+  }
+
  private:
   CrossEntropy describe(const LossInput& input) const {
     return {.logits = input.logits,

@@ -43,6 +43,13 @@ class Loss {
   /// a 16-bit tensor.
   virtual void backward(const Device& device, const LossInput& input, const LossOutput& output,
                         float scale, const Tensor& d_logits) const = 0;
+  /// Does both, and returns the losses. A loss may fuse the two, and may overwrite the logits.
+  virtual Tensor forward_and_backward(const Device& device, const LossInput& input, float scale,
+                                      const Tensor& d_logits) const {
+    const LossOutput output = forward(device, input);
+    backward(device, input, output, scale, d_logits);
+    return output.losses;
+  }
 };
 
 /// What a head predicts, which decides its loss.

@@ -127,7 +127,7 @@ void DecodedCorpus::check_stored(const Part& part, bool student_has_begun) const
   note("Warning: {}. The run goes on with the stored pairs.", cause);
 }
 
-bool DecodedCorpus::decode(const parallel::Grid& grid,
+void DecodedCorpus::decode(const parallel::Grid& grid,
                            const std::function<bool()>& should_stop) const {
   const Teacher teacher(*teacher_, student_, grid);
   std::optional<checkpoint::RunLock> lock;
@@ -138,8 +138,8 @@ bool DecodedCorpus::decode(const parallel::Grid& grid,
     lock.emplace(folder_);
     for (const Part& part : parts_) check_stored(part, /*student_has_begun=*/false);
   });
-  return std::ranges::all_of(
-      parts_, [&](const Part& part) { return decode_part(part, teacher, should_stop); });
+  for (const Part& part : parts_)
+    if (!decode_part(part, teacher, should_stop)) return;
 }
 
 bool DecodedCorpus::decode_part(const Part& part, const Teacher& teacher,

@@ -21,9 +21,9 @@ class DecodedCorpus {
   /// One file of pairs for each of the student's training corpora.
   std::vector<std::string> files() const;
 
-  /// Collective. Decodes what is missing. It returns false if `should_stop` made it stop, and the
-  /// next launch then goes on, in any layout.
-  bool decode(const parallel::Grid& grid, const std::function<bool()>& should_stop) const;
+  /// Collective. Decodes what is missing. If `should_stop` makes it stop, the next launch goes on,
+  /// in any layout.
+  void decode(const parallel::Grid& grid, const std::function<bool()>& should_stop) const;
 
  private:
   /// What is decoded into one file.
@@ -38,6 +38,7 @@ class DecodedCorpus {
   void consult_teacher();
   DecodedFile::Origin origin_of(const Part& part) const;
   void check_stored(const Part& part, bool student_has_begun) const;
+  /// Returns false if it was stopped.
   bool decode_part(const Part& part, const Teacher& teacher,
                    const std::function<bool()>& should_stop) const;
 

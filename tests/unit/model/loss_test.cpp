@@ -24,6 +24,12 @@ TEST(Losses, MatchPyTorchWithZLossRDropAndATeacher) {
         .training = true,
         .teacher_logits = matrix("teacher")};
     const model::LossOutput output = loss->forward(device(), input);
+    model::LossInput fused = input;
+    fused.logits = matrix("logits");
+    const Tensor losses = loss->forward_and_backward(device(), fused, 1, fused.logits);
+    EXPECT_LT(relative_error(device().download(losses), example["losses"]), 2e-6) << settings;
+    EXPECT_LT(relative_error(device().download(fused.logits), example["gradient"]), 2e-6)
+        << settings;
     EXPECT_LT(relative_error(device().download(output.losses), example["losses"]), 2e-6)
         << settings;
     loss->backward(device(), input, output, 1, input.logits);
