@@ -3,6 +3,8 @@
 import json
 import shutil
 import signal
+from collections import Counter
+from itertools import zip_longest
 
 import numpy as np
 import pytest
@@ -64,35 +66,39 @@ def distilled(dictionary_run, student, tmp_path_factory):
 
 
 def test_the_hypothesis_nearest_the_reference_is_kept(dictionary_run, student, tmp_path):
-    sources = (dictionary_run / "valid.en").read_text().splitlines()
+    sources = sorted(set((dictionary_run / "valid.en").read_text().splitlines()))
     # References that belong to other lines make the best by chrF differ from the teacher's first.
-    references = (dictionary_run / "valid.de").read_text().splitlines()[::-1]
-    (tmp_path / "other.de").write_text("\n".join(references) + "\n")
-    (tmp_path / "mono.en").write_bytes("\ufeffthe old guard\r\n\r\nnight and night\r\n".encode())
-    options = pair_files("train_ds", dictionary_run / "valid.en", tmp_path / "other.de")
+    references = (dictionary_run / "valid.de").read_text().splitlines()[: len(sources)]
+    monolingual = ["the old old guard and the night", "night and night and night and night"]
+    for name, lines in (("own.en", sources), ("other.de", references)):
+        (tmp_path / name).write_text("\n".join(lines) + "\n")
+    (tmp_path / "mono.en").write_bytes(("\ufeff" + "\r\n\r\n".join(monolingual)).encode())
+    options = pair_files("train_ds", tmp_path / "own.en", tmp_path / "other.de")
     options += [
         f"model.distillation={{beam_size:4,min_chrf:25,monolingual_file_name:{tmp_path}/mono.en}}"
     ]
     log = distill(dictionary_run, student, tmp_path, *options).stderr
+    kept = dict(decoded(tmp_path))
 
-    listed = proa("translate", dictionary_run, "--beam", 4, "--n-best", 4, text="\n".join(sources))
+    text = "\n".join(sources + monolingual)
+    listed = proa("translate", dictionary_run, "--beam", 4, "--n-best", 4, text=text).stdout
     pieces = sentencepiece.SentencePieceProcessor(str(dictionary_run / "tokenizer.model"))
-    expected, not_first = [], 0
-    for line, reference in zip(map(json.loads, listed.stdout.splitlines()), references):
-        # An output that was cut at its limit has no eos among its tokens.
-        texts = [
-            hypothesis["text"]
-            for hypothesis in line["hypotheses"]
-            if hypothesis["tokens"] > len(pieces.encode(hypothesis["text"]))
+    outcomes = Counter()
+    for line, reference in zip_longest(map(json.loads, listed.splitlines()), references):
+        source, hypotheses = line["source"], line["hypotheses"]
+        scores = [
+            sacrebleu.sentence_chrf(one["text"], [reference or ""]).score for one in hypotheses
         ]
-        scores = [sacrebleu.sentence_chrf(text, [reference]).score for text in texts]
-        if max(scores) >= 25:
-            expected.append((line["source"], texts[np.argmax(scores)]))
-            not_first += np.argmax(scores) > 0
-    assert not_first > 5
-    monolingual = [("the old guard", "der alt Wache"), ("night and night", "Nacht und Nacht")]
-    assert decoded(tmp_path) == expected + monolingual
-    assert f"dropped: {len(sources) - len(expected)} below min_chrf, 1 blank" in log
+        best = int(np.argmax(scores))
+        # The list does not say whether an output as long as its limit had ended.
+        if hypotheses[best]["tokens"] == len(pieces.encode(source)) + 4:
+            continue
+        is_dropped = reference is not None and scores[best] < 25
+        assert kept.get(source) == (None if is_dropped else hypotheses[best]["text"])
+        outcomes["dropped" if is_dropped else "first" if best == 0 else "another"] += 1
+    assert min(outcomes[name] for name in ("dropped", "first", "another")) > 2
+    assert f"{len(kept)} pairs kept, 2 of them with no reference; dropped: " in log
+    assert " below min_chrf, 1 blank" in log
 
 
 @pytest.mark.parametrize(("share", "lines"), [(0.25, ["75.0%", "25.0%"]), (1, ["100.0%"])])

@@ -20,7 +20,10 @@ DECKS = sorted(set(ROOT.glob("inputs/**/*.yaml")) - RECIPES)
 
 @pytest.mark.parametrize("path", DECKS, ids=lambda path: path.stem)
 def test_our_decks_plan_with_no_surprises(path):
-    result = proa("plan", path, "model.restore_from_path=null", "--vocab-size", 32128, "--json")
+    absent = ["model.restore_from_path=null"]
+    if "student" in path.stem:
+        absent.append("model.distillation={teacher:elsewhere,token_weight:0}")
+    result = proa("plan", path, *absent, "--vocab-size", 32128, "--json")
     found = json.loads(result.stdout)
     assert sum(found["parameters_by_part"].values()) == found["parameters"] > 10**6
     assert found["without_effect"] == []

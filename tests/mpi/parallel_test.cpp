@@ -33,13 +33,18 @@ class SpreadLearner : public train::Learner {
   }
 };
 
+struct Sensitivity {
+  /// Of the worst tensor, relative to its largest entry, and of the norm of all the gradients.
+  double tensor = 0, norm = 0;
+};
+
 /// How far one rank's gradients can move when each weight changes in its last bit. A few random
 /// models amplify rounding a thousandfold, and no layout can agree better than that. Two heads with
 /// NormFormer's head scales are one such case: the norm after them cancels a common factor, so
 /// their gradient is a small difference of large terms.
-double sensitivity_to_rounding(const deck::Config& config, const std::vector<Sample>& samples,
-                               train::Learner& reference) {
-  double largest = 0;
+Sensitivity sensitivity_to_rounding(const deck::Config& config, const std::vector<Sample>& samples,
+                                    train::Learner& reference, double reference_norm) {
+  Sensitivity largest;
   for (std::uint64_t draw = 0; draw < 8; ++draw) {
     SoloLearner nudged(config);
     Random random(draw);
@@ -49,8 +54,9 @@ double sensitivity_to_rounding(const deck::Config& config, const std::vector<Sam
         value = std::nextafter(value, random.below(2) == 0 ? -9.0F : 9.0F);
       device().copy_from_host(values.data(), parameter->weight.local);
     }
-    nudged.compute_gradients(samples);
-    largest = std::max(largest, compare_gradients(nudged, reference).error);
+    const double norm = nudged.compute_gradients(samples).gradient_norm;
+    largest.norm = std::max(largest.norm, std::abs(norm - reference_norm));
+    largest.tensor = std::max(largest.tensor, compare_gradients(nudged, reference).error);
   }
   return largest;
 }
@@ -64,12 +70,15 @@ void expect_gradients_of_one_rank(const Overrides& model, const Overrides& place
   const train::StepResult expected = reference.compute_gradients(samples);
   const train::StepResult actual = learner.compute_gradients(learner.share_of(samples));
   EXPECT_NEAR(actual.loss, expected.loss, 1e-5);
-  EXPECT_NEAR(actual.gradient_norm, expected.gradient_norm, 1e-5 * expected.gradient_norm);
+  const double norm_error = std::abs(actual.gradient_norm - expected.gradient_norm);
+  const double norm_tolerance = 1e-5 * expected.gradient_norm;
   const Disagreement worst = compare_gradients(learner, reference);
   // Only a miss is worth the extra runs that tell whether rounding explains it.
-  if (worst.error >= tolerance) {
-    EXPECT_LT(worst.error, sensitivity_to_rounding(one_rank, samples, reference)) << worst.tensor;
-  }
+  if (norm_error <= norm_tolerance && worst.error < tolerance) return;
+  const Sensitivity rounding =
+      sensitivity_to_rounding(one_rank, samples, reference, expected.gradient_norm);
+  EXPECT_LE(norm_error, std::max(norm_tolerance, rounding.norm));
+  EXPECT_LT(worst.error, std::max(tolerance, rounding.tensor)) << worst.tensor;
 }
 
 Index random_divisor(Random& random, Index number) {
