@@ -12,7 +12,7 @@ import families
 from harness import ROOT, proa, refusal, train
 
 SOURCES, TARGETS = zip(*families.PAIRS[:-1])
-# CTranslate2 has no rows that pad the vocabulary, which is one reason why the deck has none.
+# The export leaves out the rows that pad an embedding. The deck has none, so scores can be equal.
 SHAPES = {
     "default": [],
     "rotary": ["model.position_embedding_type=rope", "model.encoder.activation=swiglu"],
